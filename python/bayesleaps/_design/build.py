@@ -1,0 +1,274 @@
+"""Builds a `Design` from an array, a table, a formula or chunks of rows."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .arrays import Floats, Indices, as_matrix, default_names, is_series, is_table
+from .encoder import Encoder
+from .messages import quoted
+from .response import check_family, read_response, response_name
+from .rows import (
+    DROP_ADVICE,
+    check_indexes,
+    raise_no_rows,
+    read_weights,
+    require_finite,
+    usable_rows,
+)
+from .terms import Int32s, Selection, Terms, resolve_terms
+
+if TYPE_CHECKING:
+    from .recipe import Sample
+    from .tables import Table
+    from .variables import Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """What the core takes. The arrays may be the caller's own, and must not be written to."""
+
+    x: Floats
+    """Rows by columns, with any strides and no intercept. See `raise_if_not_finite`."""
+    y: Floats
+    weights: Floats | None
+    """Rows of zero weight may remain, but then all their values are finite."""
+    term_of_column: Int32s
+    always: Int32s
+    """Terms, in increasing order; with their parents under heredity."""
+    parents: Int32s
+    """Pairs of a term and a term that it needs. There are no cycles."""
+    fit_intercept: bool
+    dropped_rows: int
+    """How many rows were left out for being incomplete."""
+    rows: Indices | None
+    """The position in the input of each row here; None when all were kept."""
+    encoder: Encoder
+
+    def raise_if_not_finite(self) -> None:
+        """Name any missing or infinite values in x, which is not scanned when it is built."""
+        require_finite(self.x, self.encoder.columns, {}, DROP_ADVICE)
+
+
+def build_design(
+    X: Any,
+    y: Any,
+    *,
+    weights: Any = None,
+    always: Any = (),
+    groups: Any = None,
+    heredity: bool = True,
+    fit_intercept: bool = True,
+    missing: str = "raise",
+    family: str = "gaussian",
+) -> Design:
+    """X is an array or a table; or it is a formula, and y the table."""
+    drop = _check_options(missing, family, heredity=heredity, fit_intercept=fit_intercept)
+    selection = Selection(always, groups, bool(heredity), bool(fit_intercept))
+    if isinstance(X, str):
+        return _formula_design(X, y, weights, selection, drop=drop)
+    x, table = _read_predictors(X)
+    if x is None:
+        assert table is not None
+        vectors = _read_vectors(X, y, weights, len(table))
+        return _table_design(table, vectors, response_name(y), selection, drop=drop)
+    terms, encoder = _name_numbers(x, table, y, always, groups)
+    vectors = _read_vectors(X, y, weights, len(x))
+    return _numeric_design(x, vectors, terms, encoder, fit_intercept, drop=drop, allow_none=False)
+
+
+def build_chunk_designs(
+    chunks: Iterable[Any],
+    *,
+    always: Any = (),
+    groups: Any = None,
+    fit_intercept: bool = True,
+    missing: str = "raise",
+    family: str = "gaussian",
+) -> Iterator[Design]:
+    """A design for each (X, y) or (X, y, weights) of numeric rows, all with one encoder.
+
+    A design may have no rows, but it is an error if none has any.
+    """
+    drop = _check_options(missing, family, fit_intercept=fit_intercept)
+    first: tuple[Terms, Encoder, bool] | None = None
+    any_rows = False
+    for number, chunk in enumerate(chunks):
+        try:
+            if not isinstance(chunk, tuple | list) or len(chunk) not in (2, 3):
+                raise TypeError("Each chunk must be a tuple (X, y) or (X, y, weights).")
+            X, y, weights = (*chunk, None)[:3]
+            x, table = _read_chunk(X, None if first is None else first[1])
+            if first is None:
+                first = *_name_numbers(x, table, y, always, groups), weights is not None
+            terms, encoder, weighted = first
+            if weighted != (weights is not None):
+                raise ValueError("Some chunks have weights and some do not. Give them to all.")
+            vectors = _read_vectors(X, y, weights, len(x))
+            design = _numeric_design(
+                x, vectors, terms, encoder, fit_intercept, drop=drop, allow_none=True
+            )
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"In chunk {number} (counted from 0): {error}") from error
+        any_rows |= bool(len(design.y) if design.weights is None else design.weights.any())
+        yield design
+    if not any_rows:
+        raise_no_rows({})
+
+
+def _check_options(missing: object, family: object, **switches: object) -> bool:
+    """Return whether incomplete rows are dropped."""
+    check_family(family)
+    if missing not in ("raise", "drop"):
+        raise ValueError(f'missing must be "raise" or "drop", not {missing!r}.')
+    for name, value in switches.items():
+        if not isinstance(value, bool | np.bool_):
+            raise TypeError(f"{name} must be True or False, not {value!r}.")
+    return missing == "drop"
+
+
+def _read_predictors(X: Any) -> "tuple[Floats | None, Table | None]":
+    """The matrix if X is all numbers, and the table if X has names."""
+    if not (is_table(X) or is_series(X)):
+        return as_matrix(X, "X"), None
+    from .tables import check_no_saved_index, read_table
+
+    table = read_table(X, "X")
+    check_no_saved_index(table, table.names)
+    return table.numbers(), table
+
+
+def _read_chunk(X: Any, encoder: Encoder | None) -> "tuple[Floats, Table | None]":
+    x, table = _read_predictors(X)
+    if table is not None:
+        if encoder is not None and encoder.source == "table" and table.names != encoder.inputs:
+            if extra := sorted(set(table.names).difference(encoder.inputs)):
+                raise ValueError(f"X has columns that the first chunk lacks: {quoted(extra)}.")
+            x, table = None, table.select(encoder.inputs)
+        if x is None:
+            from .tables import is_categorical
+
+            if factors := [name for name in table.names if is_categorical(table.column(name))]:
+                raise TypeError(
+                    f"X has the factors {quoted(factors)}, but chunks must be numeric. Make "
+                    "indicator columns, and list them in groups."
+                )
+            x = table.to_matrix()
+    assert x is not None
+    return (x if encoder is None else encoder.read_numbers(x)), table
+
+
+def _read_vectors(X: Any, y: Any, weights: Any, rows: int) -> dict[str, Floats]:
+    vectors = {"y": read_response(y, rows)}
+    if weights is not None:
+        vectors["weights"] = read_weights(weights, rows)
+    check_indexes(X=X, y=y, weights=weights)
+    return vectors
+
+
+def _name_numbers(
+    x: Floats, table: "Table | None", y: Any, always: Any, groups: Any
+) -> tuple[Terms, Encoder]:
+    names, source = (
+        (default_names(x.shape[1]), "array") if table is None else (table.names, "table")
+    )
+    terms = resolve_terms(names, always, groups)
+    return terms, Encoder(terms.names, names, response_name(y), names, source)
+
+
+def _numeric_design(
+    x: Floats,
+    vectors: dict[str, Floats],
+    terms: Terms,
+    encoder: Encoder,
+    fit_intercept: bool,
+    *,
+    drop: bool,
+    allow_none: bool,
+) -> Design:
+    rows, dropped = usable_rows(x, encoder.columns, vectors, drop=drop, allow_none=allow_none)
+    if rows is not None:
+        x, vectors = x[rows], {label: values[rows] for label, values in vectors.items()}
+    for values in vectors.values():
+        if not np.isfinite(values).all():
+            require_finite(x, encoder.columns, vectors, DROP_ADVICE)
+    return Design(
+        x,
+        vectors["y"],
+        vectors.get("weights"),
+        terms.term_of_source,
+        terms.always,
+        terms.parents,
+        bool(fit_intercept),
+        dropped,
+        rows,
+        encoder,
+    )
+
+
+def _table_design(
+    table: "Table", vectors: dict[str, Floats], response: str, selection: Selection, *, drop: bool
+) -> Design:
+    from .recipe import take_sample
+    from .variables import column_variable
+
+    variables = [column_variable(name) for name in table.names]
+    sample = take_sample(table, variables, vectors, drop=drop)
+    sources: list[tuple[int, ...]] = [(j,) for j in range(len(variables))]
+    return _encoded_design(sample, variables, sources, selection, response, "table")
+
+
+def _formula_design(
+    formula: str, data: Any, weights: Any, selection: Selection, *, drop: bool
+) -> Design:
+    if not is_table(data):
+        raise TypeError(
+            f"The first argument is the text {formula!r}, which is taken as a formula, so the "
+            f"second must be a table with named columns, not a {type(data).__name__}."
+        )
+    from .formula import parse_formula
+    from .recipe import formula_response, take_sample
+    from .tables import check_not_shifted, read_table
+
+    table = read_table(data, "data")
+    check_not_shifted(table)
+    weight_column = weights.strip() if isinstance(weights, str) else None
+    if weight_column is not None:
+        table.require(weight_column, "weights")
+        weights = table.column(weight_column).to_numpy()
+    response, variables, sources, intercept = parse_formula(formula, table, weight_column)
+    vectors = {} if weights is None else {"weights": read_weights(weights, len(table))}
+    check_indexes(data=data, weights=weights)
+    sample = take_sample(table, [response, *variables], vectors, drop=drop)
+    sample.vectors["y"] = formula_response(response, sample)
+    selection = selection._replace(intercept=selection.intercept and intercept)
+    return _encoded_design(sample, variables, sources, selection, response["name"], "formula")
+
+
+def _encoded_design(
+    sample: "Sample",
+    variables: "list[Variable]",
+    sources: list[tuple[int, ...]],
+    selection: Selection,
+    response: str,
+    source: str,
+) -> Design:
+    from .recipe import encode, input_names
+
+    require_finite(None, (), sample.vectors, DROP_ADVICE)
+    x, recipe, columns, terms, term_of_column = encode(sample, variables, sources, selection)
+    return Design(
+        x,
+        sample.vectors["y"],
+        sample.vectors.get("weights"),
+        term_of_column,
+        terms.always,
+        terms.parents,
+        selection.intercept,
+        sample.dropped,
+        sample.rows,
+        Encoder(terms.names, columns, response, input_names(variables), source, recipe),
+    )

@@ -1,0 +1,102 @@
+"""The names of a design, and the way from new rows to its columns."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from .arrays import Floats, as_floats, is_series, is_table
+from .rows import NEW_ROW_ADVICE, require_finite
+
+if TYPE_CHECKING:
+    from .recipe import Recipe
+    from .tables import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """Holds no training rows."""
+
+    terms: tuple[str, ...]
+    columns: tuple[str, ...]
+    response: str
+    inputs: tuple[str, ...]
+    """The columns of the data that are read."""
+    source: str
+    """What was fitted: "array", "table" or "formula"."""
+    recipe: "Recipe | None" = None
+    """None where the inputs are the design's columns as they stand."""
+
+    def transform(self, X: Any) -> Floats:
+        """The design's columns for new rows. The result may share memory with X."""
+        if self.recipe is not None:
+            from .recipe import apply_recipe
+
+            return apply_recipe(self.recipe, self._table(X), self.columns)
+        x = self.read_numbers(X)
+        require_finite(x, self.columns, {}, NEW_ROW_ADVICE)
+        return x
+
+    def read_numbers(self, X: Any) -> Floats:
+        """The inputs as a matrix, not yet checked for missing values."""
+        if not (is_table(X) or is_series(X)):
+            return self._by_position(as_floats(X, "X"))
+        table = self._table(X)
+        if self.source == "array" and not set(self.inputs).issubset(table.names):
+            x = table.to_matrix()
+            return self._by_position(x.ravel() if is_series(X) else x)
+        return table.select(self.inputs).to_matrix()
+
+    def to_state(self) -> dict[str, Any]:
+        """Dicts, lists, text, numbers, None and numpy arrays only."""
+        return {
+            "terms": list(self.terms),
+            "columns": list(self.columns),
+            "response": self.response,
+            "inputs": list(self.inputs),
+            "source": self.source,
+            "recipe": deepcopy(self.recipe),
+        }
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> "Encoder":
+        return cls(
+            tuple(state["terms"]),
+            tuple(state["columns"]),
+            state["response"],
+            tuple(state["inputs"]),
+            state["source"],
+            deepcopy(state["recipe"]),
+        )
+
+    def _table(self, X: Any) -> "Table":
+        import numpy as np
+        import pandas as pd
+
+        from .tables import read_table
+
+        if isinstance(X, pd.Series) and self.inputs != (str(X.name).strip(),):
+            labels = {str(label).strip() for label in X.index}
+            if len(self.inputs) > 1 or labels.issuperset(self.inputs):
+                # One row, as from data.iloc[0].
+                X = X.to_frame().T.infer_objects()
+            elif X.name is None:
+                X = X.rename(self.inputs[0])
+        elif not (is_table(X) or is_series(X)):
+            if self.source == "formula":
+                raise TypeError(
+                    f"X must be a table with the formula's columns, not a {type(X).__name__}."
+                )
+            X = pd.DataFrame(self._by_position(np.array(X, dtype=object)), columns=self.inputs)
+        return read_table(X, "X")
+
+    def _by_position(self, x: Floats) -> Floats:
+        count = len(self.inputs)
+        if x.ndim < 2 and count == 1:
+            return x.reshape(-1, 1)
+        if x.ndim not in (1, 2) or x.shape[-1] != count:
+            raise ValueError(
+                f"X has shape {x.shape}, but the fit has {count} predictors. Pass one row for "
+                "each case, with the columns in the order of the fit."
+            )
+        return x if x.ndim == 2 else x[None, :]

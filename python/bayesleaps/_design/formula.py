@@ -1,0 +1,120 @@
+"""Parses a formula into terms.
+
+Each mention of a column is replaced by a placeholder before formulaic sees the formula, so no
+column name is ever parsed or run as code, and none can shadow a transform.
+"""
+
+import re
+from typing import Any, NamedTuple
+
+from formulaic import Formula, SimpleFormula
+from formulaic.errors import FormulaicError
+from formulaic.parser.algos.tokenize import tokenize
+from formulaic.parser.types import Factor, Token
+
+from .tables import Table
+from .variables import Variable, column_variable, expression_variable
+
+_MENTION = re.compile(
+    r"""\bQ\(\s*(?P<quote>["'])(?P<called>.*?)(?P=quote)\s*\)"""
+    r"""|`(?P<ticked>[^`]*)`|"[^"]*"|'[^']*'"""
+    r"|(?P<bare>[\w.]+)(?P<applied>\s*(\(|=(?!=)))?"
+)
+_PLACEHOLDER = re.compile(r"\b_column(\d+)_\b")
+_LITERAL = re.compile(r"[\d.]+(e\d*)?")
+
+
+class ParsedFormula(NamedTuple):
+    response: Variable
+    variables: list[Variable]
+    terms: list[tuple[int, ...]]
+    """Each term's variables, as indices; terms of fewer variables come first."""
+    intercept: bool
+
+
+def parse_formula(formula: str, table: Table, reserved: str | None) -> ParsedFormula:
+    """`reserved` names a column, besides the response's, that `.` leaves out."""
+    code = _MENTION.sub(lambda match: _hide_column(match, table), formula)
+    left, tilde, _ = code.partition("~")
+    if not tilde or not left.strip():
+        raise ValueError(f"The formula {formula!r} has no response. Write it as 'y ~ a + b'.")
+    taken = {table.names[int(j)] for j in _PLACEHOLDER.findall(left)} | {reserved}
+    others = [f"_column{j}_" for j, name in enumerate(table.names) if name not in taken]
+    try:
+        # Tokens, not terms, so that a misspelt name after a minus sign is noticed too.
+        for token in tokenize(code):
+            if token.kind is Token.Kind.NAME and not re.fullmatch(
+                r"\.|in|_column\d+_", token.token
+            ):
+                table.require(token.token, "The formula")
+        parsed: Any = Formula(code, _context={"__formulaic_variables_available__": others})
+    except (FormulaicError, SyntaxError) as error:
+        cause = _restore(str(error).splitlines()[0], table)
+        raise ValueError(
+            f"The formula {formula!r} cannot be read: {cause} "
+            "(Put names with spaces or symbols in `backticks`.)"
+        ) from None
+    if not (isinstance(parsed.lhs, SimpleFormula) and isinstance(parsed.rhs, SimpleFormula)):
+        raise ValueError(
+            f"The formula {formula!r} has parts divided by '|', which is not supported. "
+            "For fixed effects, add the factor as a term and name it in `always`."
+        )
+    responses = [factor for term in parsed.lhs for factor in term.factors]
+    if len(responses) != 1 or responses[0].eval_method is Factor.EvalMethod.LITERAL:
+        raise ValueError(
+            f"The formula {formula!r} must have one response. Put arithmetic inside I()."
+        )
+
+    indices: dict[str, int] = {}
+    terms = []
+    for term in parsed.rhs:
+        if term.degree == 0:
+            continue
+        if term.degree < len(term.factors):
+            raise ValueError(
+                f"The formula's term {_restore(str(term), table)!r} is scaled by a number. "
+                "Put arithmetic inside I()."
+            )
+        terms.append(tuple(indices.setdefault(f.expr, len(indices)) for f in term.factors))
+    response = _variable(responses[0].expr, table)
+    if responses[0].expr in indices:
+        raise ValueError(
+            f"The formula has {response['name']!r} on both sides. Remove it from the right."
+        )
+    variables = [_variable(expression, table) for expression in indices]
+    return ParsedFormula(response, variables, terms, len(terms) < len(parsed.rhs))
+
+
+def _hide_column(match: re.Match[str], table: Table) -> str:
+    quoted = match["called"] if match["ticked"] is None else match["ticked"]
+    if quoted is not None:
+        table.require(quoted.strip(), "The formula")
+        return f"_column{table.positions[quoted.strip()]}_"
+    word = match["bare"]
+    if word is None or _LITERAL.fullmatch(word):
+        return match[0]
+    if word in table.positions and not match["applied"]:
+        return f"_column{table.positions[word]}_"
+    owner = word.rpartition(".")[0]
+    while owner and owner not in table.positions:
+        owner = owner.rpartition(".")[0]
+    # A column's method or accessor, as in x.clip(0) or date.dt.year.
+    member = match["applied"] or word.startswith(f"{owner}.dt.")
+    if member and owner not in ("", "np", "contr"):
+        return f"_column{table.positions[owner]}_{match[0][len(owner) :]}"
+    return match[0]
+
+
+def _restore(code: str, table: Table) -> str:
+    def spell(match: re.Match[str]) -> str:
+        name = table.names[int(match[1])]
+        return name if name.replace(".", "_").isidentifier() else f"`{name}`"
+
+    return _PLACEHOLDER.sub(spell, code)
+
+
+def _variable(code: str, table: Table) -> Variable:
+    if match := _PLACEHOLDER.fullmatch(code):
+        return column_variable(table.names[int(match[1])])
+    inputs = {match[0]: table.names[int(match[1])] for match in _PLACEHOLDER.finditer(code)}
+    return expression_variable(_restore(code, table), code, inputs)

@@ -1,0 +1,25 @@
+"""Pieces of error messages."""
+
+from collections.abc import Iterable, Sequence
+
+_SHOWN = 8
+
+
+def listing(items: Iterable[str]) -> str:
+    """Join items with commas, cutting a long list short."""
+    parts = list(items)
+    rest = f" and {len(parts) - _SHOWN} more" if len(parts) > _SHOWN else ""
+    return ", ".join(parts[:_SHOWN]) + rest
+
+
+def quoted(names: Iterable[object]) -> str:
+    return listing(repr(name) for name in names)
+
+
+def suggestion(name: str, known: Sequence[str]) -> str:
+    """A sentence that offers the nearest known name, or else the first few."""
+    from difflib import get_close_matches
+
+    if close := get_close_matches(name, known, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Choose from {quoted(known)}." if known else "There are none."

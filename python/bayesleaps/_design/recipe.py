@@ -1,0 +1,148 @@
+"""Designs that need encoding: formulas, and tables with factors."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypedDict
+
+import numpy as np
+
+from .arrays import Floats, Indices, Mask
+from .coding import Block, fill_blocks, margins, plan_blocks, term_name
+from .messages import quoted
+from .response import read_response
+from .rows import DROP_ADVICE, NEW_ROW_ADVICE, raise_missing, raise_no_rows, require_finite
+from .tables import Table, check_no_saved_index, is_text
+from .terms import Int32s, Selection, Terms, resolve_terms
+from .text import check_not_misread
+from .variables import Variable, describe, learn, replay, take_rows, undefined_rows
+
+
+class Recipe(TypedDict):
+    """How a table becomes the design's columns, in plain values."""
+
+    variables: list[Variable]
+    blocks: list[Block]
+
+
+class Sample(NamedTuple):
+    """The complete rows of positive weight."""
+
+    columns: dict[str, Any]
+    vectors: dict[str, Floats]
+    rows: Indices | None
+    dropped: int
+    argument: str
+    """What the caller knows the table as."""
+
+
+class Encoded(NamedTuple):
+    x: Floats
+    recipe: Recipe
+    columns: tuple[str, ...]
+    terms: Terms
+    term_of_column: Int32s
+
+
+def input_names(variables: Sequence[Variable]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for v in variables for name in v["inputs"].values()))
+
+
+def take_sample(
+    table: Table, variables: Sequence[Variable], vectors: dict[str, Floats], *, drop: bool
+) -> Sample:
+    """Settle the rows before anything is learnt, so that a row left out leaves no trace."""
+    names = input_names(variables)
+    check_no_saved_index(table, names)
+    total = len(table)
+    rows = np.flatnonzero(vectors["weights"] != 0) if "weights" in vectors else np.arange(total)
+    counted = len(rows)
+    if not counted:
+        raise_no_rows({})
+    if counted < total:
+        table = table.select(names).take(rows)
+    columns = {name: table.column(name) for name in names}
+
+    def remove(gaps: dict[str, Mask], advice: str) -> None:
+        nonlocal rows, columns
+        counts = {label: int(gap.sum()) for label, gap in gaps.items()}
+        if not any(counts.values()):
+            return
+        if not drop:
+            raise_missing(counts, advice)
+        keep = np.flatnonzero(~np.logical_or.reduce(list(gaps.values())))
+        if not len(keep):
+            raise_no_rows(counts)
+        rows, columns = rows[keep], take_rows(columns, keep)
+
+    remove(
+        {label: np.isnan(values[rows]) for label, values in vectors.items()}
+        | {table.describe(name): values.isna().to_numpy() for name, values in columns.items()},
+        DROP_ADVICE,
+    )
+    expressions = {describe(v, table.label): v for v in variables if v["code"] is not None}
+    remove(
+        {label: undefined_rows(v, columns, label) for label, v in expressions.items()},
+        'The formula is undefined there. Change it, or pass missing="drop" to leave out the rows.',
+    )
+    vectors = {label: values[rows] for label, values in vectors.items()}
+    kept = rows if len(rows) < total else None
+    return Sample(columns, vectors, kept, counted - len(rows), table.label)
+
+
+def formula_response(variable: Variable, sample: Sample) -> Floats:
+    label = f"the response {variable['name']!r}"
+    if variable["code"] is None:
+        values = sample.columns[variable["name"]]
+        if is_text(values):
+            check_not_misread(values, label)
+        return read_response(values, len(values), label)
+    computed = learn(variable, sample.columns, describe(variable, sample.argument))
+    if variable["levels"] is not None:
+        raise TypeError(f"{label} gives categories. Make it give numbers.")
+    return read_response(computed, len(computed), label)
+
+
+def encode(
+    sample: Sample,
+    variables: list[Variable],
+    sources: Sequence[tuple[int, ...]],
+    selection: Selection,
+) -> Encoded:
+    names = _unique([term_name(source, variables) for source in sources])
+    needs = margins(sources) if selection.heredity else []
+    terms = resolve_terms(names, selection.always, selection.groups, needs)
+    forced = set(np.flatnonzero(np.isin(terms.term_of_source, terms.always)).tolist())
+    values = [learn(v, sample.columns, describe(v, sample.argument)) for v in variables]
+    blocks = plan_blocks(
+        sources, variables, values, intercept=selection.intercept, forced=forced, needs=set(needs)
+    )
+    return Encoded(
+        fill_blocks(blocks, variables, values, len(sample.vectors["y"])),
+        Recipe(variables=variables, blocks=blocks),
+        _unique([name for block in blocks for name in block["columns"]]),
+        terms,
+        np.repeat(terms.term_of_source, np.array([len(b["columns"]) for b in blocks], np.intp)),
+    )
+
+
+def apply_recipe(recipe: Recipe, table: Table, columns: Sequence[str]) -> Floats:
+    variables = recipe["variables"]
+    table = table.select(input_names(variables))
+    if not len(table):
+        return np.empty((0, len(columns)))
+    inputs = {name: table.column(name) for name in table.names}
+    gaps = {table.describe(name): int(values.isna().sum()) for name, values in inputs.items()}
+    raise_missing(gaps, NEW_ROW_ADVICE)
+    values = [replay(v, inputs, describe(v, table.label)) for v in variables]
+    x = fill_blocks(recipe["blocks"], variables, values, len(table))
+    require_finite(x, columns, {}, NEW_ROW_ADVICE)
+    return x
+
+
+def _unique(names: list[str]) -> tuple[str, ...]:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(
+            f"{quoted(repeated)} names both a column of the data and one that is derived from "
+            "others. Rename the data's column."
+        )
+    return tuple(names)

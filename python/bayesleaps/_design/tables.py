@@ -1,0 +1,197 @@
+"""Tables of any library as pandas columns under clean, unique names."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from .arrays import Floats, Indices, as_floats, is_series
+from .messages import quoted, suggestion
+
+Column: TypeAlias = "pd.Series[Any]"
+
+# What pandas, polars, Arrow and readr call a column that has no header.
+_NAMELESS = re.compile(r"Unnamed: \d+(_level_\d+)?|__index_level_\d+__|\.\.\.\d+|_duplicated_\d+|")
+_RESET_INDEX = ("index", "level_0")
+_NUMBER_OBJECTS = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pd.DataFrame
+    names: tuple[str, ...]
+    label: str
+    """The argument that the table came from."""
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: j for j, name in enumerate(self.names)}
+
+    def describe(self, name: str) -> str:
+        return f"{self.label} column {name!r}"
+
+    def column(self, name: str) -> Column:
+        """Numbers held as objects become floats; text is trimmed, and blank text is missing."""
+        values = self.frame.iloc[:, self.positions[name]].reset_index(drop=True)
+        return tidy(values, self.describe(name))
+
+    def take(self, rows: Indices) -> "Table":
+        return Table(self.frame.take(rows), self.names, self.label)
+
+    def select(self, names: Sequence[str]) -> "Table":
+        """These columns, in this order."""
+        if tuple(names) == self.names:
+            return self
+        if absent := [name for name in names if name not in self.positions]:
+            raise ValueError(
+                f"{self.label} lacks the columns {quoted(absent)}, which the fit uses. Add them; "
+                f"it has {quoted(self.names)}."
+            )
+        frame = self.frame.iloc[:, [self.positions[name] for name in names]]
+        return Table(frame, tuple(names), self.label)
+
+    def require(self, name: str, user: str) -> None:
+        if name in self.positions:
+            return
+        advice = suggestion(name, self.names)
+        if any(map(_NAMELESS.fullmatch, self.names[1:])) or len(self.names) == 1:
+            advice += " If a title stands above the file's header, read it with skiprows."
+        raise ValueError(f"{user} names {name!r}, which is not a column of {self.label}. {advice}")
+
+    def numbers(self) -> Floats | None:
+        """The table as a matrix if all its types are numeric, with at most one copy."""
+        dtypes = set(self.frame.dtypes.tolist())
+        if not all(dtype.kind in "fiub" for dtype in dtypes):
+            return None
+        if all(isinstance(dtype, np.dtype) for dtype in dtypes):
+            return as_floats(self.frame.to_numpy(dtype=np.float64), self.label)
+        return self.frame.to_numpy(dtype=np.float64, na_value=np.nan)
+
+    def to_matrix(self) -> Floats:
+        """The table as a matrix; a column that is not numeric is an error."""
+        if (matrix := self.numbers()) is not None:
+            return matrix
+        matrix = np.empty(self.frame.shape, order="F")
+        for j, name in enumerate(self.names):
+            matrix[:, j] = column_floats(self.column(name), self.describe(name))
+        return matrix
+
+
+def read_table(data: Any, label: str) -> Table:
+    frame = data if isinstance(data, pd.DataFrame) else _to_pandas(data, label)
+    names = tuple([str(name).strip() for name in frame.columns.tolist()])
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise ValueError(
+            f"{label} has repeated column names: {quoted(repeated)}. Rename or remove the repeats."
+        )
+    if len(names) == 1 and (separator := re.search(r"(?<=.)[;\t|](?=.)", names[0])):
+        raise ValueError(
+            f"{label} has the single column {names[0][:60]!r}, so its file was read with the "
+            f"wrong separator. Read it with sep={separator[0]!r}, and with decimal=',' if it "
+            "has decimal commas."
+        )
+    return Table(frame, names, label)
+
+
+def check_not_shifted(table: Table) -> None:
+    """When each row ends in a separator, pandas moves every column under its neighbour's name."""
+    index = table.frame.index
+    row_numbers = index.dtype.kind in "iu" and index.is_unique
+    if row_numbers or any(index.names) or not table.frame.size:
+        return
+    if table.frame.iloc[:, -1].isna().all():
+        raise ValueError(
+            f"{table.describe(table.names[-1])} is empty and the index holds data, as when the "
+            "rows of a file end in a separator and the columns shift. Read it with "
+            "index_col=False, or remove the empty column."
+        )
+
+
+def check_no_saved_index(table: Table, names: Iterable[str]) -> None:
+    for name in names:
+        if not (_NAMELESS.fullmatch(name) or name in _RESET_INDEX):
+            continue
+        values = table.column(name).dropna()
+        if name in _RESET_INDEX and not (values.dtype.kind in "iu" and values.is_unique):
+            continue
+        if values.empty:
+            raise ValueError(f"{table.describe(name)} has no name and no values. Remove it.")
+        raise ValueError(
+            f"{table.describe(name)}, with values such as {values.iloc[:1].tolist()[0]!r}, looks "
+            "like a saved index or lacks its header. Remove it, or read the file with index_col=0 "
+            "(with skiprows if a title stands above the header). If it is a predictor, rename it."
+        )
+
+
+def is_categorical(values: Column) -> bool:
+    return isinstance(values.dtype, pd.CategoricalDtype)
+
+
+def is_text(values: Column) -> bool:
+    return isinstance(values.dtype, pd.StringDtype)
+
+
+def tidy(values: Column, label: str) -> Column:
+    if isinstance(values.dtype, pd.ArrowDtype) and values.dtype.kind not in "fiub":
+        dictionary = str(values.dtype).startswith("dictionary")
+        values = values.astype(object).astype("category" if dictionary else object)
+    if values.dtype == object:
+        content = pd.api.types.infer_dtype(values.dropna())
+        if content in _NUMBER_OBJECTS or not any(isinstance(item, str) for item in values):
+            if content.startswith(("date", "time")):
+                return values
+            return pd.Series(as_floats(values.to_numpy(), label))
+        values = values.astype("string")
+    if is_text(values):
+        values = values.str.strip()
+        return values.mask(values.isin([""]))
+    return values
+
+
+def column_floats(values: Column, label: str) -> Floats:
+    if values.dtype.kind in "fiub":
+        return values.to_numpy(dtype=np.float64, na_value=np.nan)
+    return as_floats(values.to_numpy(), label)
+
+
+def _to_pandas(data: Any, label: str) -> pd.DataFrame:
+    if isinstance(data, pd.Series):
+        return data.to_frame("x0" if data.name is None else data.name)
+    if isinstance(data, np.ndarray):
+        return pd.DataFrame({name: data[name] for name in data.dtype.names or ()})
+    if isinstance(data, dict):
+        one_row = all(map(pd.api.types.is_scalar, data.values()))
+        try:
+            return pd.DataFrame([data] if one_row else data)
+        except ValueError as error:
+            raise ValueError(f"{label} is not a table of equally long columns: {error}.") from error
+
+    # Column by column, since polars' own conversion needs pyarrow.
+    import narwhals as nw
+
+    native = data.to_frame() if is_series(data) else data
+    source = nw.from_native(native, eager_only=True, pass_through=True)
+    if not isinstance(source, nw.DataFrame):
+        raise TypeError(
+            f"{label} is a {type(data).__name__}. Pass a pandas or polars DataFrame or an Arrow "
+            "Table; a lazy table must be collected first."
+        )
+    columns: dict[str, Any] = {}
+    for series in source.iter_columns():
+        if series.dtype in (nw.Categorical, nw.Enum):
+            levels = pd.Categorical(series.to_list())
+            if series.dtype == nw.Enum:
+                levels = levels.set_categories(series.cat.get_categories().to_list())
+            columns[series.name] = levels
+        else:
+            columns[series.name] = series.to_numpy()
+    return pd.DataFrame(columns, copy=False)

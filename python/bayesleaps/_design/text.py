@@ -1,0 +1,75 @@
+"""Tells a text column of categories from one that holds misread numbers, dates or identifiers."""
+
+import re
+
+import numpy as np
+
+from .tables import Column
+
+_DIGITS = r"(\d[\d\s.,'\u2019_]*|[.,]\d+)([eEdD][-+]?\d+)?"
+_SIGN = r"[-+\u2212\u2013]"
+_CURRENCY = r"([$€£¥₹]|R\$|USD|EUR|GBP|CHF)"
+_NUMBER = re.compile(
+    rf"['=\"(]*{_SIGN}?\s*{_CURRENCY}?\s*{_SIGN}?{_DIGITS}\s*(%|{_CURRENCY})?-?[)\"]?"
+)
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    r"(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|(19|20)\d\d[-/](0\d|1[0-2])|\d{1,2}:\d\d(:\d\d)?"
+    rf"|\d{{1,2}}[-. ]*{_MONTH}[-, ]*\d{{2,4}}|{_MONTH}[- ](\d{{1,2}},? )?\d{{2,4}})([T ].*)?",
+    re.IGNORECASE,
+)
+_MISSING_MARK = re.compile(r"#?n/?a|n\.a\.|nan|null|<na>|#[a-z/0]+[!?]|[-\u2013\u2014?.]+", re.I)
+_AS_FACTOR = 'If its values are categories, use .astype("category"), or C() in a formula.'
+# So few levels are plausible as categories even where most of them occur once.
+_FEW_LEVELS = 10
+
+
+def check_not_misread(values: Column, label: str) -> None:
+    """Refuse text that is mostly dates or numbers."""
+    counts = values.value_counts(sort=False)
+    levels: list[str] = counts.index.tolist()
+    rows = counts.to_numpy(dtype=np.int64)
+
+    def most(pattern: re.Pattern[str]) -> list[str]:
+        found = np.array([bool(pattern.fullmatch(level)) for level in levels], dtype=bool)
+        mostly = 2 * rows[found].sum() > rows.sum() or 2 * found.sum() > len(levels)
+        return [levels[i] for i in np.flatnonzero(found)] if mostly else []
+
+    if dates := most(_DATE):
+        raise ValueError(
+            f"{label} is text that holds dates or times, such as {dates[0]!r}. Convert them to "
+            f"numbers, such as days since a start. {_AS_FACTOR}"
+        )
+    if numbers := most(_NUMBER):
+        odd = (level for level in levels if not re.fullmatch(r"-?\d*\.?\d+(e[-+]?\d+)?", level))
+        raise ValueError(
+            f"{label} is mostly numbers but is stored as text, with values such as "
+            f"{next(odd, numbers[0])!r}. Correct them, or read the file with decimal=, thousands= "
+            f"or na_values=. {_AS_FACTOR}"
+        )
+
+
+def check_categories(values: Column, label: str) -> None:
+    """Refuse text that cannot be taken for a factor without guessing."""
+    levels: list[str] = values.unique().tolist()
+    if 2 * len(levels) > len(values) and len(levels) >= min(_FEW_LEVELS, max(3, len(values))):
+        # A sample is enough to find the more precise cause, however long the column.
+        check_not_misread(values.iloc[:1000], label)
+        raise ValueError(
+            f"{label} is text with {len(levels)} distinct values in {len(values)} rows, such as "
+            f"{levels[0]!r}, so it looks like an identifier. Remove it. {_AS_FACTOR}"
+        )
+    check_not_misread(values, label)
+    spellings: dict[str, str] = {}
+    for level in levels:
+        if _MISSING_MARK.fullmatch(level) and not (level == "-" and "+" in levels):
+            raise ValueError(
+                f"{label} has the value {level!r}, which looks like a mark for a missing value. "
+                f"Read the file with na_values=[{level!r}]. {_AS_FACTOR}"
+            )
+        other = spellings.setdefault(" ".join(level.casefold().split()), level)
+        if other != level:
+            raise ValueError(
+                f"{label} has both {other!r} and {level!r}, which differ only in case or spacing. "
+                f"Spell them alike. {_AS_FACTOR}"
+            )

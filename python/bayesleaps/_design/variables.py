@@ -1,0 +1,226 @@
+"""A variable is a column or an expression, learnt once and then replayed on new rows."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+
+import numpy as np
+import pandas as pd
+
+from .arrays import Floats, Indices, Mask
+from .messages import quoted
+from .rows import raise_infinite, raise_missing
+from .tables import Column, column_floats, is_categorical, is_text
+from .text import check_categories, check_not_misread
+
+if TYPE_CHECKING:
+    from .expressions import Evaluated
+
+Columns: TypeAlias = Mapping[str, Column]
+Values: TypeAlias = Floats | Indices
+"""A matrix of numbers, or each row's level of a factor."""
+
+
+class Variable(TypedDict):
+    """Plain values only, since this is part of the stored format."""
+
+    name: str
+    code: str | None
+    """The expression, over the keys of `inputs`; None for a column taken as it is."""
+    inputs: dict[str, str]
+    state: dict[str, Any]
+    replayable: bool
+    """Whether a row's value depends on that row and `state` alone."""
+    levels: list[str] | None
+    """None for numbers."""
+    contrast: Floats | None
+    """The coding asked for in `C()`, levels by columns."""
+    suffixes: list[str]
+    """Added to the name, for each column of numbers or of `contrast`."""
+
+
+def expression_variable(name: str, code: str | None, inputs: dict[str, str]) -> Variable:
+    return Variable(
+        name=name,
+        code=code,
+        inputs=inputs,
+        state={},
+        replayable=True,
+        levels=None,
+        contrast=None,
+        suffixes=[""],
+    )
+
+
+def column_variable(name: str) -> Variable:
+    return expression_variable(name, None, {name: name})
+
+
+def describe(variable: Variable, argument: str) -> str:
+    where = f"{argument} column" if variable["code"] is None else "the formula's term"
+    return f"{where} {variable['name']!r}"
+
+
+def undefined_rows(variable: Variable, columns: Columns, label: str) -> Mask:
+    """The rows where an expression has no value, as for the log of a negative number.
+
+    One NaN spoils all that a transform such as `scale` returns, so its argument is looked at first.
+    """
+    from .expressions import stateful_arguments
+
+    assert variable["code"] is not None
+    inputs = {name: columns[name] for name in variable["inputs"].values()}
+    if not inputs:
+        raise ValueError(f"{label} uses no column of the data. Check its names.")
+    if "C(" not in variable["code"]:
+        for name, values in inputs.items():
+            if is_text(values):
+                check_not_misread(values, f"{label} uses column {name!r}, which")
+    defined = np.ones(len(next(iter(inputs.values()))), dtype=bool)
+    for code in [*stateful_arguments(variable["code"]), variable["code"]]:
+        rows = np.flatnonzero(defined)
+        if not len(rows):
+            break
+        result = _evaluate(variable, code, take_rows(inputs, rows), {}, label).values
+        defined[rows] = ~np.asarray(pd.isna(result)).reshape(len(rows), -1).any(axis=1)
+        if result.dtype.kind == "f":
+            raise_infinite({label: int(np.isinf(np.asarray(result)).sum())})
+    return ~defined
+
+
+def take_rows(columns: Columns, rows: Indices) -> dict[str, Column]:
+    return {name: values.iloc[rows].reset_index(drop=True) for name, values in columns.items()}
+
+
+def learn(variable: Variable, columns: Columns, label: str) -> Values:
+    """Complete the variable from the training rows, and return its values there."""
+    contrasts = None
+    values: Column | Floats
+    if variable["code"] is None:
+        values = columns[variable["name"]]
+    else:
+        state: dict[str, Any] = {}
+        values, fields, contrasts = _evaluate(variable, variable["code"], columns, state, label)
+        variable["state"] = _plain(state)
+        variable["replayable"] = _is_replayable(variable, columns, values)
+        if fields is not None:
+            variable["suffixes"] = [f"[{field}]" for field in fields]
+    _require_present(values, label)
+    if isinstance(values, np.ndarray) or not (is_text(values) or is_categorical(values)):
+        return _numbers(values, label)
+    if is_text(values):
+        check_categories(values, label)
+    factor = values.astype("category").cat.remove_unused_categories()
+    categories = factor.cat.categories.tolist()
+    variable["levels"] = levels = list(dict.fromkeys(map(_level_name, categories)))
+    if contrasts is not None and len(levels) > 1:
+        try:
+            coding = contrasts.get_coding_matrix(categories, reduced_rank=True)
+        except ValueError as error:
+            raise ValueError(f"{label} has contrasts that do not fit it: {error}") from error
+        if coding.shape != (len(levels), len(categories) - 1):
+            raise ValueError(f"{label} needs one contrast fewer than it has levels.")
+        variable["contrast"] = coding.to_numpy(dtype=np.float64)
+        pattern = contrasts.get_factor_format(categories, reduced_rank=True)
+        variable["suffixes"] = [pattern.format(name="", field=_level_name(f)) for f in coding]
+    return _level_codes(factor, levels, label)
+
+
+def replay(variable: Variable, columns: Columns, label: str) -> Values:
+    """The variable's values on new rows."""
+    if not variable["replayable"]:
+        raise ValueError(
+            f"New rows cannot be encoded, since {label} depends on the other rows. Fit with "
+            "center(), scale() or poly(), which remember the training data, or compute the term "
+            "beforehand as a column."
+        )
+    values: Column | Floats
+    if variable["code"] is None:
+        values = columns[variable["name"]]
+    else:
+        values = _evaluate(variable, variable["code"], columns, variable["state"], label).values
+    _require_present(values, label)
+    if variable["levels"] is None:
+        return _numbers(values, label)
+    return _level_codes(pd.Series(values), variable["levels"], label)
+
+
+def _evaluate(
+    variable: Variable, code: str, columns: Columns, state: dict[str, Any], label: str
+) -> "Evaluated":
+    from .expressions import evaluate
+
+    inputs = {key: columns[name] for key, name in variable["inputs"].items()}
+    # Transforms write to their state even when reusing it, and fits are shared between threads.
+    working = _plain(state)
+    evaluated = evaluate(code, inputs, working, len(next(iter(inputs.values()))), label)
+    if not state:
+        state.update(working)
+    return evaluated
+
+
+def _is_replayable(variable: Variable, columns: Columns, values: "Column | Floats") -> bool:
+    """Whether some rows alone get the same values, which they do not in `x - x.mean()`."""
+    assert variable["code"] is not None
+    inputs = {name: columns[name] for name in variable["inputs"].values()}
+    expected = np.asarray(values)
+    # The extremes expose thresholds such as x > x.median(), which most rows pass alone.
+    lead = pd.factorize(expected.reshape(len(expected), -1)[:, 0], sort=True)[0]
+    for row in {0, len(lead) - 1, int(lead.argmin()), int(lead.argmax())}:
+        rows = np.array([row])
+        try:
+            alone = _evaluate(
+                variable, variable["code"], take_rows(inputs, rows), variable["state"], ""
+            )
+        except ValueError:
+            return False
+        found = np.asarray(alone.values)
+        if found.shape != expected[rows].shape:
+            return False
+        if expected.dtype.kind == found.dtype.kind == "f":
+            same = np.allclose(found, expected[rows], rtol=0, atol=1e-9 * np.abs(expected).max())
+        else:
+            same = np.array_equal(found, expected[rows])
+        if not same:
+            return False
+    return True
+
+
+def _require_present(values: "Column | Floats", label: str) -> None:
+    count = int(np.asarray(pd.isna(values)).sum())
+    raise_missing({label: count}, "It is undefined there: change it, or leave out those rows.")
+
+
+def _numbers(values: "Column | Floats", label: str) -> Floats:
+    matrix = values if isinstance(values, np.ndarray) else column_floats(values, label)[:, None]
+    raise_infinite({label: int(np.isinf(matrix).sum())})
+    return matrix
+
+
+def _level_name(level: object) -> str:
+    """The same for 2 and 2.0, since one missing value turns a column of integers into floats."""
+    if isinstance(level, float) and level.is_integer():
+        return str(int(level))
+    return str(level).strip()
+
+
+def _level_codes(values: Column, levels: list[str], label: str) -> Indices:
+    codes, distinct = pd.factorize(values)
+    names = [_level_name(level) for level in distinct.tolist()]
+    positions = {level: j for j, level in enumerate(levels)}
+    if unseen := [name for name in names if name not in positions]:
+        raise ValueError(
+            f"{label} has levels that the fit did not see: {quoted(unseen)}. It knows "
+            f"{quoted(levels)}. Recode or leave out those rows."
+        )
+    return np.array([positions[name] for name in names], dtype=np.intp)[codes]
+
+
+def _plain(value: Any) -> Any:
+    """A deep copy in built-in types and arrays."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, np.generic):
+        return value.item()
+    return np.array(value) if hasattr(value, "__array__") else value
