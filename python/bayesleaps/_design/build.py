@@ -143,22 +143,22 @@ def _read_predictors(X: Any) -> "tuple[Floats | None, Table | None]":
 
 def _read_chunk(X: Any, encoder: Encoder | None) -> "tuple[Floats, Table | None]":
     x, table = _read_predictors(X)
-    if table is not None:
-        if encoder is not None and encoder.source == "table" and table.names != encoder.inputs:
-            if extra := sorted(set(table.names).difference(encoder.inputs)):
-                raise ValueError(f"X has columns that the first chunk lacks: {quoted(extra)}.")
-            x, table = None, table.select(encoder.inputs)
-        if x is None:
-            from .tables import is_categorical
-
-            if factors := [name for name in table.names if is_categorical(table.column(name))]:
-                raise TypeError(
-                    f"X has the factors {quoted(factors)}, but chunks must be numeric. Make "
-                    "indicator columns, and list them in groups."
-                )
-            x = table.to_matrix()
-    assert x is not None
-    return (x if encoder is None else encoder.read_numbers(x)), table
+    if x is None:
+        assert table is not None
+        if factors := table.factors():
+            raise TypeError(
+                f"X has the factors {quoted(factors)}, but chunks must be numeric. Make "
+                "indicator columns, and list them in groups."
+            )
+        x = table.to_matrix()
+    if encoder is None:
+        return x, table
+    if table is None or table.names == encoder.inputs:
+        return encoder.read_numbers(x), table
+    if len(table.names) > len(encoder.inputs):
+        extra = sorted(set(table.names).difference(encoder.inputs))
+        raise ValueError(f"X has columns that the first chunk lacks: {quoted(extra)}.")
+    return encoder.read_numbers(table.frame), table
 
 
 def _read_vectors(X: Any, y: Any, weights: Any, rows: int) -> dict[str, Floats]:

@@ -5,6 +5,7 @@ column name is ever parsed or run as code, and none can shadow a transform.
 """
 
 import re
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from formulaic import Formula, SimpleFormula
@@ -41,12 +42,7 @@ def parse_formula(formula: str, table: Table, reserved: str | None) -> ParsedFor
     taken = {table.names[int(j)] for j in _PLACEHOLDER.findall(left)} | {reserved}
     others = [f"_column{j}_" for j, name in enumerate(table.names) if name not in taken]
     try:
-        # Tokens, not terms, so that a misspelt name after a minus sign is noticed too.
-        for token in tokenize(code):
-            if token.kind is Token.Kind.NAME and not re.fullmatch(
-                r"\.|in|_column\d+_", token.token
-            ):
-                table.require(token.token, "The formula")
+        _check_tokens(code, table)
         parsed: Any = Formula(code, _context={"__formulaic_variables_available__": others})
     except (FormulaicError, SyntaxError) as error:
         cause = _restore(str(error).splitlines()[0], table)
@@ -83,6 +79,21 @@ def parse_formula(formula: str, table: Table, reserved: str | None) -> ParsedFor
         )
     variables = [_variable(expression, table) for expression in indices]
     return ParsedFormula(response, variables, terms, len(terms) < len(parsed.rhs))
+
+
+def _check_tokens(code: str, table: Table) -> None:
+    """Catch mistakes that leave no trace in the terms: `- misspelt`, and `x ** 2`, which is `x`."""
+    tokens = list(tokenize(code))
+    for token in tokens:
+        if token.kind is Token.Kind.NAME and not re.fullmatch(r"\.|in|_column\d+_", token.token):
+            table.require(token.token, "The formula")
+    for token, following in pairwise(tokens):
+        if following.token in ("**", "^") and token.token not in (")", "."):
+            name = _restore(token.token, table)
+            raise ValueError(
+                f"In a formula, {following.token} crosses terms, so it does nothing to {name}. "
+                f"For a power, write I({name} ** 2) or poly({name}, 2)."
+            )
 
 
 def _hide_column(match: re.Match[str], table: Table) -> str:

@@ -20,6 +20,7 @@ def suggestion(name: str, known: Sequence[str]) -> str:
     """A sentence that offers the nearest known name, or else the first few."""
     from difflib import get_close_matches
 
-    if close := get_close_matches(name, known, n=1):
-        return f"Did you mean {close[0]!r}?"
+    by_folded = {other.casefold(): other for other in known}
+    if close := get_close_matches(name.casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[close[0]]!r}?"
     return f"Choose from {quoted(known)}." if known else "There are none."

@@ -61,6 +61,12 @@ def take_sample(
     if counted < total:
         table = table.select(names).take(rows)
     columns = {name: table.column(name) for name in names}
+    # Before incomplete rows go, since the value that explains the trouble may be in one of them.
+    for variable in variables:
+        if "C(" not in (variable["code"] or ""):
+            for name in variable["inputs"].values():
+                if is_text(columns[name]):
+                    check_not_misread(columns[name], table.describe(name))
 
     def remove(gaps: dict[str, Mask], advice: str) -> None:
         nonlocal rows, columns
@@ -93,8 +99,6 @@ def formula_response(variable: Variable, sample: Sample) -> Floats:
     label = f"the response {variable['name']!r}"
     if variable["code"] is None:
         values = sample.columns[variable["name"]]
-        if is_text(values):
-            check_not_misread(values, label)
         return read_response(values, len(values), label)
     computed = learn(variable, sample.columns, describe(variable, sample.argument))
     if variable["levels"] is not None:

@@ -17,8 +17,9 @@ Column: TypeAlias = "pd.Series[Any]"
 
 # What pandas, polars, Arrow and readr call a column that has no header.
 _NAMELESS = re.compile(r"Unnamed: \d+(_level_\d+)?|__index_level_\d+__|\.\.\.\d+|_duplicated_\d+|")
+_TRUE, _FALSE = ("True", "TRUE", "true"), ("False", "FALSE", "false")
 _RESET_INDEX = ("index", "level_0")
-_NUMBER_OBJECTS = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
+_NUMBER_OBJECTS = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,9 @@ class Table:
         if any(map(_NAMELESS.fullmatch, self.names[1:])) or len(self.names) == 1:
             advice += " If a title stands above the file's header, read it with skiprows."
         raise ValueError(f"{user} names {name!r}, which is not a column of {self.label}. {advice}")
+
+    def factors(self) -> list[str]:
+        return [name for name in self.names if is_categorical(self.column(name))]
 
     def numbers(self) -> Floats | None:
         """The table as a matrix if all its types are numeric, with at most one copy."""
@@ -146,6 +150,8 @@ def tidy(values: Column, label: str) -> Column:
         values = values.astype(object).astype("category" if dictionary else object)
     if values.dtype == object:
         content = pd.api.types.infer_dtype(values.dropna())
+        if content == "boolean":
+            return values.astype("boolean")
         if content in _NUMBER_OBJECTS or not any(isinstance(item, str) for item in values):
             if content.startswith(("date", "time")):
                 return values
@@ -153,7 +159,10 @@ def tidy(values: Column, label: str) -> Column:
         values = values.astype("string")
     if is_text(values):
         values = values.str.strip()
-        return values.mask(values.isin([""]))
+        values = values.mask(values.isin([""]))
+        # Padding keeps a CSV reader from recognising truth values.
+        if (values.isin([*_TRUE, *_FALSE]) | values.isna()).all():
+            return values.isin(_TRUE).astype("boolean").mask(values.isna())
     return values
 
 
@@ -189,8 +198,8 @@ def _to_pandas(data: Any, label: str) -> pd.DataFrame:
     for series in source.iter_columns():
         if series.dtype in (nw.Categorical, nw.Enum):
             levels = pd.Categorical(series.to_list())
-            if series.dtype == nw.Enum:
-                levels = levels.set_categories(series.cat.get_categories().to_list())
+            if isinstance(series.dtype, nw.Enum):
+                levels = levels.set_categories(list(series.dtype.categories))
             columns[series.name] = levels
         else:
             columns[series.name] = series.to_numpy()

@@ -1,6 +1,7 @@
 """Tells a text column of categories from one that holds misread numbers, dates or identifiers."""
 
 import re
+import unicodedata
 
 import numpy as np
 
@@ -19,14 +20,16 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _MISSING_MARK = re.compile(r"#?n/?a|n\.a\.|nan|null|<na>|#[a-z/0]+[!?]|[-\u2013\u2014?.]+", re.I)
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 _AS_FACTOR = 'If its values are categories, use .astype("category"), or C() in a formula.'
 # So few levels are plausible as categories even where most of them occur once.
 _FEW_LEVELS = 10
+_LEVELS_EXAMINED = 1000
 
 
 def check_not_misread(values: Column, label: str) -> None:
     """Refuse text that is mostly dates or numbers."""
-    counts = values.value_counts(sort=False)
+    counts = values.value_counts().iloc[:_LEVELS_EXAMINED]
     levels: list[str] = counts.index.tolist()
     rows = counts.to_numpy(dtype=np.int64)
 
@@ -51,15 +54,13 @@ def check_not_misread(values: Column, label: str) -> None:
 
 def check_categories(values: Column, label: str) -> None:
     """Refuse text that cannot be taken for a factor without guessing."""
+    check_not_misread(values, label)
     levels: list[str] = values.unique().tolist()
     if 2 * len(levels) > len(values) and len(levels) >= min(_FEW_LEVELS, max(3, len(values))):
-        # A sample is enough to find the more precise cause, however long the column.
-        check_not_misread(values.iloc[:1000], label)
         raise ValueError(
             f"{label} is text with {len(levels)} distinct values in {len(values)} rows, such as "
             f"{levels[0]!r}, so it looks like an identifier. Remove it. {_AS_FACTOR}"
         )
-    check_not_misread(values, label)
     spellings: dict[str, str] = {}
     for level in levels:
         if _MISSING_MARK.fullmatch(level) and not (level == "-" and "+" in levels):
@@ -67,9 +68,19 @@ def check_categories(values: Column, label: str) -> None:
                 f"{label} has the value {level!r}, which looks like a mark for a missing value. "
                 f"Read the file with na_values=[{level!r}]. {_AS_FACTOR}"
             )
-        other = spellings.setdefault(" ".join(level.casefold().split()), level)
+        if _TOTAL.fullmatch(level) and values.isin([level]).sum() == 1:
+            raise ValueError(
+                f"{label} has {level!r} in one row, which looks like a row of totals. Remove that "
+                f"row. {_AS_FACTOR}"
+            )
+        other = spellings.setdefault(_appearance(level), level)
         if other != level:
             raise ValueError(
-                f"{label} has both {other!r} and {level!r}, which differ only in case or spacing. "
-                f"Spell them alike. {_AS_FACTOR}"
+                f"{label} has both {other!r} and {level!r}, which differ only in case, spacing or "
+                f"encoding. Spell them alike. {_AS_FACTOR}"
             )
+
+
+def _appearance(level: str) -> str:
+    words = unicodedata.normalize("NFKC", level).casefold().split()
+    return "".join(filter(str.isprintable, " ".join(words)))

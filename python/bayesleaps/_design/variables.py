@@ -10,7 +10,7 @@ from .arrays import Floats, Indices, Mask
 from .messages import quoted
 from .rows import raise_infinite, raise_missing
 from .tables import Column, column_floats, is_categorical, is_text
-from .text import check_categories, check_not_misread
+from .text import check_categories
 
 if TYPE_CHECKING:
     from .expressions import Evaluated
@@ -65,16 +65,14 @@ def undefined_rows(variable: Variable, columns: Columns, label: str) -> Mask:
 
     One NaN spoils all that a transform such as `scale` returns, so its argument is looked at first.
     """
-    from .expressions import stateful_arguments
+    from .expressions import evaluate, stateful_arguments
 
     assert variable["code"] is not None
     inputs = {name: columns[name] for name in variable["inputs"].values()}
     if not inputs:
-        raise ValueError(f"{label} uses no column of the data. Check its names.")
-    if "C(" not in variable["code"]:
-        for name, values in inputs.items():
-            if is_text(values):
-                check_not_misread(values, f"{label} uses column {name!r}, which")
+        # A misspelt name is the likely cause, and evaluating reports it.
+        evaluate(variable["code"], {}, {}, 0, label)
+        raise ValueError(f"{label} uses no column of the data. Remove it.")
     defined = np.ones(len(next(iter(inputs.values()))), dtype=bool)
     for code in [*stateful_arguments(variable["code"]), variable["code"]]:
         rows = np.flatnonzero(defined)

@@ -37,7 +37,7 @@ def _read(name: str, index: str | None = None) -> "pd.DataFrame":
     import pandas as pd
 
     with files(__name__).joinpath(name).open("rb") as file:
-        return pd.read_csv(file, index_col=index, float_precision="round_trip").astype(np.float64)
+        return pd.read_csv(file, index_col=index).astype(np.float64)
 
 
 def _split(data: "pd.DataFrame") -> "tuple[pd.DataFrame, pd.Series[float]]":
