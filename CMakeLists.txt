@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.24...4.0)
+project(bayesleaps VERSION 0.1.0 LANGUAGES CXX)
+
+option(BAYESLEAPS_PYTHON "Build the Python extension" ${SKBUILD})
+option(BAYESLEAPS_TESTS "Build the C++ tests" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+if(BAYESLEAPS_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+endif()
+find_package(Threads REQUIRED)
+include(cmake/eigen.cmake)
+
+add_subdirectory(cpp)
+
+if(BAYESLEAPS_PYTHON)
+  add_subdirectory(python/bindings)
+endif()
+if(BAYESLEAPS_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,40 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
+list(REMOVE_ITEM sources ${kernel_sources})
+
+# What every file that sees the core's private headers is compiled with. Renaming Eigen's namespace
+# leaves no symbol in common with a host program's Eigen.
+add_library(bayesleaps_private INTERFACE)
+target_compile_features(bayesleaps_private INTERFACE cxx_std_17)
+target_include_directories(bayesleaps_private INTERFACE include src)
+target_include_directories(bayesleaps_private SYSTEM INTERFACE "${BAYESLEAPS_EIGEN_INCLUDE}")
+target_compile_definitions(bayesleaps_private INTERFACE
+  Eigen=bayesleaps_Eigen EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
+target_compile_options(bayesleaps_private INTERFACE -Wall -Wextra -fno-math-errno)
+
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+add_library(bayesleaps STATIC ${sources})
+add_library(bayesleaps::bayesleaps ALIAS bayesleaps)
+target_compile_features(bayesleaps PUBLIC cxx_std_17)
+target_include_directories(bayesleaps PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
+target_link_libraries(bayesleaps PUBLIC Threads::Threads PRIVATE "$<BUILD_INTERFACE:bayesleaps_private>")
+
+function(bayesleaps_add_kernels isa)
+  add_library(bayesleaps_${isa} OBJECT ${kernel_sources})
+  target_link_libraries(bayesleaps_${isa} PRIVATE bayesleaps_private)
+  target_compile_definitions(bayesleaps_${isa} PRIVATE BAYESLEAPS_ISA=${isa} BAYESLEAPS_ISA_NAME="${isa}")
+  target_compile_options(bayesleaps_${isa} PRIVATE -ffp-contract=fast ${ARGN})
+  target_sources(bayesleaps PRIVATE $<TARGET_OBJECTS:bayesleaps_${isa}>)
+endfunction()
+
+bayesleaps_add_kernels(baseline)
+# The compiler knows the target, which on a cross build the processor's name does not tell.
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ "" BAYESLEAPS_X86)
+if(BAYESLEAPS_X86)
+  target_compile_definitions(bayesleaps PRIVATE BAYESLEAPS_X86)
+  bayesleaps_add_kernels(avx2 -mavx2 -mfma)
+  bayesleaps_add_kernels(avx512 -mavx512f -mavx512dq -mavx512vl -mfma)
+endif()

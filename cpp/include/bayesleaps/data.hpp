@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+namespace bayesleaps {
+
+// Borrowed numbers in any memory order. Strides count doubles.
+struct MatrixView {
+  const double* data = nullptr;
+  std::ptrdiff_t rows = 0;
+  std::ptrdiff_t columns = 0;
+  std::ptrdiff_t row_stride = 0;
+  std::ptrdiff_t column_stride = 0;
+
+  static MatrixView row_major(const double* data, std::ptrdiff_t rows, std::ptrdiff_t columns) {
+    return {data, rows, columns, columns, 1};
+  }
+  static MatrixView column_major(const double* data, std::ptrdiff_t rows, std::ptrdiff_t columns) {
+    return {data, rows, columns, 1, rows};
+  }
+  double operator()(std::ptrdiff_t row, std::ptrdiff_t column) const {
+    return data[(row * row_stride) + (column * column_stride)];
+  }
+};
+
+struct Data {
+  MatrixView x;  // No intercept column.
+  const double* y = nullptr;
+  // Precisions, or null for equal ones. A row of weight zero is ignored.
+  const double* weights = nullptr;
+};
+
+// What is selected. A term is one or more columns that enter and leave together.
+struct Terms {
+  // Terms are numbered from 0 with no gaps. Empty makes every column its own term.
+  std::vector<int> term_of_column;
+  // Terms that are in every model, with a flat prior. So are the terms that they need.
+  std::vector<int> always;
+  // Pairs (term, parent): the term enters only with its parent.
+  std::vector<std::pair<int, int>> parents;
+  bool fit_intercept = true;
+};
+
+}  // namespace bayesleaps

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "bayesleaps/priors.hpp"
+
+namespace bayesleaps {
+
+// Models as lists of their optional terms. The first `listed` are the best, in order. Any
+// further ones are a sample that stands for the rest of the posterior.
+struct Models {
+  // Model i has terms[start[i]] up to terms[start[i + 1]], ascending.
+  std::vector<std::int64_t> start{0};
+  std::vector<int> terms;
+  // The log Bayes factor against the model with no optional term.
+  std::vector<double> log_evidence;
+  // The log prior probability, up to one constant.
+  std::vector<double> log_prior;
+  // Sums to 1 over all entries. For a listed model it is the posterior probability.
+  std::vector<double> weight;
+  std::int64_t listed = 0;
+};
+
+// All that the models need of the data: a factor R with R'R = Z'WZ, where W holds the weights
+// at mean 1 and Z is [intercept | always columns | optional columns | y], each less its shift
+// and over its scale. The intercept is a column of ones with shift 0.
+struct Basis {
+  std::int64_t rows = 0;  // Rows of the data with positive weight.
+  double mean_weight = 1;
+  int data_columns = 0;
+  int optional_columns = 0;  // In the data, whether a model uses them or not.
+  bool has_intercept = true;
+  int forced = 0;  // The intercept and the always columns.
+  // For each column of Z but y: its position in the data and its term, -1 for the intercept.
+  // A term's columns are adjacent.
+  std::vector<int> column;
+  std::vector<int> term;
+  // For each column of Z. The optional columns and y have norm 1 below the forced rows of R.
+  std::vector<double> shift;
+  std::vector<double> scale;
+  // Row-major, with shift.size() columns, zero below the diagonal.
+  std::vector<double> factor;
+};
+
+// Posterior moments of the coefficients of the basis's optional columns, in its scaled units.
+struct Moments {
+  std::vector<double> mean;
+  std::vector<double> covariance;  // Square.
+  // The mean variance of the coefficient of a unit forced column: the noise variance.
+  double noise = 0;
+};
+
+struct SearchReport {
+  std::string method;  // "window", "enumerate" or "sample"
+  // "complete", "converged", "time_limit", "cancelled" or "out_of_reach" (no proof can finish).
+  std::string stop_reason;
+  std::int64_t nodes = 0;  // Tree nodes, or sampler steps.
+  std::int64_t models_scored = 0;
+  double seconds = 0;
+  // The log sum of exp(log_prior + log_evidence) over all that is averaged.
+  double log_total = 0;
+};
+
+// Columns that the data cannot tell apart, by their positions in the data.
+struct Dependencies {
+  // Constant, or explained by the always columns: they are in no model.
+  std::vector<int> constant;
+  // Explained by the rest of their term and its parents, or always columns explained by the
+  // others: the term works without them, and their coefficient is 0.
+  std::vector<int> redundant;
+  // Sets that no model holds whole. Past n columns, only duplicates are listed.
+  std::vector<std::vector<int>> sets;
+};
+
+// A self-contained result, made of plain values.
+struct Posterior {
+  // Whether the window is proven complete, or the error at most `tol`.
+  bool exact = false;
+  // For each term, those that are always in among them.
+  std::vector<double> inclusion;
+  std::vector<double> inclusion_error;
+  std::vector<double> prior_inclusion;
+  std::vector<int> always;
+  // For each number of optional terms from 0, cut where the rest is zero.
+  std::vector<double> size_probability;
+  std::vector<double> prior_size_probability;
+  // After sampling, each chain's inclusion probabilities: chains by terms, row-major.
+  std::vector<double> chain_inclusion;
+
+  Models models;
+  Basis basis;
+  Evidence evidence;
+  // Over all models, where an enumeration gave them. If empty, they follow from `models`.
+  Moments moments;
+  Dependencies dependencies;
+  SearchReport search;
+};
+
+}  // namespace bayesleaps

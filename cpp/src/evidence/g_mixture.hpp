@@ -1,0 +1,35 @@
+#pragma once
+
+#include "evidence/evidence.hpp"
+
+namespace bayesleaps {
+
+// The posterior of a g-prior, from the first two moments of 1 / (1 + g).
+WithinModel within_g_prior(const Sample& sample, double r, double loss, double loss_squared);
+
+// The g-prior's Bayes factor, integrated over a prior on g.
+class GMixture : public EvidenceFormula {
+ public:
+  using EvidenceFormula::EvidenceFormula;
+
+  [[nodiscard]] double log_bayes_factor(int k, double r) const final {
+    return both(k, r).log_bayes_factor;
+  }
+  [[nodiscard]] WithinModel within_model(int k, double r) const final { return both(k, r).within; }
+  [[nodiscard]] Both both(int k, double r) const final;
+  [[nodiscard]] bool adapts_shrinkage() const final { return true; }
+
+ protected:
+  // g is least_g(k) + exp(t), with t on the whole line.
+  struct Point {
+    double t;
+    double g;
+    double log_one_plus_g;
+  };
+  [[nodiscard]] virtual double least_g(int /*k*/) const { return 0; }
+  // The log prior density of g is log_normaliser(k) + log_shape(point).
+  [[nodiscard]] virtual double log_normaliser(int k) const = 0;
+  [[nodiscard]] virtual double log_shape(const Point& point) const = 0;
+};
+
+}  // namespace bayesleaps

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "bayesleaps/data.hpp"
+#include "support/block.hpp"
+#include "support/common.hpp"
+
+namespace bayesleaps {
+
+// Columns with the forced ones projected out, in any orthonormal coordinates.
+class Columns {
+ public:
+  Columns() = default;
+  Columns(const Columns&) = delete;
+  Columns& operator=(const Columns&) = delete;
+  virtual ~Columns() = default;
+
+  [[nodiscard]] virtual int rows() const = 0;
+  // Fills the top left of `out`, which is zero.
+  virtual void gather(const Indices& columns, Block& out) const = 0;
+};
+
+class StoredColumns final : public Columns {
+ public:
+  explicit StoredColumns(Block values) : values_(std::move(values)) {}
+
+  [[nodiscard]] int rows() const override { return values_.rows(); }
+  void gather(const Indices& columns, Block& out) const override {
+    const int count = length(columns);
+    for (int i = 0; i < rows(); ++i) {
+      const double* from = values_[i];
+      double* to = out[i];
+      for (int j = 0; j < count; ++j) to[j] = from[columns[j]];
+    }
+  }
+
+ private:
+  Block values_;
+};
+
+// The optional columns by term, and then the response, all of norm 1.
+struct Regressors {
+  std::shared_ptr<const Columns> source;
+  // Where each is in `source`.
+  Indices position;
+  // Term t has the columns from first[t] up to first[t + 1].
+  Indices first{0};
+  // Their coordinates along the forced columns: the intercept's row, if any, comes first.
+  RowMatrix forced_part;
+  bool has_intercept = true;
+
+  [[nodiscard]] int terms() const { return length(first) - 1; }
+  [[nodiscard]] int response() const { return first.back(); }
+  [[nodiscard]] int rows() const { return source->rows(); }
+  [[nodiscard]] int width(int term) const { return first[term + 1] - first[term]; }
+
+  [[nodiscard]] Indices columns_of(const Indices& terms) const {
+    Indices columns;
+    columns.reserve(terms.size() + 1);
+    for (const int term : terms) {
+      for (int column = first[term]; column < first[term + 1]; ++column) columns.push_back(column);
+    }
+    return columns;
+  }
+  // `out` gets `spare_rows` of zeros below.
+  void gather(Indices columns, Block& out, int spare_rows = 0) const {
+    out.reset(rows() + spare_rows, length(columns));
+    for (int& column : columns) column = position[column];
+    source->gather(columns, out);
+  }
+};
+
+}  // namespace bayesleaps

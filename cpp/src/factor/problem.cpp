@@ -1,0 +1,62 @@
+#include "bayesleaps/problem.hpp"
+
+#include <utility>
+
+#include "factor/reduction.hpp"
+#include "factor/tall_factor.hpp"
+#include "support/monitor.hpp"
+
+namespace bayesleaps {
+namespace {
+
+// Past this the factor costs more than the products with X that a search would make.
+constexpr int kMostFactoredColumns = 2000;
+// A factor this small is the quickest form even for fewer rows than columns.
+constexpr int kAlwaysFactoredColumns = 64;
+constexpr const char* kNoRows = "there are no rows (with positive weight) to fit";
+
+std::shared_ptr<const Reduction> reduce(const TallFactor& tall, TermGraph graph) {
+  require(tall.rows() > 0, kNoRows);
+  Projection projection = project_tall(tall, graph.forced_columns);
+  return std::make_shared<Reduction>(std::move(graph), std::move(projection));
+}
+
+}  // namespace
+
+Problem::Problem(const Data& data, const Terms& terms, const RunOptions& options) {
+  Monitor monitor(options);
+  const Rows rows(data);
+  require(rows.kept() > 0, kNoRows);
+  const int columns = static_cast<int>(data.x.columns);
+  TermGraph graph(terms, columns);
+  const int optional = columns - length(graph.forced_columns);
+  require(length(graph.forced_columns) <= 20'000, "always takes at most 20,000 columns");
+  if (optional <= kAlwaysFactoredColumns ||
+      (optional < rows.kept() && optional <= kMostFactoredColumns)) {
+    TallFactor tall(columns, terms);
+    tall.add(rows, monitor);
+    reduction_ = reduce(tall, std::move(graph));
+  } else {
+    Projection projection = project_wide(rows, graph.forced_columns, terms.fit_intercept, monitor);
+    reduction_ = std::make_shared<Reduction>(std::move(graph), std::move(projection));
+  }
+}
+
+Problem::Problem(std::shared_ptr<const Reduction> reduction) : reduction_(std::move(reduction)) {}
+
+ProblemBuilder::ProblemBuilder(int columns, const Terms& terms)
+    : factor_(std::make_shared<TallFactor>(columns, terms)) {}
+
+void ProblemBuilder::add(const Data& chunk, const RunOptions& options) {
+  Monitor monitor(options);
+  auto grown = std::make_shared<TallFactor>(*factor_);
+  grown->add(Rows(chunk), monitor);
+  factor_ = std::move(grown);
+}
+
+Problem ProblemBuilder::build() const {
+  require(factor_->rows() > 0, kNoRows);
+  return Problem(reduce(*factor_, TermGraph(factor_->terms(), length(factor_->frame().shift) - 1)));
+}
+
+}  // namespace bayesleaps

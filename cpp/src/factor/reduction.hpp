@@ -1,0 +1,47 @@
+#pragma once
+
+#include <vector>
+
+#include "bayesleaps/posterior.hpp"
+#include "evidence/evidence.hpp"
+#include "factor/columns.hpp"
+#include "factor/projection.hpp"
+#include "factor/term_graph.hpp"
+
+namespace bayesleaps {
+
+// Everything that a search needs of a linear regression, whatever the priors.
+struct Reduction {
+  Reduction() = default;
+  Reduction(TermGraph terms, Projection projection);
+
+  TermGraph graph;
+  Regressors regressors;
+  Sample sample{};
+  // For each regressor, the response last.
+  std::vector<double> magnitudes;
+  Dependencies dependencies;
+  // Whether all the regressors together are known to be independent.
+  bool independent = false;
+  // No model's RSS ratio is below this.
+  double least_rss = kLeastRss;
+
+  [[nodiscard]] std::vector<double> magnitudes_of(const Indices& columns) const;
+  [[nodiscard]] Indices data_columns_of(const Indices& columns) const;
+  // The part of the data that models of these terms need.
+  [[nodiscard]] Basis basis(const Indices& terms) const;
+
+ private:
+  void lay_out_regressors();
+  void set_aside_redundant_columns();
+  void find_dependent_sets();
+  void find_duplicates();
+
+  Projection projection_;
+};
+
+Sample sample_of(const Basis& basis);
+// Term t of the result is the t-th optional term of the basis.
+Regressors regressors_of(const Basis& basis);
+
+}  // namespace bayesleaps

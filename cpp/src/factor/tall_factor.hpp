@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+
+#include "bayesleaps/data.hpp"
+#include "factor/rows.hpp"
+#include "factor/triangle.hpp"
+
+namespace bayesleaps {
+
+class Monitor;
+
+// The QR factor of [ones | x | y], built from blocks of rows without a copy of the data. Without
+// an intercept the first column is zero.
+class TallFactor {
+ public:
+  TallFactor(int columns, Terms terms);
+
+  void add(const Rows& rows, Monitor& monitor);
+
+  [[nodiscard]] const Terms& terms() const { return terms_; }
+  [[nodiscard]] std::int64_t rows() const { return rows_; }
+  [[nodiscard]] double mean_weight() const { return mean_weight_; }
+  [[nodiscard]] const Rows::Frame& frame() const { return frame_; }
+  // For weights of mean 1.
+  [[nodiscard]] RowMatrix factor() const;
+
+ private:
+  [[nodiscard]] Triangle reduce(const Rows& rows, Monitor& monitor) const;
+  void pack(const Rows& rows, std::ptrdiff_t first, Block& block) const;
+  bool rescale_unsafe_columns(const Rows& rows, const Triangle& reduced);
+
+  Terms terms_;
+  int columns_;
+  std::int64_t rows_ = 0;
+  double mean_weight_ = 0;
+  double weight_unit_ = 1;
+  Rows::Frame frame_;
+  Triangle triangle_;
+};
+
+}  // namespace bayesleaps

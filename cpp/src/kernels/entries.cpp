@@ -1,0 +1,13 @@
+#include "kernels/entries.hpp"
+
+namespace bayesleaps::kernels::BAYESLEAPS_ISA {
+
+extern const Table kTable;
+const Table kTable = {
+    BAYESLEAPS_ISA_NAME,
+    absorb,
+    multiply,
+    invert,
+};
+
+}  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "kernels/table.hpp"
+
+namespace bayesleaps::kernels::BAYESLEAPS_ISA {
+
+void absorb(double* triangle, double* block, int rows, int stride);
+void multiply(const Product& product);
+void invert(const double* triangle, double* inverse, int first, int end, int stride);
+
+}  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

@@ -1,0 +1,117 @@
+#pragma once
+
+// The widest vector of doubles that the instruction set has, and the few operations on it that the
+// compilers' vector extension lacks.
+
+#include <cstddef>
+#include <cstdint>
+
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
+#define BAYESLEAPS_INLINE inline __attribute__((always_inline))
+#define BAYESLEAPS_UNROLL _Pragma("GCC unroll 16")
+
+namespace bayesleaps::kernels::BAYESLEAPS_ISA {
+
+#if defined(__AVX512F__)
+inline constexpr int kLanes = 8;
+#elif defined(__AVX2__)
+inline constexpr int kLanes = 4;
+#else
+inline constexpr int kLanes = 2;
+#endif
+
+using Vec = double __attribute__((vector_size(8 * kLanes), may_alias));
+using Ints = std::int64_t __attribute__((vector_size(8 * kLanes), may_alias));
+
+// Views of aligned memory.
+BAYESLEAPS_INLINE Vec& at(double* pointer) { return *reinterpret_cast<Vec*>(pointer); }
+BAYESLEAPS_INLINE Vec at(const double* pointer) { return *reinterpret_cast<const Vec*>(pointer); }
+
+BAYESLEAPS_INLINE Vec splat(double x) { return x - Vec{}; }
+BAYESLEAPS_INLINE Ints bits_of(Vec x) { return __builtin_bit_cast(Ints, x); }
+BAYESLEAPS_INLINE Vec from_bits(Ints x) { return __builtin_bit_cast(Vec, x); }
+
+BAYESLEAPS_INLINE Ints lane_numbers() {
+  Ints numbers{};
+  BAYESLEAPS_UNROLL
+  for (int lane = 0; lane < kLanes; ++lane) numbers[lane] = lane;
+  return numbers;
+}
+
+template <class T>
+BAYESLEAPS_INLINE T larger(T a, T b) {
+  return a > b ? a : b;
+}
+template <class T>
+BAYESLEAPS_INLINE T smaller(T a, T b) {
+  return a < b ? a : b;
+}
+
+// Bit i is set where a[i] >= b[i].
+BAYESLEAPS_INLINE unsigned at_least(Vec a, Vec b) {
+#if defined(__AVX512F__)
+  return _mm512_cmp_pd_mask(a, b, _CMP_GE_OQ);
+#elif defined(__AVX2__)
+  return _mm256_movemask_pd(from_bits(a >= b));
+#elif defined(__SSE2__)
+  return _mm_movemask_pd(from_bits(a >= b));
+#else
+  const Ints mask = a >= b;
+  return (mask[0] & 1) | (mask[1] & 2);
+#endif
+}
+
+BAYESLEAPS_INLINE int count_lanes(unsigned mask) {
+  if constexpr (kLanes == 2) return static_cast<int>((mask & 1U) + (mask >> 1U));
+  return __builtin_popcount(mask);
+}
+
+template <class Combine>
+BAYESLEAPS_INLINE double fold(Vec x, Combine combine) {
+#if defined(__AVX512F__)
+  x = combine(x, __builtin_shufflevector(x, x, 4, 5, 6, 7, 0, 1, 2, 3));
+  x = combine(x, __builtin_shufflevector(x, x, 2, 3, 0, 1, 6, 7, 4, 5));
+  return combine(x, __builtin_shufflevector(x, x, 1, 0, 3, 2, 5, 4, 7, 6))[0];
+#elif defined(__AVX2__)
+  x = combine(x, __builtin_shufflevector(x, x, 2, 3, 0, 1));
+  return combine(x, __builtin_shufflevector(x, x, 1, 0, 3, 2))[0];
+#else
+  return combine(x, __builtin_shufflevector(x, x, 1, 0))[0];
+#endif
+}
+BAYESLEAPS_INLINE double sum(Vec x) {
+  return fold(x, [](Vec a, Vec b) { return a + b; });
+}
+BAYESLEAPS_INLINE double largest(Vec x) {
+  return fold(x, [](Vec a, Vec b) { return larger(a, b); });
+}
+
+BAYESLEAPS_INLINE Vec square_root(Vec x) {
+  BAYESLEAPS_UNROLL
+  for (int lane = 0; lane < kLanes; ++lane) x[lane] = __builtin_sqrt(x[lane]);
+  return x;
+}
+
+// 2^x to a relative 6e-11, for x below 1,000. Zero below -600, so that products with it stay clear
+// of the slow subnormal range.
+BAYESLEAPS_INLINE Vec exp2(Vec x) {
+  // A Chebyshev fit on [-1/2, 1/2], highest power first.
+  constexpr double kFit[] = {1.5303700711365693e-05, 0.00015469729214118296, 0.0013333478473685416,
+                             0.009618025613318034,   0.055504109063258665,   0.24022651213498092,
+                             0.6931471805568324,     0.9999999999595618};
+  constexpr double kRounder = 0x1.8p52;
+  const Vec rounded = x + kRounder;
+  const Vec fraction = x - (rounded - kRounder);
+  Vec power = splat(kFit[0]);
+  BAYESLEAPS_UNROLL
+  for (int i = 1; i < 8; ++i) power = (power * fraction) + kFit[i];
+  using Unsigned = std::uint64_t __attribute__((vector_size(8 * kLanes)));
+  const Unsigned scaled =
+      __builtin_bit_cast(Unsigned, power) + (__builtin_bit_cast(Unsigned, rounded) << 52U);
+  return x > -600.0 ? __builtin_bit_cast(Vec, scaled) : Vec{};
+}
+
+}  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

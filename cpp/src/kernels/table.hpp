@@ -1,0 +1,49 @@
+#pragma once
+
+// The hot loops. Each source file beside this one is compiled once for each instruction set, in a
+// namespace of its own. They use no Eigen and no standard template, and the headers that they
+// share with other code define no function: the linker could otherwise hand a copy that holds wide
+// instructions to a machine that lacks them.
+
+#include <cstddef>
+
+namespace bayesleaps::kernels {
+
+// Rows of every matrix are aligned and padded to so many doubles.
+inline constexpr int kPadding = 8;
+
+// out(i, :) += sign * sum over l of left(i, l) * right(l, :)
+struct Product {
+  double* out;
+  std::ptrdiff_t out_stride;
+  const double* left;
+  std::ptrdiff_t left_row_stride;
+  std::ptrdiff_t left_depth_stride;
+  const double* right;
+  std::ptrdiff_t right_stride;
+  int rows;
+  int depth;
+  int width;  // Padded.
+  double sign;
+};
+
+struct Tree;
+struct Leaf;
+struct Sweep;
+struct Rates;
+
+struct Table {
+  const char* name;
+  // Householder QR of the upper triangle stacked on the block, which is overwritten. The
+  // triangle has `stride` rows and columns.
+  void (*absorb)(double* triangle, double* block, int rows, int stride);
+  void (*multiply)(const Product& product);
+  // Rows `first` up to `end` of the transposed inverse of an upper triangle, given the earlier
+  // rows.
+  void (*invert)(const double* triangle, double* inverse, int first, int end, int stride);
+};
+
+// The table for this machine.
+const Table& table();
+
+}  // namespace bayesleaps::kernels

@@ -1,0 +1,84 @@
+#include "support/monitor.hpp"
+
+#include <utility>
+
+#include "support/common.hpp"
+
+namespace bayesleaps {
+namespace {
+
+constexpr double kCallbackSeconds = 0.02;
+constexpr int kMostThreads = 1024;
+
+}  // namespace
+
+Monitor::Monitor(const RunOptions& options)
+    : options_(options),
+      threads_(options.threads != 0
+                   ? options.threads
+                   : std::max(1, static_cast<int>(std::thread::hardware_concurrency()))),
+      next_callback_(kCallbackSeconds) {
+  require(threads_ > 0 && threads_ <= kMostThreads, "threads must be from 1 to 1024");
+  require(options.time_limit.value_or(1) > 0, "time_limit must be a positive number of seconds");
+}
+
+double Monitor::seconds() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+}
+
+double Monitor::share_of_time() const {
+  return options_.time_limit ? seconds() / *options_.time_limit : 0;
+}
+
+bool Monitor::cancelled() {
+  if (!cancelled_ && options_.progress && std::this_thread::get_id() == owner_ &&
+      seconds() >= next_callback_) {
+    if (!options_.progress(std::min(1.0, std::max(share_done_.load(), share_of_time())))) cancel();
+    next_callback_ = seconds() + kCallbackSeconds;
+  }
+  return cancelled_;
+}
+
+void Monitor::throw_if_cancelled() {
+  if (cancelled()) throw Cancelled();
+}
+
+Crew::~Crew() {
+  // Threads are left only when an exception is passing. The futures wait for them.
+  if (!running_.empty()) monitor_.cancel();
+}
+
+void Crew::spawn(std::function<void()> work) {
+  running_.push_back(std::async(std::launch::async, [this, work = std::move(work)] {
+    try {
+      work();
+    } catch (...) {
+      monitor_.cancel();
+      throw;
+    }
+  }));
+}
+
+void Crew::join() {
+  for (auto& thread : running_) {
+    while (thread.wait_for(std::chrono::milliseconds(10)) != std::future_status::ready) {
+      monitor_.cancelled();
+    }
+  }
+  for (auto& thread : std::exchange(running_, {})) thread.get();
+}
+
+void parallel_for(Monitor& monitor, int count, const std::function<void(int, int)>& work) {
+  std::atomic<int> next{0};
+  const auto take_items = [&](int worker) {
+    for (int item = next++; item < count && !monitor.cancelled(); item = next++) work(item, worker);
+  };
+  Crew crew(monitor);
+  for (int worker = 1; worker < std::min(count, monitor.threads()); ++worker) {
+    crew.spawn([&take_items, worker] { take_items(worker); });
+  }
+  take_items(0);
+  crew.join();
+}
+
+}  // namespace bayesleaps

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <future>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "bayesleaps/options.hpp"
+
+namespace bayesleaps {
+
+// The clock, the progress callback and the stop signal of one call.
+class Monitor {
+ public:
+  explicit Monitor(const RunOptions& options);
+
+  // Safe on any thread. On the thread that made the monitor it also runs the callback.
+  bool cancelled();
+  bool should_stop() { return cancelled() || share_of_time() >= 1; }
+  void throw_if_cancelled();
+  void cancel() { cancelled_ = true; }
+  void report(double share_done) { share_done_ = share_done; }
+
+  [[nodiscard]] double seconds() const;
+  // The share of the time limit that has passed: 0 if there is none.
+  [[nodiscard]] double share_of_time() const;
+  [[nodiscard]] int threads() const { return threads_; }
+  // Why work that did not finish stopped.
+  [[nodiscard]] std::string stop_reason() const { return cancelled_ ? "cancelled" : "time_limit"; }
+
+ private:
+  RunOptions options_;
+  int threads_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::thread::id owner_ = std::this_thread::get_id();
+  double next_callback_;
+  std::atomic<double> share_done_{0};
+  std::atomic<bool> cancelled_{false};
+};
+
+// Threads that end within the call that started them, so that a process can fork afterwards.
+// An exception on any of them cancels the others, and reaches the caller of join().
+class Crew {
+ public:
+  explicit Crew(Monitor& monitor) : monitor_(monitor) {}
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+  ~Crew();
+
+  void spawn(std::function<void()> work);
+  void join();
+
+ private:
+  Monitor& monitor_;
+  std::vector<std::future<void>> running_;
+};
+
+// Runs work(item, worker) for each item below `count`, with workers below monitor.threads().
+// Items that have not begun when the monitor is cancelled are skipped.
+void parallel_for(Monitor& monitor, int count, const std::function<void(int, int)>& work);
+
+}  // namespace bayesleaps

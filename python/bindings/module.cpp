@@ -1,0 +1,6 @@
+#include "bindings.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  bayesleaps::bindings::bind_results(module);
+  bayesleaps::bindings::bind_searches(module);
+}

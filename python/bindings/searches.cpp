@@ -1,0 +1,7 @@
+#include "bindings.hpp"
+
+namespace bayesleaps::bindings {
+
+void bind_searches(py::module_& /*module*/) {}
+
+}  // namespace bayesleaps::bindings
