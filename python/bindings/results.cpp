@@ -86,7 +86,10 @@ Posterior from_fields(const py::dict& fields) {
 }  // namespace
 
 void bind_results(py::module_& module) {
-  py::classh<Posterior>(module, "Posterior").def(py::init(&from_fields)).def("fields", &fields_of);
+  py::classh<Posterior>(module, "Posterior")
+      .def_readonly("exact", &Posterior::exact)
+      .def(py::init(&from_fields))
+      .def("fields", &fields_of);
 }
 
 }  // namespace bayesleaps::bindings

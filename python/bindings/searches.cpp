@@ -1,7 +1,141 @@
+#include <optional>
+#include <utility>
+
+#include "bayesleaps/error.hpp"
+#include "bayesleaps/search.hpp"
 #include "bindings.hpp"
 
 namespace bayesleaps::bindings {
+namespace {
 
-void bind_searches(py::module_& /*module*/) {}
+using namespace py::literals;
+
+template <class T>
+void read(const py::dict& options, const char* name, T& field) {
+  if (options.contains(name)) field = options[name].cast<T>();
+}
+
+template <class Prior>
+void read_prior(const py::dict& options, const char* name, Prior& prior) {
+  std::tie(prior.name, prior.parameters) =
+      options[name].cast<std::pair<std::string, std::vector<double>>>();
+}
+
+// The watch is called with the share done. Whatever it raises, Ctrl-C included, is left in its
+// `error` and cancels the work.
+void read_run(const py::dict& options, RunOptions& run) {
+  read(options, "threads", run.threads);
+  read(options, "time_limit", run.time_limit);
+  run.progress = [watch = py::handle(options["watch"])](double share) {
+    const py::gil_scoped_acquire locked;
+    try {
+      watch(share);
+      return true;
+    } catch (const py::error_already_set& error) {
+      watch.attr("error") = error.value();
+      return false;
+    }
+  };
+}
+
+void read_search(const py::dict& options, SearchOptions& search) {
+  read_run(options, search);
+  read_prior(options, "evidence", search.evidence);
+  read_prior(options, "model_prior", search.model_prior);
+  read(options, "max_size", search.max_size);
+}
+
+Data data_of(const py::handle& design) {
+  const auto numbers = [&](const char* name) {
+    const py::object array = design.attr(name);
+    return array.is_none() ? nullptr : static_cast<const double*>(array.cast<py::array>().data());
+  };
+  return {view_of(py::reinterpret_borrow<py::array_t<double>>(design.attr("x"))), numbers("y"),
+          numbers("weights")};
+}
+
+Terms terms_of(const py::handle& design) {
+  const auto numbers = [&](const char* name) {
+    return to_vector(design.attr(name).cast<Contiguous<int>>());
+  };
+  Terms terms{
+      numbers("term_of_column"), numbers("always"), {}, design.attr("fit_intercept").cast<bool>()};
+  const std::vector<int> pairs = numbers("parents");
+  for (std::size_t i = 0; i < pairs.size(); i += 2)
+    terms.parents.emplace_back(pairs[i], pairs[i + 1]);
+  return terms;
+}
+
+template <class Work>
+auto unlocked(const Work& work) {
+  const py::gil_scoped_release released;
+  return work();
+}
+
+void bind_errors(py::module_& module) {
+  py::register_exception<Cancelled>(module, "Cancelled");
+  // These carry the message's pattern and its columns, for Python to fill in with names.
+  const py::exception<InputError> input_error(module, "InputError", PyExc_ValueError);
+  const py::exception<NonFiniteError> non_finite_error(module, "NonFiniteError", input_error);
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      if (thrown) std::rethrow_exception(std::move(thrown));
+    } catch (const InputError& error) {
+      const bool non_finite = dynamic_cast<const NonFiniteError*>(&error) != nullptr;
+      py::set_error(py::module_::import("bayesleaps._core")
+                        .attr(non_finite ? "NonFiniteError" : "InputError"),
+                    py::make_tuple(error.pattern(), error.columns()));
+    }
+  });
+}
+
+void bind_problems(py::module_& module) {
+  py::class_<Problem>(module, "Problem")
+      .def(py::init([](const py::object& design, const py::dict& options) {
+             const Data data = data_of(design);
+             const Terms terms = terms_of(design);
+             RunOptions run;
+             read_run(options, run);
+             return unlocked([&] { return Problem(data, terms, run); });
+           }),
+           "design"_a, "options"_a)
+      .def_property_readonly("borrows_data", &Problem::borrows_data);
+
+  py::class_<ProblemBuilder>(module, "ProblemBuilder")
+      .def(py::init([](const py::object& design) {
+             return ProblemBuilder(static_cast<int>(data_of(design).x.columns), terms_of(design));
+           }),
+           "design"_a)
+      .def(
+          "add",
+          [](ProblemBuilder& builder, const py::object& design, const py::dict& options) {
+            const Data data = data_of(design);
+            RunOptions run;
+            read_run(options, run);
+            unlocked([&] { builder.add(data, run); });
+          },
+          "design"_a, "options"_a)
+      .def("build", &ProblemBuilder::build, py::call_guard<py::gil_scoped_release>());
+}
+
+}  // namespace
+
+void bind_searches(py::module_& module) {
+  bind_errors(module);
+  bind_problems(module);
+  module.def("instruction_sets", &instruction_sets);
+  module.def(
+      "occam_window",
+      [](const Problem& problem, const py::dict& options) {
+        WindowOptions window;
+        read_search(options, window);
+        read(options, "ratio", window.ratio);
+        read(options, "strict", window.strict);
+        read(options, "nbest", window.nbest);
+        read(options, "max_models", window.max_models);
+        return unlocked([&] { return occam_window(problem, window); });
+      },
+      "problem"_a, "options"_a);
+}
 
 }  // namespace bayesleaps::bindings

@@ -18,6 +18,7 @@ class Problem {
   explicit Problem(const Data& data, const Terms& terms = {}, const RunOptions& options = {});
   explicit Problem(std::shared_ptr<const Reduction> reduction);
 
+  [[nodiscard]] bool borrows_data() const;
   [[nodiscard]] const Reduction& reduction() const { return *reduction_; }
 
  private:

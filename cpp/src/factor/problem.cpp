@@ -44,6 +44,8 @@ Problem::Problem(const Data& data, const Terms& terms, const RunOptions& options
 
 Problem::Problem(std::shared_ptr<const Reduction> reduction) : reduction_(std::move(reduction)) {}
 
+bool Problem::borrows_data() const { return reduction_->borrows_data(); }
+
 ProblemBuilder::ProblemBuilder(int columns, const Terms& terms)
     : factor_(std::make_shared<TallFactor>(columns, terms)) {}
 

@@ -26,6 +26,7 @@ struct Reduction {
   // No model's RSS ratio is below this.
   double least_rss = kLeastRss;
 
+  [[nodiscard]] bool borrows_data() const { return !projection_.square; }
   [[nodiscard]] std::vector<double> magnitudes_of(const Indices& columns) const;
   [[nodiscard]] Indices data_columns_of(const Indices& columns) const;
   // The part of the data that models of these terms need.

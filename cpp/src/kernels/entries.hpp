@@ -7,5 +7,6 @@ namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 void absorb(double* triangle, double* block, int rows, int stride);
 void multiply(const Product& product);
 void invert(const double* triangle, double* inverse, int first, int end, int stride);
+void search_tree(const Tree& tree);
 
 }  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

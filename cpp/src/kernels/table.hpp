@@ -41,6 +41,7 @@ struct Table {
   // Rows `first` up to `end` of the transposed inverse of an upper triangle, given the earlier
   // rows.
   void (*invert)(const double* triangle, double* inverse, int first, int end, int stride);
+  void (*search_tree)(const Tree& tree);
 };
 
 // The table for this machine.

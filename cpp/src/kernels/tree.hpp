@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace bayesleaps::kernels {
+
+// A place in the tree. Columns have the numbers that they have in Tree.
+struct Position {
+  const int* path;  // The columns taken in, and their pivots.
+  const double* pivots;
+  int depth;
+  const int* columns;  // Column columns[i] is undecided where open[i] is 1.
+  const double* open;
+  int count;
+  int most;  // No more can enter.
+};
+
+enum class Signal : std::uint8_t { kGo, kShare, kStop };
+
+// The search's side of the tree. Its calls may throw: the kernel owns nothing.
+class TreeHost {
+ public:
+  // A model that may be in the window, with a lower bound on its RSS.
+  virtual void record(const int* path, int depth, double rss) = 0;
+  // Entry t is the RSS below which a model with t more columns may be in the window.
+  virtual const double* limits(const Position& position) = 0;
+  // Takes over the subtree at `position` that has `column` in, or out.
+  virtual void hand_off(const Position& position, int column, bool in) = 0;
+  virtual Signal poll() = 0;
+};
+
+// What the diagonal bound has done so far, by the number of columns that may still enter. It
+// steers only the effort, never the answer.
+struct BoundRecord {
+  static constexpr int kLevels = 32;
+  double success[kLevels];
+  double work_when_open[kLevels];
+  unsigned tries[kLevels];
+};
+
+// For each column, a list of columns.
+struct ColumnLists {
+  const int* start;
+  const int* columns;
+};
+
+// The subtree of all models that add from 1 to `most` of `count` columns. See docs/search.md.
+struct Tree {
+  TreeHost* host;
+  int count;
+  int most;
+  // With the columns already in projected out. The matrices have padded rows. With no `inverse`,
+  // only the forward side exists and nothing is pruned. With `most` 1, `gram` is unused too.
+  const double* gram;
+  const double* gram_diagonal;
+  const double* cross;
+  const double* inverse;
+  const double* coefficients;
+  double rss_in;
+  double rss_all;
+  // With no inverse: the relative rounding error of one entry of the Gram matrix.
+  double rounding;
+  // Limits that hold at every position, by depth, or null to ask the host. It may lower them.
+  const double* limits;
+  // What enters, and what leaves, with each column, itself included. Null for itself alone.
+  ColumnLists enters_with;
+  ColumnLists leaves_with;
+
+  double* arena;
+  std::size_t arena_size;
+  BoundRecord* bound_record;
+  std::int64_t* nodes;
+};
+
+}  // namespace bayesleaps::kernels

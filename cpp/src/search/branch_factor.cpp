@@ -1,0 +1,120 @@
+#include "search/branch_factor.hpp"
+
+#include <Eigen/QR>
+
+#include "support/monitor.hpp"
+
+namespace bayesleaps {
+namespace {
+
+// The backward error of two QR factors, in units of each column's norm.
+constexpr double kFactorError = 16 * kEpsilon;
+// Near a dependence the condition number says nothing of the independent subsets. The slack then
+// covers those whose own condition number is below this.
+constexpr double kWorstCondition = 1e12;
+
+}  // namespace
+
+bool BranchFactor::compute(const Branch& branch, Monitor& monitor) {
+  const Indices terms = joined(branch.in, branch.open);
+  factor_.compute(terms, &monitor);
+  in_columns_ = target_.space.count_columns(branch.in);
+  dependent_ = scorer_.first_dependent(terms, factor_, &monitor);
+  if (dependent_.value_or(in_columns_) < in_columns_) return false;
+  term_of_.clear();
+  for (const int term : branch.open)
+    term_of_.insert(term_of_.end(), target_.space.width(term), term);
+
+  const int size = factor_.size();
+  Triangle& r = factor_.triangle();
+  const Block& inverse = r.inverse(size, &monitor);
+  Eigen::ArrayXd coefficients = Eigen::ArrayXd::Zero(size);
+  Eigen::ArrayXd variances = Eigen::ArrayXd::Zero(size);
+  Eigen::ArrayXd norms = Eigen::ArrayXd::Zero(size + 1);
+  for (int i = 0; i < size; ++i) {
+    const Eigen::Map<const Eigen::ArrayXd> row(inverse[i], i + 1);
+    coefficients.head(i + 1) += r[i][size] * row;
+    variances.head(i + 1) += row.square();
+    if (i >= in_columns_)
+      norms.tail(size + 1 - i) += Eigen::Map<const Eigen::ArrayXd>(r[i] + i, size + 1 - i).square();
+  }
+  rss_in_ = norms[size] + rss_all();
+  coefficients_.assign(coefficients.begin() + in_columns_, coefficients.end());
+  variances_.assign(variances.begin() + in_columns_, variances.end());
+  costs_.clear();
+  inflations_.clear();
+  root_inflations_ = 0;
+  for (int j = in_columns_; j < size; ++j) {
+    // Several dependent columns can overflow the inverse. A cost of 0 is always a valid bound.
+    const bool finite = variances[j] < kInfinity;
+    costs_.push_back(finite ? square(coefficients[j] / std::sqrt(variances[j])) : 0);
+    inflations_.push_back(finite ? variances[j] * norms[j] : kInfinity);
+    root_inflations_ += std::sqrt(inflations_.back());
+  }
+  // Any submodel's coefficients differ from these by at most their SDs times its residual's norm.
+  absolute_slack_ = kFactorError * std::fmin(1 + coefficients.abs().sum(), kWorstCondition);
+  relative_slack_ = kFactorError * std::fmin(variances.sqrt().sum(), kWorstCondition);
+  return true;
+}
+
+double BranchFactor::least(double rss) const {
+  return square(std::max(0.0, (std::sqrt(rss) * (1 - relative_slack_)) - absolute_slack_));
+}
+
+bool BranchFactor::is_benign() const {
+  return root_inflations_ <= 3 * open_columns() && rss_all() >= 0.02 * rss_in_;
+}
+
+int BranchFactor::term_to_split() const {
+  if (dependent_) return term_of_[*dependent_ - in_columns_];
+  const double worst = *std::max_element(inflations_.begin(), inflations_.end());
+  const double least_inflation = worst * rss_all() > rss_in_ ? worst / 100 : 0;
+  int best = -1;
+  for (int j = 0; j < open_columns(); ++j) {
+    if (inflations_[j] >= least_inflation && (best < 0 || costs_[j] > costs_[best])) best = j;
+  }
+  return term_of_[best];
+}
+
+void BranchFactor::fill(Matrices& out, Monitor& monitor) {
+  const int count = open_columns();
+  Triangle& r = factor_.triangle();
+  const Block open = Block::from(r.matrix().block(in_columns_, in_columns_, count, count));
+  fill_gram(open, out.gram, monitor);
+  out.cross.reset(1, count);
+  add_cross_product(out.cross, Block::from(r.matrix().block(in_columns_, factor_.size(), count, 1)),
+                    open);
+  fill_gram(
+      Block::from(r.inverse(factor_.size()).matrix().block(in_columns_, in_columns_, count, count)),
+      out.inverse, monitor);
+  out.coefficients.reset(1, count);
+  std::copy(coefficients_.begin(), coefficients_.end(), out.coefficients[0]);
+}
+
+void fill_gram(const Block& left, Block& out, Monitor& monitor) {
+  constexpr int kBand = 96;
+  const int count = left.columns();
+  out.reset(count, count);
+  for (int band = 0; band < count; band += kBand) {
+    if (band > 0) monitor.throw_if_cancelled();
+    const int rows = std::min(kBand, count - band);
+    kernels::table().multiply({out[band], out.stride(), left[0] + band, 1, left.stride(), left[0],
+                               left.stride(), rows, left.rows(), padded(band + rows), 1});
+    out.matrix().block(0, band, band, rows) = out.matrix().block(band, 0, rows, band).transpose();
+  }
+}
+
+Block project_out(const Block& basis, Block& columns, Triangle& triangle) {
+  const int count = basis.columns();
+  const Eigen::HouseholderQR<Eigen::MatrixXd> qr(basis.matrix());
+  const Block q = Block::from(
+      Eigen::MatrixXd(qr.householderQ() * Eigen::MatrixXd::Identity(basis.rows(), count)));
+  triangle.reset(count);
+  triangle.matrix() = qr.matrixQR().topRows(count).triangularView<Eigen::Upper>();
+  Block along(count, columns.columns());
+  add_cross_product(along, q, columns);
+  add_product(columns, q, along, -1);
+  return along;
+}
+
+}  // namespace bayesleaps

@@ -1,0 +1,166 @@
+#include "search/kept_models.hpp"
+
+#include <map>
+#include <utility>
+
+namespace bayesleaps {
+namespace {
+
+// Sets of terms, arranged to answer "is any of them inside this one?".
+class SubsetIndex {
+ public:
+  void add(const Indices& terms) {
+    int node = 0;
+    for (const int term : terms) {
+      node = nodes_[node].next.try_emplace(term, length(nodes_)).first->second;
+      if (node == length(nodes_)) nodes_.emplace_back();
+    }
+    nodes_[node].ends_set = true;
+  }
+
+  [[nodiscard]] bool has_subset_of(const Indices& terms, int first = 0, int node = 0) const {
+    if (nodes_[node].ends_set) return true;
+    for (int i = first; i < length(terms); ++i) {
+      const auto next = nodes_[node].next.find(terms[i]);
+      if (next != nodes_[node].next.end() && has_subset_of(terms, i + 1, next->second)) return true;
+    }
+    return false;
+  }
+
+ private:
+  struct Node {
+    std::map<int, int> next;
+    bool ends_set = false;
+  };
+  std::vector<Node> nodes_{1};
+};
+
+// A submodel that was itself dropped has a better submodel still, so survivors are enough to index.
+void drop_beaten_by_submodels(std::vector<ScoredModel>& ranked) {
+  std::vector<ScoredModel> survivors;
+  SubsetIndex better;
+  std::size_t indexed = 0;
+  for (ScoredModel& model : ranked) {
+    for (; indexed < survivors.size() && survivors[indexed].score() > model.score(); ++indexed) {
+      better.add(survivors[indexed].terms);
+    }
+    if (!better.has_subset_of(model.terms)) survivors.push_back(std::move(model));
+  }
+  ranked = std::move(survivors);
+}
+
+}  // namespace
+
+KeptModels::KeptModels(const WindowOptions& options, int terms)
+    : options_(options),
+      log_ratio_(std::log(options.ratio)),
+      best_by_size_(options.nbest ? terms + 1 : 0) {
+  require(options.ratio >= 1, "ratio must be at least 1");
+  require(options.nbest.value_or(1) >= 1, "nbest must be at least 1");
+  require(options.max_models >= 1, "max_models must be at least 1");
+}
+
+double KeptModels::least_kept(int terms) const {
+  const bool full =
+      options_.nbest && static_cast<std::int64_t>(best_by_size_[terms].size()) == *options_.nbest;
+  return std::max(best_ - log_ratio_, full ? best_by_size_[terms].top() : -kInfinity);
+}
+
+bool KeptModels::holds(const Indices& terms) const {
+  const std::lock_guard lock(mutex_);
+  return models_.count(terms) > 0;
+}
+
+bool KeptModels::offer(ScoredModel model) {
+  const double score = model.score();
+  const int size = length(model.terms);
+  const std::lock_guard lock(mutex_);
+  if (score == -kInfinity || score < least_kept(size)) return false;
+  if (rescue_ > -kInfinity && score < best_) return false;
+  if (!models_.try_emplace(std::move(model.terms), Scores{model.log_evidence, model.log_prior})
+           .second) {
+    return false;
+  }
+  const double needed = least_kept(size);
+  if (options_.nbest) {
+    best_by_size_[size].push(score);
+    if (static_cast<std::int64_t>(best_by_size_[size].size()) > *options_.nbest)
+      best_by_size_[size].pop();
+  }
+  if (score > best_ || least_kept(size) > needed) ++version_;
+  best_ = std::max(best_, score);
+  if (models_.size() >= next_purge_) purge();
+  return true;
+}
+
+void KeptModels::purge() {
+  std::vector<double> scores;
+  std::vector<std::int64_t> of_size(best_by_size_.size());
+  for (auto entry = models_.begin(); entry != models_.end();) {
+    const double score = entry->second.log_evidence + entry->second.log_prior;
+    const int size = length(entry->first);
+    if (score < least_kept(size)) {
+      entry = models_.erase(entry);
+      continue;
+    }
+    // Ties may hold a size above nbest, and only nbest of them count.
+    if (!options_.nbest || ++of_size[size] <= *options_.nbest) scores.push_back(score);
+    ++entry;
+  }
+  const auto most = static_cast<std::size_t>(options_.max_models);
+  const std::size_t held = models_.size();
+  next_purge_ = std::min((4 * held) + 1024, std::max(held + (held / 8), most) + 16);
+  if (scores.size() <= most || rescue_ > -kInfinity) return;
+  const auto first_too_many = scores.begin() + options_.max_models;
+  std::nth_element(scores.begin(), first_too_many, scores.end(), std::greater<>());
+  rescue_ = *first_too_many + log_ratio_;
+  ++version_;
+}
+
+std::vector<double> KeptModels::needed_scores(int most_terms) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<double> needed(most_terms + 1);
+  for (int size = 0; size <= most_terms; ++size) {
+    needed[size] = rescue_ > -kInfinity ? std::max(best_, rescue_) : least_kept(size);
+  }
+  return needed;
+}
+
+std::vector<ScoredModel> KeptModels::ranked() const {
+  std::vector<ScoredModel> models;
+  {
+    const std::lock_guard lock(mutex_);
+    models.reserve(models_.size());
+    for (const auto& [terms, scores] : models_)
+      models.push_back({terms, scores.log_evidence, scores.log_prior});
+  }
+  std::sort(models.begin(), models.end(), ranks_before);
+  return models;
+}
+
+bool KeptModels::recover_from_overflow() {
+  if (rescue_ == -kInfinity || best_ < rescue_) return false;
+  rescue_ = -kInfinity;
+  ++version_;
+  purge();
+  return true;
+}
+
+std::vector<ScoredModel> KeptModels::window() {
+  std::vector<ScoredModel> models;
+  if (rescue_ == -kInfinity) models = ranked();
+  std::vector<std::int64_t> of_size(best_by_size_.size());
+  erase_where(models, [&](const ScoredModel& model) {
+    return (model.score() <= best_ - log_ratio_ && model.score() < best_) ||
+           (options_.nbest && ++of_size[model.terms.size()] > *options_.nbest);
+  });
+  if (rescue_ > -kInfinity || static_cast<std::int64_t>(models.size()) > options_.max_models) {
+    throw InputError(
+        "the window has more than max_models = " + std::to_string(options_.max_models) +
+        " models; lower ratio, or use average, which holds any number");
+  }
+  if (options_.strict) drop_beaten_by_submodels(models);
+  return models;
+}
+
+}  // namespace bayesleaps

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <queue>
+#include <unordered_map>
+#include <vector>
+
+#include "bayesleaps/options.hpp"
+#include "support/common.hpp"
+#include "support/random.hpp"
+
+namespace bayesleaps {
+
+struct ScoredModel {
+  Indices terms;  // Ascending.
+  double log_evidence = 0;
+  double log_prior = 0;
+
+  [[nodiscard]] double score() const { return log_evidence + log_prior; }
+};
+
+// Best first, with ties broken by the terms so that the order never depends on the search.
+inline bool ranks_before(const ScoredModel& a, const ScoredModel& b) {
+  return a.score() != b.score() ? a.score() > b.score() : a.terms < b.terms;
+}
+
+struct TermsHash {
+  std::size_t operator()(const Indices& terms) const {
+    std::uint64_t hash = 0;
+    for (const int term : terms)
+      hash = (hash + static_cast<std::uint64_t>(term) + 1) * 0x9e3779b97f4a7c15U;
+    return Random::mix(hash);
+  }
+};
+
+// The window so far, shared by all threads. Scores must be final: the same whoever finds a model.
+class KeptModels {
+ public:
+  KeptModels(const WindowOptions& options, int terms);
+
+  [[nodiscard]] bool holds(const Indices& terms) const;
+  // Returns whether the model is new and, so far, in the window.
+  bool offer(ScoredModel model);
+
+  [[nodiscard]] bool ranks_by_size() const { return options_.nbest.has_value(); }
+  // Changes whenever needed_scores() does.
+  [[nodiscard]] std::int64_t version() const { return version_; }
+  // For each number of terms up to `most_terms`, the score below which a model is of no use.
+  [[nodiscard]] std::vector<double> needed_scores(int most_terms) const;
+  // The models held, best first.
+  [[nodiscard]] std::vector<ScoredModel> ranked() const;
+
+  // Once too many models are held, only one good enough to shrink the window is of use. If such a
+  // model has been found, this resumes keeping models and returns true: the search must run again.
+  bool recover_from_overflow();
+  // The window. Throws if it has too many models, or none.
+  [[nodiscard]] std::vector<ScoredModel> window();
+
+ private:
+  struct Scores {
+    double log_evidence;
+    double log_prior;
+  };
+
+  [[nodiscard]] double least_kept(int terms) const;
+  void purge();
+
+  WindowOptions options_;
+  double log_ratio_;
+  mutable std::mutex mutex_;
+  std::unordered_map<Indices, Scores, TermsHash> models_;
+  // The nbest highest scores of each size.
+  std::vector<std::priority_queue<double, std::vector<double>, std::greater<>>> best_by_size_;
+  double best_ = -kInfinity;
+  // The score that a model needs to bring an overflowed window within max_models.
+  double rescue_ = -kInfinity;
+  std::size_t next_purge_ = 0;
+  std::atomic<std::int64_t> version_{0};
+};
+
+}  // namespace bayesleaps

@@ -1,0 +1,78 @@
+#include "search/linear_target.hpp"
+
+#include <utility>
+
+namespace bayesleaps {
+namespace {
+
+constexpr const char* kOverfitAdvice =
+    "BIC and AIC then favour models that fit pure noise. Set max_size, or use a g-prior such as "
+    "evidence=ZellnerSiow() with model_prior=BetaBinomial()";
+
+std::string whole(double number) { return std::to_string(static_cast<std::int64_t>(number)); }
+
+}  // namespace
+
+LinearTarget::LinearTarget(const Reduction& reduction, const SearchOptions& options)
+    : data(reduction),
+      regressors(reduction.regressors),
+      evidence(make_formula(options.evidence, reduction.sample)),
+      ridge(regressors, evidence->ridge(), reduction.sample.rows),
+      space(
+          reduction.graph, options, reduction.sample.rows,
+          static_cast<int>(std::min(reduction.sample.freedom() - 1,
+                                    reduction.sample.columns + length(reduction.graph.optional)))),
+      must_check_overfit(evidence->asymptotic() && !options.max_size) {
+  const int columns = regressors.response();
+  if (must_check_overfit && columns > 0 && columns >= data.sample.freedom() - 1) {
+    throw InputError("there are " + whole(columns) + " candidate columns for " +
+                     whole(data.sample.freedom()) + " degrees of freedom. " + kOverfitAdvice);
+  }
+}
+
+void LinearTarget::check_best(const Indices& terms) const {
+  const int columns = space.count_columns(terms);
+  if (must_check_overfit && 2 * columns > data.sample.freedom()) {
+    throw InputError("the best model has " + whole(columns) + " columns, more than half of the " +
+                     whole(data.sample.freedom()) + " degrees of freedom. " + kOverfitAdvice);
+  }
+}
+
+std::optional<int> Scorer::first_dependent(const Indices& terms, SubsetFactor& factor,
+                                           Monitor* monitor) {
+  if (target_.data.independent) return std::nullopt;
+  if (target_.ridge.active()) plain_.compute(terms, monitor);
+  SubsetFactor& plain = target_.ridge.active() ? plain_ : factor;
+  const int column =
+      plain.triangle().first_dependent(target_.data.magnitudes_of(plain.columns()), plain.size());
+  return column < plain.size() ? std::optional(column) : std::nullopt;
+}
+
+void Scorer::refuse_exact_fit() {
+  const std::vector<double> magnitudes = target_.data.magnitudes_of(factor_.columns());
+  const int response = factor_.size();
+  if (factor_.triangle().first_dependent(magnitudes, response + 1) > response) return;
+  Indices columns = factor_.triangle().involved(magnitudes, response);
+  if (columns.empty()) columns = index_range(0, response);
+  for (int& column : columns) column = factor_.columns()[column];
+  throw InputError(
+      "y is an exact combination of the columns {}, so the evidence is unbounded. Remove the "
+      "column "
+      "that leaks y, or use a fixed GPrior",
+      sorted(target_.data.data_columns_of(columns)));
+}
+
+std::optional<ScoredModel> Scorer::score(Indices terms) {
+  factor_.compute(terms);
+  if (first_dependent(terms, factor_)) return std::nullopt;
+  if (target_.evidence->unbounded() && target_.data.least_rss == kLeastRss) refuse_exact_fit();
+  const int columns = factor_.size();
+  const double log_evidence =
+      columns == 0 ? 0
+                   : target_.evidence->log_bayes_factor(columns, std::min(factor_.rss(), 1.0)) -
+                         (0.5 * factor_.log_determinant(columns));
+  const double log_prior = target_.space.log_prior(terms);
+  return ScoredModel{std::move(terms), log_evidence, log_prior};
+}
+
+}  // namespace bayesleaps

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "factor/reduction.hpp"
+#include "factor/subset_factor.hpp"
+#include "search/kept_models.hpp"
+#include "search/model_space.hpp"
+
+namespace bayesleaps {
+
+// The posterior that a search explores: a reduced regression and both priors. Threads share it.
+struct LinearTarget {
+  LinearTarget(const Reduction& reduction, const SearchOptions& options);
+
+  const Reduction& data;
+  const Regressors& regressors;
+  std::unique_ptr<const EvidenceFormula> evidence;
+  Ridge ridge;
+  Ridge no_ridge;
+  ModelSpace space;
+  bool must_check_overfit;
+
+  // Throws if a criterion has chosen a model so large that it fits noise.
+  void check_best(const Indices& terms) const;
+};
+
+// A model's final score, from a fresh QR factor: the same bits wherever it is computed.
+class Scorer {
+ public:
+  explicit Scorer(const LinearTarget& target)
+      : target_(target),
+        factor_(target.regressors, target.ridge),
+        plain_(target.regressors, target.no_ridge) {}
+
+  // Absent if the columns are dependent. Throws if they fit y exactly and the evidence is
+  // unbounded.
+  std::optional<ScoredModel> score(Indices terms);
+  // The first column of these terms that depends on earlier ones, ridge aside, as a place in
+  // their list of columns. `factor` is their current factor.
+  std::optional<int> first_dependent(const Indices& terms, SubsetFactor& factor,
+                                     Monitor* monitor = nullptr);
+
+ private:
+  void refuse_exact_fit();
+
+  const LinearTarget& target_;
+  SubsetFactor factor_;
+  SubsetFactor plain_;
+};
+
+}  // namespace bayesleaps

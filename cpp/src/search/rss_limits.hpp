@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "evidence/evidence.hpp"
+#include "support/common.hpp"
+
+namespace bayesleaps {
+
+// The inverse of an evidence: the RSS ratio above which a model of k columns cannot reach a given
+// log Bayes factor. It errs upwards only. One thread uses one.
+class RssLimits {
+ public:
+  // More than any RSS ratio, and less than any.
+  static constexpr double kNoLimit = 2;
+  static constexpr double kNever = -1;
+
+  RssLimits(const EvidenceFormula& evidence, double least_rss, int most_columns)
+      : evidence_(evidence), least_rss_(least_rss), curves_(most_columns + 1) {}
+
+  double operator()(int columns, double needed);
+
+ private:
+  struct Point {
+    double level;
+    double rss;
+  };
+  // The inverse is convex, so the chord between two of its points lies above it.
+  struct Chord {
+    double floor = kNotANumber;
+    Point start{};
+    double slope = 0;
+  };
+  struct Curve {
+    Point worst;
+    Point best;
+    std::array<Chord, 32> chords;
+  };
+
+  [[nodiscard]] Point solve(int columns, const Curve& curve, double level) const;
+
+  const EvidenceFormula& evidence_;
+  double least_rss_;
+  std::vector<std::unique_ptr<Curve>> curves_;
+};
+
+}  // namespace bayesleaps

@@ -1,0 +1,153 @@
+"""The two questions: Occam's window, and the whole posterior."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from . import _core, _options
+from ._design import build_design
+from ._posterior import Posterior
+from ._reduce import Reduced, reduce_design
+from ._watch import Watch
+from .evidence import BIC, Evidence
+from .priors import ModelPrior, Uniform
+
+_DATA_DEFAULTS = {
+    "weights": None,
+    "always": (),
+    "groups": None,
+    "heredity": True,
+    "fit_intercept": True,
+    "family": "gaussian",
+    "missing": "raise",
+}
+
+
+class NotProvenWarning(UserWarning):
+    """A search stopped before it had proved its answer, or met its tolerance."""
+
+
+def occam_window(
+    X: Any,
+    y: Any = None,
+    *,
+    evidence: Evidence | None = None,
+    model_prior: ModelPrior | None = None,
+    ratio: float = 20,
+    strict: bool = False,
+    nbest: int | None = None,
+    max_models: int = 1_000_000,
+    weights: Any = None,
+    always: Any = (),
+    groups: Mapping[str, Any] | None = None,
+    heredity: bool = True,
+    max_size: int | None = None,
+    fit_intercept: bool = True,
+    family: str = "gaussian",
+    missing: str = "raise",
+    threads: int | None = None,
+    time_limit: float | None = 60,
+    progress: bool | None = None,
+) -> Posterior:
+    """Average over every model whose probability exceeds 1/`ratio` of the best one's.
+
+    Args:
+        X: An array or a pandas, polars or Arrow table; a formula; or the result of `reduce`.
+        y: The response; the table, after a formula; nothing, after the result of `reduce`.
+        evidence: The prior on coefficients. `BIC()` by default.
+        model_prior: The prior over models. `Uniform()` by default.
+        ratio: The width of the window. `inf` keeps every model.
+        strict: Drop a model when a submodel of it is more probable.
+        nbest: Keep at most so many models of each number of terms.
+        max_models: A larger window, counted before `strict` applies, is an error.
+        weights: Precisions. A zero weight is the same as deleting the row.
+        always: Terms in every model, by name or position.
+        groups: `{"name": [columns]}` that enter and leave together.
+        heredity: A formula's interaction enters only with its main effects.
+        max_size: The most columns in a model, besides the intercept and `always`.
+        fit_intercept: Put an intercept in every model.
+        family: The likelihood.
+        missing: "raise", or "drop" to leave out incomplete rows.
+        threads: By default, all the cores that this process may use.
+        time_limit: Seconds, after which the best window found comes back with `exact=False`.
+        progress: Whether long work shows a bar. By default it does on a terminal or in a notebook.
+
+    Ctrl-C raises KeyboardInterrupt, with the best window found as its `posterior`.
+    """
+    own = {
+        "ratio": _options.number("ratio", ratio, above=1, or_equal=True, infinite=True),
+        "strict": _options.switch("strict", strict),
+        "nbest": _options.optional_count("nbest", nbest, least=1),
+        "max_models": _options.count("max_models", max_models, least=1),
+    }
+    return _search(_core.occam_window, locals(), own, BIC(), Uniform())
+
+
+def _search(
+    run: Callable[[_core.Problem, dict[str, Any]], _core.Posterior],
+    given: dict[str, Any],
+    own: dict[str, Any],
+    evidence: Evidence,
+    model_prior: ModelPrior,
+) -> Posterior:
+    """`given` holds all the caller's arguments, and `own` those of this search, checked."""
+    evidence = _instance("evidence", given["evidence"], Evidence, evidence)
+    model_prior = _instance("model_prior", given["model_prior"], ModelPrior, model_prior)
+    own["max_size"] = _options.optional_count("max_size", given["max_size"], least=0)
+    with Watch(given["threads"], given["time_limit"], given["progress"]) as watch:
+        data = _reduced(given, watch)
+        priors = {
+            "evidence": evidence._for_core(),
+            "model_prior": model_prior._for_core(data._encoder.terms, data._always),
+        }
+        core = run(data._problem, own | priors | watch.options())
+        settings = own | {
+            "evidence": repr(evidence),
+            "model_prior": repr(model_prior),
+            "dropped_rows": data._dropped_rows,
+        }
+        posterior = Posterior(core, data._encoder, settings)
+        if watch.error is not None:
+            watch.error.posterior = posterior  # type: ignore[attr-defined]
+    if not core.exact:
+        warnings.warn(_why_not_proven(posterior), NotProvenWarning, stacklevel=3)
+    return posterior
+
+
+def _instance(name: str, value: Any, kind: type, default: Any) -> Any:
+    if value is None:
+        return default
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be an instance such as bl.{default!r}, not {value!r}.")
+    return value
+
+
+def _reduced(given: dict[str, Any], watch: Watch) -> Reduced:
+    X, y = given["X"], given["y"]
+    options = {name: given[name] for name in _DATA_DEFAULTS}
+    if not isinstance(X, Reduced):
+        if y is None:
+            raise TypeError("y is missing. Give the response, or the table after a formula.")
+        return reduce_design(build_design(X, y, **options), watch)
+    for name, default in {"y": None, **_DATA_DEFAULTS}.items():
+        if not (isinstance(given[name], type(default)) and given[name] == default):
+            raise TypeError(f"{name} cannot change once the data is reduced. Give it to reduce.")
+    watch.columns = X._encoder.columns
+    return X
+
+
+def _why_not_proven(posterior: Posterior) -> str:
+    if posterior.search.method != "window":
+        return (
+            f"The time limit came before tol was met: inclusion probabilities have errors of up to "
+            f"{posterior.inclusion_error.max():.2g}. Raise time_limit or tol."
+        )
+    if posterior.search.stop_reason == "out_of_reach":
+        return (
+            "No proof can finish with so many columns for these rows, so this window is the best "
+            "that a local search found. Lower max_size, or use average."
+        )
+    return (
+        "The time limit came before the window was proven complete, so it is the best found so "
+        "far. Raise time_limit, lower ratio, or use average."
+    )

@@ -1,0 +1,90 @@
+"""Data reduced once, for any number of searches."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from . import _core
+from ._design import Design, Encoder, build_chunk_designs, build_design
+from ._watch import Watch
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reduced:
+    """A regression that `occam_window` and `average` take in place of X and y."""
+
+    _problem: _core.Problem
+    _encoder: Encoder
+    _always: Sequence[int]
+    _dropped_rows: int
+    _borrowed: Any = field(default=None)
+    """Wide data is read in place, so it must stay alive."""
+
+    def __repr__(self) -> str:
+        return f"<Reduced: {len(self._encoder.terms)} terms>"
+
+
+def reduce_design(design: Design, watch: Watch) -> Reduced:
+    watch.design, watch.columns = design, design.encoder.columns
+    problem = _core.Problem(design, watch.options())
+    borrowed = design.x if problem.borrows_data else None
+    return Reduced(problem, design.encoder, design.always.tolist(), design.dropped_rows, borrowed)
+
+
+def reduce(
+    X: Any,
+    y: Any,
+    *,
+    weights: Any = None,
+    always: Any = (),
+    groups: Mapping[str, Any] | None = None,
+    heredity: bool = True,
+    fit_intercept: bool = True,
+    missing: str = "raise",
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Reduced:
+    """Make the one pass over a linear regression's rows, to search it under several priors.
+
+    The options are those of `occam_window`. With as many columns as rows, or more than 2,000, X
+    is read in place by each search and must not change meanwhile.
+    """
+    with Watch(threads, None, progress) as watch:
+        design = build_design(
+            X,
+            y,
+            weights=weights,
+            always=always,
+            groups=groups,
+            heredity=heredity,
+            fit_intercept=fit_intercept,
+            missing=missing,
+        )
+        return reduce_design(design, watch)
+
+
+def reduce_chunks(
+    chunks: Iterable[Any],
+    *,
+    always: Any = (),
+    groups: Mapping[str, Any] | None = None,
+    fit_intercept: bool = True,
+    missing: str = "raise",
+    threads: int | None = None,
+) -> Reduced:
+    """As `reduce`, for data larger than memory: each chunk is (X, y) or (X, y, weights).
+
+    The columns must be numeric. Only one chunk is held at a time.
+    """
+    builder = None
+    dropped_rows = 0
+    with Watch(threads, None, False) as watch:
+        for design in build_chunk_designs(
+            chunks, always=always, groups=groups, fit_intercept=fit_intercept, missing=missing
+        ):
+            watch.design, watch.columns = design, design.encoder.columns
+            builder = builder or _core.ProblemBuilder(design)
+            builder.add(design, watch.options())
+            dropped_rows += design.dropped_rows
+        assert builder is not None
+        return Reduced(builder.build(), design.encoder, design.always.tolist(), dropped_rows)

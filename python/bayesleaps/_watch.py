@@ -1,0 +1,94 @@
+"""What surrounds a call into the core: threads, the clock, the progress bar and Ctrl-C."""
+
+import math
+import os
+import sys
+import time
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, Self
+
+from . import _core, _options
+from ._design import Design
+from ._design.messages import quoted
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+_SECONDS_BEFORE_BAR = 2.0
+_LEAST_SECONDS = 1e-3
+
+
+def available_threads() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class Watch:
+    """One fit's use of the core. As a context, it turns the core's errors into the user's terms."""
+
+    def __init__(
+        self, threads: int | None, time_limit: float | None, progress: bool | None
+    ) -> None:
+        self._start = time.monotonic()
+        self._threads = (
+            available_threads() if threads is None else _options.count("threads", threads, least=1)
+        )
+        self._time_limit = (
+            math.inf
+            if time_limit is None
+            else _options.number("time_limit", time_limit, infinite=True)
+        )
+        self._progress = None if progress is None else _options.switch("progress", progress)
+        self._bar: tqdm[Any] | None = None
+        self.design: Design | None = None
+        """The data being reduced, and the names of its columns, for error messages."""
+        self.columns: tuple[str, ...] = ()
+        self.error: BaseException | None = None
+        """What was raised while the core was calling back. The core then winds up its work."""
+
+    def options(self) -> dict[str, Any]:
+        left = max(self._time_limit - (time.monotonic() - self._start), _LEAST_SECONDS)
+        limit = left if left < math.inf else None
+        return {"threads": self._threads, "time_limit": limit, "watch": self}
+
+    def __call__(self, share_done: float) -> None:
+        if self._progress is False or time.monotonic() - self._start < _SECONDS_BEFORE_BAR:
+            return
+        if self._bar is None:
+            from tqdm.auto import tqdm
+
+            # With None, tqdm itself keeps quiet where the output is no terminal.
+            shown = self._progress or "ipykernel" in sys.modules
+            layout = "bayesleaps {percentage:3.0f}%|{bar}| {elapsed}"
+            self._bar = tqdm(
+                total=1,
+                disable=False if shown else None,
+                leave=False,
+                bar_format=layout,
+                miniters=0,
+            )
+        self._bar.update(share_done - self._bar.n)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        if self.error is not None:
+            raise self.error from None
+        if isinstance(error, _core.InputError):
+            if isinstance(error, _core.NonFiniteError) and self.design is not None:
+                try:
+                    self.design.raise_if_not_finite()
+                except ValueError as fuller:
+                    raise fuller from None
+            pattern, columns = error.args
+            message = pattern.replace("{}", quoted(self.columns[j] for j in columns))
+            raise ValueError(message + ".") from None
