@@ -3,7 +3,7 @@
 from . import datasets
 from ._core import instruction_sets
 from ._fit import NotProvenWarning, occam_window
-from ._posterior import Posterior
+from ._posterior import Effects, Posterior, Predictive
 from ._reduce import Reduced, reduce, reduce_chunks
 from .evidence import (
     AIC,
@@ -23,6 +23,7 @@ __all__ = [
     "BIC",
     "Bernoulli",
     "BetaBinomial",
+    "Effects",
     "EmpiricalBayes",
     "GPrior",
     "GaussianPrior",
@@ -30,6 +31,7 @@ __all__ = [
     "HyperGN",
     "NotProvenWarning",
     "Posterior",
+    "Predictive",
     "Reduced",
     "Robust",
     "SizePrior",

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "bayesleaps/data.hpp"
+#include "bayesleaps/options.hpp"
 
 namespace bayesleaps::bindings {
 
@@ -27,6 +28,35 @@ inline MatrixView view_of(const py::array_t<double>& array) {
           array.strides(1) / kBytes};
 }
 
+template <class T>
+void read(const py::dict& options, const char* name, T& field) {
+  if (options.contains(name)) field = options[name].cast<T>();
+}
+
+// The watch is called with the share done. Whatever it raises, Ctrl-C included, is left in its
+// `error` and cancels the work.
+inline void read_run(const py::dict& options, RunOptions& run) {
+  read(options, "threads", run.threads);
+  read(options, "time_limit", run.time_limit);
+  run.progress = [watch = py::handle(options["watch"])](double share) {
+    const py::gil_scoped_acquire locked;
+    try {
+      watch(share);
+      return true;
+    } catch (const py::error_already_set& error) {
+      watch.attr("error") = error.value();
+      return false;
+    }
+  };
+}
+
+template <class Work>
+auto unlocked(const Work& work) {
+  const py::gil_scoped_release released;
+  return work();
+}
+
+void bind_posterior(py::module_& module);
 void bind_results(py::module_& module);
 void bind_searches(py::module_& module);
 

@@ -1,95 +1,124 @@
-#include <memory>
-#include <type_traits>
+#include "bayesleaps/results.hpp"
+
+#include <optional>
 
 #include "arrays.hpp"
-#include "bayesleaps/posterior.hpp"
 
 namespace bayesleaps::bindings {
 namespace {
 
-// These names are the stored format.
-template <class AnyPosterior, class Visit>
-void for_each_field(AnyPosterior& posterior, Visit visit) {
-#define BAYESLEAPS_FIELD(member) visit(#member, posterior.member)
-  BAYESLEAPS_FIELD(exact);
-  BAYESLEAPS_FIELD(inclusion);
-  BAYESLEAPS_FIELD(inclusion_error);
-  BAYESLEAPS_FIELD(prior_inclusion);
-  BAYESLEAPS_FIELD(always);
-  BAYESLEAPS_FIELD(size_probability);
-  BAYESLEAPS_FIELD(prior_size_probability);
-  BAYESLEAPS_FIELD(chain_inclusion);
-  BAYESLEAPS_FIELD(models.start);
-  BAYESLEAPS_FIELD(models.terms);
-  BAYESLEAPS_FIELD(models.log_evidence);
-  BAYESLEAPS_FIELD(models.log_prior);
-  BAYESLEAPS_FIELD(models.weight);
-  BAYESLEAPS_FIELD(models.listed);
-  BAYESLEAPS_FIELD(basis.rows);
-  BAYESLEAPS_FIELD(basis.mean_weight);
-  BAYESLEAPS_FIELD(basis.data_columns);
-  BAYESLEAPS_FIELD(basis.optional_columns);
-  BAYESLEAPS_FIELD(basis.has_intercept);
-  BAYESLEAPS_FIELD(basis.forced);
-  BAYESLEAPS_FIELD(basis.column);
-  BAYESLEAPS_FIELD(basis.term);
-  BAYESLEAPS_FIELD(basis.shift);
-  BAYESLEAPS_FIELD(basis.scale);
-  BAYESLEAPS_FIELD(basis.factor);
-  BAYESLEAPS_FIELD(evidence.name);
-  BAYESLEAPS_FIELD(evidence.parameters);
-  BAYESLEAPS_FIELD(moments.mean);
-  BAYESLEAPS_FIELD(moments.covariance);
-  BAYESLEAPS_FIELD(moments.noise);
-  BAYESLEAPS_FIELD(dependencies.constant);
-  BAYESLEAPS_FIELD(dependencies.redundant);
-  BAYESLEAPS_FIELD(dependencies.sets);
-  BAYESLEAPS_FIELD(search.method);
-  BAYESLEAPS_FIELD(search.stop_reason);
-  BAYESLEAPS_FIELD(search.nodes);
-  BAYESLEAPS_FIELD(search.models_scored);
-  BAYESLEAPS_FIELD(search.seconds);
-  BAYESLEAPS_FIELD(search.log_total);
-#undef BAYESLEAPS_FIELD
+using Matrix = py::array_t<double>;
+
+// Calls work(run) without the GIL.
+template <class Work>
+auto run_with(const py::dict& options, const Work& work) {
+  RunOptions run;
+  read_run(options, run);
+  return unlocked([&] { return work(run); });
 }
 
-template <class T>
-constexpr bool kIsArray = false;
-template <class T>
-constexpr bool kIsArray<std::vector<T>> = std::is_arithmetic_v<T>;
-
-py::dict fields_of(const py::object& self) {
-  py::dict fields;
-  for_each_field(self.cast<const Posterior&>(), [&](const char* name, const auto& value) {
-    if constexpr (kIsArray<std::decay_t<decltype(value)>>) {
-      fields[name] = borrowed(value, self);
-    } else {
-      fields[name] = value;
-    }
-  });
-  return fields;
+template <class... Vectors>
+py::tuple owned_tuple(Vectors&... vectors) {
+  return py::make_tuple(owned(std::move(vectors))...);
 }
 
-Posterior from_fields(const py::dict& fields) {
-  Posterior posterior;
-  for_each_field(posterior, [&](const char* name, auto& value) {
-    using Value = std::decay_t<decltype(value)>;
-    if constexpr (kIsArray<Value>) {
-      value = to_vector(py::cast<Contiguous<typename Value::value_type>>(fields[name]));
-    } else {
-      value = py::cast<Value>(fields[name]);
-    }
-  });
-  return posterior;
+auto evaluator(Distributions::Function function) {
+  return [function](const Distributions& self, const Matrix& y, const py::dict& options) {
+    const MatrixView view = view_of(y);
+    return owned(run_with(options, [&](auto& run) { return self.evaluate(function, view, run); }));
+  };
+}
+
+void bind_distributions(py::module_& module) {
+  using Self = const Distributions&;
+  py::class_<Distributions>(module, "Distributions")
+      .def(py::init([](const Contiguous<double>& weight, const Contiguous<double>& freedom,
+                       const Matrix& location, const Matrix& scale) {
+        return Distributions(to_vector(weight), to_vector(freedom), view_of(location),
+                             view_of(scale));
+      }))
+      .def("__len__", &Distributions::rows)
+      .def("mean",
+           [](Self self, const py::dict& options) {
+             return owned(run_with(options, [&](auto& run) { return self.mean(run); }));
+           })
+      .def("sd",
+           [](Self self, const py::dict& options) {
+             return owned(run_with(options, [&](auto& run) { return self.sd(run); }));
+           })
+      .def("quantile",
+           [](Self self, const Contiguous<double>& q, const py::dict& options) {
+             const std::vector<double> values = to_vector(q);
+             return owned(run_with(options, [&](auto& run) { return self.quantile(values, run); }));
+           })
+      .def("cdf", evaluator(Distributions::Function::kCdf))
+      .def("sf", evaluator(Distributions::Function::kSurvival))
+      .def("logpdf", evaluator(Distributions::Function::kLogDensity))
+      .def("crps", evaluator(Distributions::Function::kCrps))
+      .def("sample",
+           [](Self self, std::int64_t size, std::uint64_t seed, const py::dict& options) {
+             return owned(
+                 run_with(options, [&](auto& run) { return self.sample(size, seed, run); }));
+           })
+      .def("components", [](Self self, std::int64_t row, const py::dict& options) {
+        auto out = run_with(options, [&](auto& run) { return self.components(row, run); });
+        return owned_tuple(out.weight, out.freedom, out.location, out.scale);
+      });
+}
+
+Distributions predict(const Results& self, const Matrix& x,
+                      const std::optional<Contiguous<double>>& weights, bool mean_response,
+                      bool bicreg, const py::dict& options) {
+  const MatrixView view = view_of(x);
+  PredictOptions all;
+  read_run(options, all);
+  all.weights = weights ? weights->data() : nullptr;
+  all.mean_response = mean_response;
+  all.bicreg = bicreg;
+  return unlocked([&] { return self.predict(view, all); });
 }
 
 }  // namespace
 
 void bind_results(py::module_& module) {
-  py::classh<Posterior>(module, "Posterior")
-      .def_readonly("exact", &Posterior::exact)
-      .def(py::init(&from_fields))
-      .def("fields", &fields_of);
+  bind_distributions(module);
+  using Self = const Results&;
+  using Columns = const std::vector<int>&;
+  using Released = py::call_guard<py::gil_scoped_release>;
+  py::class_<Results>(module, "Results")
+      .def(py::init<std::shared_ptr<const Posterior>>())
+      .def("predict", &predict)
+      .def("effects", &Results::effects, Released())
+      .def("covariance",
+           [](Self self, Columns columns, const py::dict& options) {
+             return owned(
+                 run_with(options, [&](auto& run) { return self.covariance(columns, run); }));
+           })
+      .def("draw",
+           [](Self self, Columns columns, std::int64_t size, std::uint64_t seed,
+              const py::dict& options) {
+             auto out =
+                 run_with(options, [&](auto& run) { return self.draw(columns, size, seed, run); });
+             return owned_tuple(out.model, out.coefficients, out.noise_sd);
+           })
+      .def("estimates",
+           [](Self self, Columns columns, std::int64_t models, const py::dict& options) {
+             auto out =
+                 run_with(options, [&](auto& run) { return self.estimates(columns, models, run); });
+             return owned_tuple(out.mean, out.sd);
+           })
+      .def("criteria", [](Self self, const py::dict& options) {
+        auto out = run_with(options, [&](auto& run) { return self.criteria(run); });
+        return owned_tuple(out.r2, out.bic);
+      });
+  module.def("single_model", &single_model, Released());
+  module.def(
+      "median_model",
+      [](const Posterior& posterior, std::optional<int> max_size) {
+        MedianModel median = median_model(posterior, max_size);
+        return std::pair(std::move(median.posterior), std::move(median.left_out));
+      },
+      Released());
 }
 
 }  // namespace bayesleaps::bindings

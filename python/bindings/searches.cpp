@@ -10,32 +10,10 @@ namespace {
 
 using namespace py::literals;
 
-template <class T>
-void read(const py::dict& options, const char* name, T& field) {
-  if (options.contains(name)) field = options[name].cast<T>();
-}
-
 template <class Prior>
 void read_prior(const py::dict& options, const char* name, Prior& prior) {
   std::tie(prior.name, prior.parameters) =
       options[name].cast<std::pair<std::string, std::vector<double>>>();
-}
-
-// The watch is called with the share done. Whatever it raises, Ctrl-C included, is left in its
-// `error` and cancels the work.
-void read_run(const py::dict& options, RunOptions& run) {
-  read(options, "threads", run.threads);
-  read(options, "time_limit", run.time_limit);
-  run.progress = [watch = py::handle(options["watch"])](double share) {
-    const py::gil_scoped_acquire locked;
-    try {
-      watch(share);
-      return true;
-    } catch (const py::error_already_set& error) {
-      watch.attr("error") = error.value();
-      return false;
-    }
-  };
 }
 
 void read_search(const py::dict& options, SearchOptions& search) {
@@ -64,12 +42,6 @@ Terms terms_of(const py::handle& design) {
   for (std::size_t i = 0; i < pairs.size(); i += 2)
     terms.parents.emplace_back(pairs[i], pairs[i + 1]);
   return terms;
-}
-
-template <class Work>
-auto unlocked(const Work& work) {
-  const py::gil_scoped_release released;
-  return work();
 }
 
 void bind_errors(py::module_& module) {

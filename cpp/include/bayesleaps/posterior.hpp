@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "bayesleaps/priors.hpp"
@@ -30,7 +31,8 @@ struct Basis {
   std::int64_t rows = 0;  // Rows of the data with positive weight.
   double mean_weight = 1;
   int data_columns = 0;
-  int optional_columns = 0;  // In the data, whether a model uses them or not.
+  std::vector<int> term_of_column;  // For each column of the data.
+  int optional_columns = 0;         // In the data, whether a model uses them or not.
   bool has_intercept = true;
   int forced = 0;  // The intercept and the always columns.
   // For each column of Z but y: its position in the data and its term, -1 for the intercept.
@@ -42,6 +44,10 @@ struct Basis {
   std::vector<double> scale;
   // Row-major, with shift.size() columns, zero below the diagonal.
   std::vector<double> factor;
+  // What makes a set of these terms a model: each optional column's uncentred norm in R's units,
+  // for the test of dependence, and pairs of a term and another that it needs.
+  std::vector<double> magnitude;
+  std::vector<std::pair<int, int>> needs;
 };
 
 // Posterior moments of the coefficients of the basis's optional columns, in its scaled units.

@@ -160,6 +160,7 @@ Basis Reduction::basis(const Indices& terms) const {
   out.rows = projection_.rows;
   out.mean_weight = projection_.mean_weight;
   out.data_columns = length(graph.term_of_column);
+  out.term_of_column = graph.term_of_column;
   out.optional_columns = static_cast<int>(sample.columns);
   out.has_intercept = regressors.has_intercept;
   out.forced = length(projection_.forced);
@@ -171,6 +172,12 @@ Basis Reduction::basis(const Indices& terms) const {
   out.column.pop_back();
   for (const int column : out.column)
     out.term.push_back(column < 0 ? -1 : graph.term_of_column[column]);
+  out.magnitude = magnitudes_of(regressors.columns_of(terms));
+  for (const int term : terms) {
+    for (const int ancestor : graph.ancestors[term]) {
+      out.needs.emplace_back(graph.optional[term], graph.optional[ancestor]);
+    }
+  }
 
   Block rows;
   regressors.gather(columns, rows);

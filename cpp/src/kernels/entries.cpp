@@ -4,7 +4,7 @@ namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 
 extern const Table kTable;
 const Table kTable = {
-    BAYESLEAPS_ISA_NAME, absorb, multiply, invert, search_tree,
+    BAYESLEAPS_ISA_NAME, &kResultKernels, absorb, multiply, invert, search_tree,
 };
 
 }  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

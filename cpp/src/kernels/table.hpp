@@ -27,6 +27,7 @@ struct Product {
   double sign;
 };
 
+struct ResultKernels;
 struct Tree;
 struct Leaf;
 struct Sweep;
@@ -34,6 +35,7 @@ struct Rates;
 
 struct Table {
   const char* name;
+  const ResultKernels* results;
   // Householder QR of the upper triangle stacked on the block, which is overwritten. The
   // triangle has `stride` rows and columns.
   void (*absorb)(double* triangle, double* block, int rows, int stride);

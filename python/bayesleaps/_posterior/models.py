@@ -1,43 +1,155 @@
 """The listed models of a posterior."""
 
 from functools import cached_property
-from typing import Any
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from .. import _options
 from .._design.arrays import Floats, Indices, Mask
+from .._design.messages import quoted
+from .calls import call, checked_index, require_room
 from .frozen import Frozen, read_only
+from .stored import INTERCEPT, Stored
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Estimates(NamedTuple):
+    """Models by columns, with 0 where a model lacks a column."""
+
+    coef: Floats
+    se: Floats
 
 
 class Models(Frozen):
-    """The models, best first."""
+    """The models, best first. Dense tables are built on first use."""
 
-    _fields: dict[str, Any]
+    _stored: Stored
+    _count: int
 
-    def __init__(self, fields: dict[str, Any]) -> None:
-        vars(self)["_fields"] = fields
+    def __init__(self, stored: Stored, count: int) -> None:
+        vars(self).update(_stored=stored, _count=count)
 
     def __len__(self) -> int:
-        return int(self._fields["models.listed"])
+        return self._count
+
+    def __repr__(self) -> str:
+        return f"<Models: {len(self):,}, with probability {self.prob.sum():.4g} in all>"
+
+    def head(self, count: int = 5) -> "Models":
+        """The best so many, with their probabilities unchanged."""
+        return Models(self._stored, min(len(self), _options.count("count", count, least=0)))
 
     @cached_property
     def which(self) -> Mask:
         """Models by terms: whether each holds each."""
-        which = np.zeros((len(self), len(self._fields["inclusion"])), dtype=bool)
+        shape = (len(self), len(self._stored.encoder.terms))
+        require_room("models.which", shape, "Use models.head(count) or models.terms.", 1)
+        which = np.zeros(shape, dtype=bool)
         rows = np.repeat(np.arange(len(self)), self.size)
-        which[rows, self._fields["models.terms"][: len(rows)]] = True
-        which[:, self._fields["always"]] = True
+        which[rows, self._stored["models.terms"][: len(rows)]] = True
+        which[:, self._stored["always"]] = True
         return read_only(which)
 
     @cached_property
+    def terms(self) -> tuple[tuple[str, ...], ...]:
+        """The names of each model's optional terms."""
+        start = self._stored["models.start"][: len(self) + 1].tolist()
+        names = np.array(self._stored.encoder.terms, dtype=object)
+        flat = tuple(names[self._stored["models.terms"][: start[-1]]])
+        return tuple(flat[first:end] for first, end in pairwise(start))
+
+    @cached_property
     def size(self) -> Indices:
-        start: Indices = self._fields["models.start"]
+        """The number of optional terms."""
+        start: Indices = self._stored["models.start"]
         return read_only(np.diff(start[: len(self) + 1]))
 
     @property
     def prob(self) -> Floats:
-        return np.asarray(self._fields["models.weight"][: len(self)])
+        """The share of all that is averaged: the window, or the whole posterior."""
+        return np.asarray(self._stored["models.weight"][: len(self)])
 
     @property
     def log_evidence(self) -> Floats:
-        return np.asarray(self._fields["models.log_evidence"][: len(self)])
+        """The log Bayes factor against the model with no optional term."""
+        return np.asarray(self._stored["models.log_evidence"][: len(self)])
+
+    @property
+    def r2(self) -> Floats:
+        """Of least squares. About the mean, or about 0 with no intercept."""
+        return self._criteria[0][: len(self)]
+
+    @property
+    def bic(self) -> Floats:
+        """Of least squares, less that of the model with no optional term."""
+        return self._criteria[1][: len(self)]
+
+    @property
+    def coef(self) -> Floats:
+        """Models by columns: the posterior mean within each model."""
+        return self._all_estimates.coef
+
+    @property
+    def se(self) -> Floats:
+        """Models by columns: the standard error under BIC and AIC, or else the posterior SD."""
+        return self._all_estimates.se
+
+    @property
+    def intercept(self) -> Floats:
+        return self._intercepts.coef[:, 0]
+
+    @property
+    def intercept_se(self) -> Floats:
+        return self._intercepts.se[:, 0]
+
+    def estimates(self, columns: Any = None, *, intercept: bool = False) -> Estimates:
+        """`coef` and `se` of some columns, by name or position, after the intercept if asked."""
+        return self._estimates(self._stored.column_positions(columns, intercept=intercept))
+
+    def index(self, model: Any) -> int:
+        """The place of a model, given as its place or as a list of its terms."""
+        if not (isinstance(model, str) or np.iterable(model)):
+            return checked_index("model", model, len(self), "listed models")
+        stored = self._stored
+        terms = np.setdiff1d(stored.term_positions(model, "model"), stored["always"])
+        found = np.flatnonzero(self.size == len(terms))
+        for place, term in enumerate(terms):
+            found = found[stored["models.terms"][stored["models.start"][found] + place] == term]
+        if not len(found):
+            names = quoted(stored.encoder.terms[term] for term in terms) or "no optional term"
+            raise ValueError(
+                f"The model with {names} is not among the {len(self):,} listed. Choose from "
+                "models.terms, or widen the window."
+            )
+        return int(found[0])
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row for each model."""
+        import pandas as pd
+
+        names = ("prob", "log_evidence", "bic", "r2", "size", "terms")
+        return pd.DataFrame({name: pd.Series(getattr(self, name)) for name in names})
+
+    @cached_property
+    def _criteria(self) -> tuple[Floats, Floats]:
+        r2, bic = call(self._stored.results.criteria)
+        return read_only(r2), read_only(bic)
+
+    @cached_property
+    def _all_estimates(self) -> Estimates:
+        return self.estimates()
+
+    @cached_property
+    def _intercepts(self) -> Estimates:
+        return self._estimates([INTERCEPT])
+
+    def _estimates(self, positions: list[int]) -> Estimates:
+        shape = (len(self), len(positions))
+        advice = "Use models.head(count) or models.estimates(columns)."
+        require_room("The models' coef and se", shape, advice, 16)
+        tables = call(self._stored.results.estimates, positions, len(self))
+        return Estimates(*(read_only(table).reshape(shape) for table in tables))

@@ -1,72 +1,301 @@
 """The posterior over models."""
 
-from dataclasses import dataclass, fields
+import warnings
+from dataclasses import fields
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .. import _core
-from .._design import Encoder
-from .._design.arrays import Floats
-from .frozen import Frozen
+from .. import _core, _options
+from .._design import Encoder, new_row_weights
+from .._design.arrays import Floats, Indices
+from .calls import call, checked_seed, require_room
+from .distributions import Effects, Predictive
+from .frozen import Frozen, read_only
+from .inclusion import inclusion_bayes_factor, jointness, pair_cells
 from .models import Models
+from .stored import Search, Stored
+from .summary import headline, left_out_note, summarise
+from .tables import Summary
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-@dataclass(frozen=True)
-class Search:
-    """How the posterior was found."""
+class Draws(NamedTuple):
+    """Joint draws from the posterior. `coef` is draws by columns."""
 
-    method: str
-    stop_reason: str
-    nodes: int
-    models_scored: int
-    seconds: float
-    log_total: float
+    coef: Floats
+    intercept: Floats
+    noise_sd: Floats
+    model: Indices
+    """A place among the listed models, or past them for one of the sample of the rest."""
 
 
 class Posterior(Frozen):
-    """The result of `occam_window` or `average`."""
+    """The result of `occam_window` or `average`: immutable, self-contained and picklable.
 
-    _plain: _core.Posterior
-    _encoder: Encoder
-    _settings: dict[str, Any]
+    Numbers are in the order and units of the data. Details are worked out on first use.
+    """
+
+    # Pickles name the class, so they must not depend on where its source is.
+    __module__ = "bayesleaps"
+
+    _stored: Stored
 
     def __init__(self, core: _core.Posterior, encoder: Encoder, settings: dict[str, Any]) -> None:
-        vars(self).update(_plain=core, _encoder=encoder, _settings=settings)
+        vars(self)["_stored"] = Stored(core, encoder, settings)
 
-    @cached_property
-    def _fields(self) -> dict[str, Any]:
-        return self._plain.fields()
+    def __getstate__(self) -> dict[str, Any]:
+        return self._stored.to_state()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self)["_stored"] = Stored.from_state(state)
+
+    def __repr__(self) -> str:
+        return f"<Posterior: {headline(self._stored)}>"
 
     @property
     def terms(self) -> tuple[str, ...]:
-        return self._encoder.terms
+        """The names of what is selected, and of the terms that are always in."""
+        return self._stored.encoder.terms
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self._encoder.columns
+        """The names of the coefficients."""
+        return self._stored.encoder.columns
+
+    @property
+    def term_of_column(self) -> Indices:
+        return np.asarray(self._stored["basis.term_of_column"])
 
     @property
     def inclusion(self) -> Floats:
-        return np.asarray(self._fields["inclusion"])
+        return np.asarray(self._stored["inclusion"])
 
     @property
     def prior_inclusion(self) -> Floats:
-        return np.asarray(self._fields["prior_inclusion"])
+        return np.asarray(self._stored["prior_inclusion"])
 
     @property
     def inclusion_error(self) -> Floats:
-        return np.asarray(self._fields["inclusion_error"])
+        """A bound, a standard error, or zero. NaN where a stopped search cannot tell."""
+        return np.asarray(self._stored["inclusion_error"])
+
+    @cached_property
+    def inclusion_bayes_factor(self) -> Floats:
+        """Each term's posterior odds over its prior odds. NaN where the prior is certain."""
+        return read_only(inclusion_bayes_factor(self._stored))
+
+    @property
+    def chain_inclusion(self) -> Floats | None:
+        """After sampling, each chain's own estimate: chains by terms."""
+        values: Floats = self._stored["chain_inclusion"]
+        return values.reshape(-1, len(self.terms)) if len(values) else None
+
+    @property
+    def size_prob(self) -> Floats:
+        """The probability of each number of optional terms, from 0."""
+        return self._sizes[0]
+
+    @property
+    def prior_size_prob(self) -> Floats:
+        """The same under the prior, and of the same length."""
+        return self._sizes[1]
 
     @property
     def exact(self) -> bool:
-        return bool(self._fields["exact"])
+        """Whether the search proved the window complete, or the error at most `tol`."""
+        return bool(self._stored["exact"])
+
+    @property
+    def window_share(self) -> float | None:
+        """The share of the whole posterior that a window holds, if that was asked for."""
+        return self._stored.settings.get("window_share")
+
+    @property
+    def window_share_is_bound(self) -> bool | None:
+        """Whether `window_share` is only an upper bound."""
+        return self._stored.settings.get("window_share_is_bound")
+
+    @property
+    def mean_weight(self) -> float:
+        """Of the training rows. Divide by it to bring a new row's weight to their scale."""
+        return float(self._stored["basis.mean_weight"])
 
     @cached_property
     def search(self) -> Search:
-        return Search(*(self._fields[f"search.{field.name}"] for field in fields(Search)))
+        return Search(*(self._stored[f"search.{field.name}"] for field in fields(Search)))
 
     @cached_property
     def models(self) -> Models:
-        return Models(self._fields)
+        return Models(self._stored, self._stored["models.listed"])
+
+    @property
+    def coef(self) -> Floats:
+        """Averaged over models, an absent column counting as 0."""
+        return self._effects.mean[1:]
+
+    @property
+    def coef_sd(self) -> Floats:
+        return self._effects.sd[1:]
+
+    @property
+    def intercept(self) -> float:
+        return float(self._effects.mean[0])
+
+    @property
+    def intercept_sd(self) -> float:
+        return float(self._effects.sd[0])
+
+    def effects(
+        self, columns: Any = None, *, given_inclusion: bool = False, intercept: bool = False
+    ) -> Effects:
+        """The posterior of each coefficient, with its spike at 0 unless `given_inclusion` is set.
+
+        `columns` takes names or positions. `intercept` puts the intercept before them.
+        """
+        stored = self._stored
+        positions = stored.column_positions(
+            columns, intercept=_options.switch("intercept", intercept)
+        )
+        given = _options.switch("given_inclusion", given_inclusion)
+        return Effects(
+            stored.results.effects(positions, given),
+            stored.column_names(positions),
+            stored.by_column("inclusion", positions, stored["basis.has_intercept"]),
+        )
+
+    def covariance(self, columns: Any = None, *, intercept: bool = False) -> Floats:
+        """Of the averaged coefficients. The arguments are those of `effects`."""
+        positions = self._stored.column_positions(
+            columns, intercept=_options.switch("intercept", intercept)
+        )
+        shape = (len(positions), len(positions))
+        require_room("The covariance", shape, "Choose fewer with columns=.", 16)
+        return call(self._stored.results.covariance, positions).reshape(shape)
+
+    def sample(self, size: int = 1, seed: int = 0, *, columns: Any = None) -> Draws:
+        """Draws of a model, and then of its coefficients and its noise."""
+        size = _options.count("size", size, least=0)
+        positions = self._stored.column_positions(columns, intercept=True)
+        require_room("The sample", (size, len(positions)), "Lower size, or pass columns=.")
+        model, values, noise = call(self._stored.results.draw, positions, size, checked_seed(seed))
+        table = values.reshape(size, len(positions))
+        return Draws(table[:, 1:], table[:, 0], noise, model)
+
+    def pairwise_inclusion(self, terms: Any = None) -> Floats:
+        """Terms by terms: the probability that a model holds both."""
+        return pair_cells(self._stored, self._stored.term_positions(terms)).both
+
+    def jointness(self, terms: Any = None, *, measure: str = "ley_steel") -> Floats:
+        """Terms by terms: how much two go together. The diagonal is NaN.
+
+        "ley_steel" is the odds of both against exactly one. "doppelhofer_weeks" is the log odds
+        ratio, which is 0 for independent terms.
+        """
+        _options.choice("measure", measure, ("ley_steel", "doppelhofer_weeks"))
+        return jointness(pair_cells(self._stored, self._stored.term_positions(terms)), measure)
+
+    def bayes_factor(self, model: Any, other: Any, *, log: bool = False) -> float:
+        """Of one listed model against another, each given as a place or a list of terms."""
+        return self._ratio(["models.log_evidence"], model, other, log)
+
+    def posterior_odds(self, model: Any, other: Any, *, log: bool = False) -> float:
+        """The Bayes factor times the prior odds."""
+        return self._ratio(["models.log_evidence", "models.log_prior"], model, other, log)
+
+    def model(self, model: Any) -> "Posterior":
+        """The posterior given one listed model: a place in `models`, or a list of terms."""
+        index = self.models.index(model)
+        label = "The best model" if index == 0 else f"The model ranked {index + 1:,}"
+        return self._given(_core.single_model(self._stored.core, index), label, [])
+
+    def best_model(self) -> "Posterior":
+        """The posterior given the most probable model."""
+        return self.model(0)
+
+    def median_model(self) -> "Posterior":
+        """The posterior given the terms of inclusion 1/2 or more, be that a listed model or not.
+
+        Where those terms make no model, the less probable are left out, with a warning.
+        """
+        core, left_out = _core.median_model(
+            self._stored.core, self._stored.settings.get("max_size")
+        )
+        names = [self.terms[term] for term in left_out]
+        if names:
+            warnings.warn(left_out_note(names), stacklevel=2)
+        return self._given(core, "The median-probability model", names)
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        weights: Any = None,
+        mean_response: bool = False,
+        method: str = "mixture",
+        threads: int | None = None,
+    ) -> Predictive:
+        """The distribution of the response at each row of X.
+
+        Args:
+            X: New rows. A table's columns are matched by name.
+            weights: Their precisions, on the scale where the training weights have mean 1.
+            mean_response: Leave out the noise, for the distribution of the mean.
+            method: "mixture", of each model's Student t; or "bicreg", the normal approximation
+                of R's `predict.bicreg`, whose intervals are too narrow away from the data.
+            threads: By default, all the cores that this process may use.
+        """
+        bicreg = _options.choice("method", method, ("mixture", "bicreg")) == "bicreg"
+        mean_response = _options.switch("mean_response", mean_response)
+        x = self._stored.encoder.transform(X)
+        precisions = None if weights is None else new_row_weights(weights, len(x))
+        predict = self._stored.results.predict
+        return Predictive(
+            call(predict, x, precisions, mean_response, bicreg, threads=threads), threads
+        )
+
+    def summary(self, *, rows: int = 30, models: int = 5) -> Summary:
+        """A table of at most `rows` columns of the data, beside the best `models`."""
+        rows = _options.count("rows", rows, least=0)
+        return summarise(self, self._stored, rows, _options.count("models", models, least=0))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The coefficient table. `effects().to_frame()` has intervals too."""
+        import pandas as pd
+
+        stored = self._stored
+        positions = stored.column_positions(None, intercept=True)
+        names = stored.column_names(positions)
+        table = {
+            "term": [names[0], *(self.terms[term] for term in self.term_of_column)],
+            "inclusion": self._effects.inclusion,
+            "inclusion_error": stored.by_column("inclusion_error", positions, 0),
+            "mean": self._effects.mean,
+            "sd": self._effects.sd,
+        }
+        frame = pd.DataFrame(table, index=list(names))
+        return frame if stored["basis.has_intercept"] else frame.iloc[1:]
+
+    @cached_property
+    def _effects(self) -> Effects:
+        return self.effects(intercept=True)
+
+    @cached_property
+    def _sizes(self) -> list[Floats]:
+        both = [self._stored["size_probability"], self._stored["prior_size_probability"]]
+        longest = max(map(len, both))
+        return [read_only(np.pad(sizes, (0, longest - len(sizes)))) for sizes in both]
+
+    def _ratio(self, parts: list[str], model: Any, other: Any, log: bool) -> float:
+        first, second = self.models.index(model), self.models.index(other)
+        difference = sum(self._stored[part][first] - self._stored[part][second] for part in parts)
+        with np.errstate(over="ignore", under="ignore"):
+            return float(difference if _options.switch("log", log) else np.exp(difference))
+
+    def _given(self, core: _core.Posterior, label: str, left_out: list[str]) -> "Posterior":
+        settings = self._stored.settings | {"single_model": label, "left_out": left_out}
+        settings |= {"window_share": None, "window_share_is_bound": None}
+        return Posterior(core, self._stored.encoder, settings)

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "bayesleaps/distributions.hpp"
+#include "bayesleaps/posterior.hpp"
+
+namespace bayesleaps {
+
+class Average;
+
+// Stands for the intercept in a list of the data's columns.
+inline constexpr int kIntercept = -1;
+
+struct PredictOptions : RunOptions {
+  // A precision for each new row, where the training rows have mean 1. Null gives each 1.
+  const double* weights = nullptr;
+  // The distribution of the mean response, which leaves out the noise.
+  bool mean_response = false;
+  // The normal approximation of R's predict.bicreg.
+  bool bicreg = false;
+};
+
+// All that follows from a posterior, in the data's units. Each part is worked out on first use.
+// Cheap to copy, and safe to share between threads. Tables are row-major, and columns are named by
+// their positions in the data.
+class Results {
+ public:
+  explicit Results(Posterior posterior);
+  explicit Results(std::shared_ptr<const Posterior> posterior);
+
+  // Each coefficient's posterior: with a spike at 0 for the models that lack it, or given that it
+  // is in the model. NaN where no stored model tells.
+  [[nodiscard]] Distributions effects(const std::vector<int>& columns,
+                                      bool given_inclusion = false) const;
+  // Beside an infinite variance, a covariance is NaN.
+  [[nodiscard]] std::vector<double> covariance(const std::vector<int>& columns,
+                                               const RunOptions& options = {}) const;
+  // What it needs of `x` is copied.
+  [[nodiscard]] Distributions predict(const MatrixView& x,
+                                      const PredictOptions& options = {}) const;
+
+  struct Draws {
+    std::vector<std::int64_t> model;
+    std::vector<double> coefficients;  // Draws by columns.
+    std::vector<double> noise_sd;
+  };
+  [[nodiscard]] Draws draw(const std::vector<int>& columns, std::int64_t size, std::uint64_t seed,
+                           const RunOptions& options = {}) const;
+
+  // Of the first `models` models. An absent column has 0 in both.
+  struct Estimates {
+    std::vector<double> mean, sd;  // Models by columns.
+  };
+  [[nodiscard]] Estimates estimates(const std::vector<int>& columns, std::int64_t models,
+                                    const RunOptions& options = {}) const;
+
+  // Of each listed model's least-squares fit, whatever the evidence.
+  struct Criteria {
+    std::vector<double> r2, bic;
+  };
+  [[nodiscard]] Criteria criteria(const RunOptions& options = {}) const;
+
+ private:
+  std::shared_ptr<const Average> average_;
+};
+
+// Throws InputError unless the parts fit together. For a posterior that was read from storage.
+void validate(const Posterior& posterior);
+
+// The posterior given one of the listed models.
+Posterior single_model(const Posterior& posterior, std::int64_t model);
+
+struct MedianModel {
+  Posterior posterior;
+  std::vector<int> left_out;
+};
+// The terms of inclusion 1/2 or more, taken from the most probable down. A term is left out if it
+// depends on those before it, lacks a term that it needs, or would make the model too large.
+MedianModel median_model(const Posterior& posterior, std::optional<int> max_size = {});
+
+}  // namespace bayesleaps

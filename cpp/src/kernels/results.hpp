@@ -1,0 +1,64 @@
+#pragma once
+
+// The loops behind predictions and intervals. A tile holds kPadding rows of data, transposed: one
+// line of kPadding values for each coordinate.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/curves.hpp"
+
+namespace bayesleaps::kernels {
+
+// The Student t posterior of one model's coefficients. Its scale matrix is
+// root' root + drift * mean mean'.
+struct Coefficients {
+  int size;
+  const int* columns;
+  const double* mean;
+  const double* root;  // A lower triangle, packed by rows.
+  double drift;
+  double noise;  // The squared scale of the noise.
+};
+
+struct Tiles {
+  const double* values;
+  std::ptrdiff_t stride;
+  int count;
+  int leverage;  // The line that multiplies the noise.
+};
+
+// Components, padded with ones of weight zero. Their curves give the base-2 logs of the survival
+// function and of the density, at 1 + |z|.
+struct Components {
+  const Curves* curves;
+  const std::int64_t* origins;
+  const double* weight;
+  const double* location;
+  const double* precision;  // 1 / scale.
+  int count;
+  double unit;  // Derivatives are in steps of this length.
+};
+
+struct MixtureSums {
+  double probability;
+  double density;
+  double slope;     // Of the density.
+  double farthest;  // The largest |z|.
+};
+
+struct ResultKernels {
+  // The location and squared scale that one model gives each row, `out_stride` apart by tile.
+  void (*locate)(const Coefficients& model, const Tiles& tiles, double* location, double* square,
+                 std::ptrdiff_t out_stride);
+  // x' form x for each row of a tile, and the same with the form's diagonal alone. The form is an
+  // upper triangle.
+  void (*quadratic)(const double* form, int size, int stride, const double* tile, double* full,
+                    double* diagonal);
+  // The distribution of sign * Y, at sign * y.
+  MixtureSums (*tail)(const Components& components, double y, double sign);
+  // Only the density, and to more digits.
+  MixtureSums (*density)(const Components& components, double y);
+};
+
+}  // namespace bayesleaps::kernels

@@ -1,0 +1,73 @@
+#include "posterior/fits.hpp"
+
+#include "posterior/source.hpp"
+
+namespace bayesleaps {
+namespace {
+
+constexpr std::int64_t kMostRootValues = 40'000'000;
+constexpr int kModelsAtOnce = 128;
+
+}  // namespace
+
+Fits::Fits(const Posterior& posterior, Monitor& monitor)
+    : fitter_(make_fitter(posterior)), figures_(posterior.models.weight.size()) {
+  columns_.reserve(posterior.models.terms.size());
+  for (int model = 0; model < count(); ++model) {
+    fitter_->add_columns(model, columns_);
+    start_.push_back(static_cast<std::int64_t>(columns_.size()));
+    const std::int64_t size = start_[model + 1] - start_[model];
+    const std::int64_t end = root_start_.back() + (size * (size + 1) / 2);
+    if (length(root_start_) == model + 1 && end <= kMostRootValues) root_start_.push_back(end);
+  }
+  means_.resize(columns_.size());
+  squares_.resize(columns_.size());
+  roots_.resize(root_start_.back());
+
+  std::vector<std::unique_ptr<Fitter>> fitters(monitor.threads());
+  for_each_part(monitor, 0, count(), kModelsAtOnce, [&](auto from, auto to, int worker) {
+    if (!fitters[worker]) fitters[worker] = fitter_->for_another_thread();
+    Fit fit;
+    for (auto model = static_cast<int>(from); model < to && !monitor.cancelled(); ++model) {
+      fitters[worker]->fit(model, fit);
+      store(model, fit);
+    }
+  });
+}
+
+void Fits::store(int model, const Fit& fit) {
+  figures_[model] = fit.figures;
+  double* squares = squares_.data() + start_[model];
+  const double* row = fit.root.data();
+  for (int j = 0; j < length(fit.mean); row += ++j) {
+    means_[start_[model] + j] = fit.mean[j];
+    squares[j] = fit.figures.drift * square(fit.mean[j]);
+    for (int l = 0; l <= j; ++l) squares[l] += square(row[l]);
+  }
+  if (model + 1 < length(root_start_)) {
+    std::copy(fit.root.begin(), fit.root.end(), roots_.begin() + root_start_[model]);
+  }
+}
+
+std::int64_t Fits::find(int model, int column) const {
+  const auto end = columns_.begin() + start_[model + 1];
+  const auto found = std::lower_bound(columns_.begin() + start_[model], end, column);
+  return found != end && *found == column ? found - columns_.begin() : -1;
+}
+
+kernels::Coefficients Fits::Reader::operator()(const Fits& fits, int model) {
+  const bool kept = model + 1 < length(fits.root_start_);
+  if (!kept) {
+    if (!fitter_) fitter_ = fits.fitter_->for_another_thread();
+    fitter_->fit(model, fit_);
+  }
+  const std::int64_t start = fits.start_[model];
+  return {static_cast<int>(fits.start_[model + 1] - start),
+          fits.columns_.data() + start,
+          fits.means_.data() + start,
+          kept ? fits.roots_.data() + fits.root_start_[model] : fit_.root.data(),
+          fits.figures_[model].drift,
+          fits.figures_[model].noise};
+}
+
+}  // namespace bayesleaps

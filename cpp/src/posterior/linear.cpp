@@ -1,0 +1,101 @@
+#include "posterior/linear.hpp"
+
+#include <utility>
+
+#include "posterior/fits.hpp"
+
+namespace bayesleaps {
+namespace {
+
+class LinearFitter final : public Fitter {
+ public:
+  LinearFitter(const Models& models, std::shared_ptr<const LinearBasis> basis)
+      : models_(models),
+        basis_(std::move(basis)),
+        factor_(basis_->regressors, basis_->ridge),
+        plain_(basis_->regressors, basis_->no_ridge) {}
+
+  [[nodiscard]] std::unique_ptr<Fitter> for_another_thread() const override {
+    return std::make_unique<LinearFitter>(models_, basis_);
+  }
+
+  void add_columns(std::int64_t model, Indices& columns) const override {
+    const Indices own = basis_->regressors.columns_of(basis_->places_of(models_, model));
+    columns.insert(columns.end(), own.begin(), own.end());
+  }
+
+  void fit(std::int64_t model, Fit& out) override {
+    const Indices terms = basis_->places_of(models_, model);
+    factor_.compute(terms);
+    if (basis_->ridge.active()) plain_.compute(terms);
+    const int k = factor_.size();
+    // With no optional term the ratio is 1 by definition, not to rounding.
+    const auto ratio = [k](const SubsetFactor& factor) { return k == 0 ? 1 : factor.rss(); };
+    const WithinModel within =
+        basis_->formula->within_model(k, std::max(ratio(factor_), kLeastRss));
+    const double kept = 1 - within.loss;
+
+    Triangle& triangle = factor_.triangle();
+    out.mean.resize(k);
+    for (int j = k - 1; j >= 0; --j) {
+      double rest = kept * triangle[j][k];
+      for (int l = j + 1; l < k; ++l) rest -= triangle[j][l] * out.mean[l];
+      out.mean[j] = rest / triangle[j][j];
+    }
+    const Block& inverse = triangle.inverse(k);
+    const double scale = std::sqrt(std::max(0.0, within.coef_scale));
+    out.root.clear();
+    for (int j = 0; j < k; ++j) {
+      for (int l = 0; l <= j; ++l) out.root.push_back(scale * inverse[j][l]);
+    }
+
+    FitFigures& figures = out.figures;
+    figures.inflation = basis_->formula->inflation();
+    const double unsure = within.loss_squared - square(within.loss);
+    figures.drift = unsure > 0 && kept > 0 ? unsure / (square(kept) * figures.inflation) : 0;
+    figures.noise = within.noise_scale;
+    figures.freedom = within.freedom;
+    figures.rss = ratio(basis_->ridge.active() ? plain_ : factor_);
+    figures.r2 = 1 - (figures.rss / basis_->total_squares);
+    figures.bic = 0 - (2 * basis_->bic->log_bayes_factor(k, figures.rss));
+  }
+
+ private:
+  const Models& models_;
+  std::shared_ptr<const LinearBasis> basis_;
+  SubsetFactor factor_;
+  SubsetFactor plain_;
+};
+
+}  // namespace
+
+LinearBasis::LinearBasis(const Posterior& posterior)
+    : regressors(regressors_of(posterior.basis)),
+      formula(make_formula(posterior.evidence, sample_of(posterior.basis))),
+      bic(make_formula(Evidence::bic(), formula->sample())),
+      ridge(regressors, formula->ridge(), formula->sample().rows),
+      place(posterior.inclusion.size(), -1),
+      total_squares(1 + regressors.forced_part.col(regressors.response())
+                            .tail(posterior.basis.forced - (regressors.has_intercept ? 1 : 0))
+                            .squaredNorm()) {
+  for (int term = 0; term < regressors.terms(); ++term) {
+    place[posterior.basis.term[posterior.basis.forced + regressors.first[term]]] = term;
+  }
+}
+
+Indices LinearBasis::places_of(const Models& models, std::int64_t model) const {
+  Indices places(models.terms.begin() + models.start[model],
+                 models.terms.begin() + models.start[model + 1]);
+  for (int& term : places) {
+    term = place[term];
+    require(term >= 0, "the posterior has a model with a term that its basis lacks");
+  }
+  std::sort(places.begin(), places.end());
+  return places;
+}
+
+std::unique_ptr<Fitter> make_fitter(const Posterior& posterior) {
+  return std::make_unique<LinearFitter>(posterior.models, std::make_shared<LinearBasis>(posterior));
+}
+
+}  // namespace bayesleaps

@@ -1,0 +1,68 @@
+#include "bayesleaps/results.hpp"
+
+#include <utility>
+
+#include "posterior/average.hpp"
+
+namespace bayesleaps {
+
+Results::Results(Posterior posterior)
+    : Results(std::make_shared<const Posterior>(std::move(posterior))) {}
+
+Results::Results(std::shared_ptr<const Posterior> posterior) {
+  validate(*posterior);
+  average_ = std::make_shared<Average>(std::move(posterior));
+}
+
+Results::Estimates Results::estimates(const std::vector<int>& columns, std::int64_t models,
+                                      const RunOptions& options) const {
+  require(models >= 0 && models <= length(average_->weights()), "there are not so many models");
+  Monitor monitor(options);
+  const Fits& fits = average_->fits(monitor);
+  const Frame::Split split = average_->frame().split(columns);
+  Estimates out;
+  out.mean.resize(models * columns.size());
+  out.sd.resize(out.mean.size());
+  const auto set = [&](int model, int position, double mean, double unit, double squared_scale) {
+    const std::size_t cell = (model * columns.size()) + position;
+    out.mean[cell] = mean;
+    out.sd[cell] = unit * std::sqrt(inflated(fits.figures(model).inflation, squared_scale));
+  };
+
+  for (int model = 0; model < models; ++model) {
+    if (model % 256 == 255) monitor.throw_if_cancelled();
+    for (int j = 0; j < length(split.slopes); ++j) {
+      const std::int64_t entry = fits.find(model, split.slopes[j]);
+      if (entry < 0) continue;
+      const double unit = average_->frame().unit(split.slopes[j]);
+      set(model, split.slope_positions[j], unit * fits.mean(entry), unit,
+          fits.squared_scale(entry));
+    }
+  }
+  const Targets& forced = split.forced;
+  const auto take = [&](const Located& located) {
+    for (std::int64_t i = located.first; i < located.end; ++i) {
+      for (int model = 0; model < models; ++model) {
+        const std::ptrdiff_t at = located.at(i) + (std::ptrdiff_t{model} * kTileRows);
+        set(model, split.forced_positions[i],
+            forced.origin(i) + (forced.unit(i) * located.locations[at]), forced.unit(i),
+            located.squares[at]);
+      }
+    }
+  };
+  average_->locate(forced, 0, forced.count(), static_cast<int>(models), monitor, take);
+  return out;
+}
+
+Results::Criteria Results::criteria(const RunOptions& options) const {
+  Monitor monitor(options);
+  const Fits& fits = average_->fits(monitor);
+  Criteria out;
+  for (int model = 0; model < average_->posterior().models.listed; ++model) {
+    out.r2.push_back(fits.figures(model).r2);
+    out.bic.push_back(fits.figures(model).bic);
+  }
+  return out;
+}
+
+}  // namespace bayesleaps

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "posterior/mixture.hpp"
+#include "support/monitor.hpp"
+
+namespace bayesleaps {
+
+// What stands behind Distributions. Mixtures are made as they are needed, which bounds memory.
+class MixtureSource {
+ public:
+  using Work = std::function<void(std::int64_t row, const Mixture& mixture)>;
+
+  MixtureSource() = default;
+  MixtureSource(const MixtureSource&) = delete;
+  MixtureSource& operator=(const MixtureSource&) = delete;
+  virtual ~MixtureSource() = default;
+
+  [[nodiscard]] virtual std::int64_t rows() const = 0;
+  virtual std::vector<double> mean(Monitor& monitor) const = 0;
+  virtual std::vector<double> sd(Monitor& monitor) const = 0;
+  // Calls `work` for each row from `first` up to `end`, on any thread.
+  virtual void visit(std::int64_t first, std::int64_t end, Monitor& monitor,
+                     const Work& work) const = 0;
+};
+
+// Runs work(from, to, worker) over a range in parts of `step`. Throws if it is cancelled.
+inline void for_each_part(Monitor& monitor, std::int64_t first, std::int64_t end, std::int64_t step,
+                          const std::function<void(std::int64_t, std::int64_t, int)>& work) {
+  parallel_for(monitor, static_cast<int>((end - first + step - 1) / step),
+               [&](int part, int worker) {
+                 const std::int64_t from = first + (part * step);
+                 work(from, std::min(end, from + step), worker);
+               });
+  monitor.throw_if_cancelled();
+}
+
+// A workspace for each worker, made when that worker first asks.
+template <class T>
+class PerWorker {
+ public:
+  explicit PerWorker(const Monitor& monitor) : items_(monitor.threads()) {}
+  T& operator[](int worker) {
+    if (!items_[worker]) items_[worker] = std::make_unique<T>();
+    return *items_[worker];
+  }
+
+ private:
+  std::vector<std::unique_ptr<T>> items_;
+};
+
+// The mean and variance of a mixture whose weights sum to `total`, with nothing to cancel.
+struct MeanAndVariance {
+  double mean = 0;
+  double variance = 0;
+};
+template <class Weight, class Location, class Variance>
+MeanAndVariance mixture_moments(int count, double total, Weight weight, Location location,
+                                Variance variance) {
+  const double reference = location(0);
+  double shift = 0;
+  for (int i = 0; i < count; ++i) shift += weight(i) * (location(i) - reference);
+  shift /= total;
+  double spread = 0;
+  for (int i = 0; i < count; ++i) {
+    if (weight(i) > 0)
+      spread += weight(i) * (variance(i) + square(location(i) - reference - shift));
+  }
+  return {reference + shift, spread / total};
+}
+
+}  // namespace bayesleaps

@@ -1,0 +1,196 @@
+"""Mixtures of Student t distributions, one for each new row or each coefficient."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from .. import _core, _options
+from .._design.arrays import Floats, as_floats
+from .._watch import Watch
+from .calls import call, checked_index, checked_seed, require_room
+from .frozen import Frozen, read_only
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FEWER = "Ask for fewer at a time."
+
+
+class Components(NamedTuple):
+    """One row's mixture. A scale of 0 is a spike."""
+
+    weights: Floats
+    df: Floats
+    loc: Floats
+    scale: Floats
+
+
+class Distributions(Frozen):
+    """One distribution for each row.
+
+    Functions of `y` take one number for all rows, one for each row, or a table with a row of
+    points for each row (or one such row for all). A single distribution takes any list of points.
+    """
+
+    _mixtures: _core.Distributions
+    _threads: int | None
+
+    def __init__(self, mixtures: _core.Distributions, threads: int | None = None) -> None:
+        vars(self).update(_mixtures=mixtures, _threads=threads)
+
+    def __len__(self) -> int:
+        return len(self._mixtures)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self):,} row{'' if len(self) == 1 else 's'}>"
+
+    @cached_property
+    def mean(self) -> Floats:
+        return read_only(call(self._mixtures.mean, threads=self._threads))
+
+    @cached_property
+    def sd(self) -> Floats:
+        """Infinite where there is no variance."""
+        return read_only(call(self._mixtures.sd, threads=self._threads))
+
+    def quantile(self, q: Any) -> Floats:
+        """Rows by len(q), or one value for each row if q is a number."""
+        levels = as_floats(q, "q")
+        if levels.ndim > 1:
+            raise ValueError(f"q must be a number or a list of them, not of shape {levels.shape}.")
+        if len(wrong := levels[~((levels >= 0) & (levels <= 1))]):
+            raise ValueError(f"q must hold probabilities from 0 to 1, not {wrong[0]:g}.")
+        require_room("The quantiles", (len(self), levels.size), _FEWER)
+        values = call(self._mixtures.quantile, levels.ravel(), threads=self._threads)
+        return values.reshape(len(self), *levels.shape)
+
+    def interval(self, level: float = 0.95) -> Floats:
+        """Rows by 2: the ends of the central interval that holds `level` of the probability."""
+        if _options.number("level", level) > 1:
+            raise ValueError(f"level must be a share such as 0.95, not {level!r}.")
+        return self.quantile([(1 - level) / 2, (1 + level) / 2])
+
+    def cdf(self, y: Any) -> Floats:
+        """The probability of a value up to y."""
+        return self._evaluate(self._mixtures.cdf, y)
+
+    def sf(self, y: Any) -> Floats:
+        """The probability of a value above y. It keeps its digits where 1 - cdf would not."""
+        return self._evaluate(self._mixtures.sf, y)
+
+    def logpdf(self, y: Any) -> Floats:
+        """The log density of the part beside any spike."""
+        return self._evaluate(self._mixtures.logpdf, y)
+
+    def pdf(self, y: Any) -> Floats:
+        """The density of the part beside any spike."""
+        with np.errstate(under="ignore"):
+            return np.exp(self.logpdf(y))
+
+    def sample(self, size: int = 1, seed: int = 0) -> Floats:
+        """Rows by `size`. Each row is drawn independently of the others."""
+        size = _options.count("size", size, least=0)
+        require_room("The sample", (len(self), size), _FEWER)
+        values = call(self._mixtures.sample, size, checked_seed(seed), threads=self._threads)
+        return values.reshape(len(self), size)
+
+    def components(self, row: int) -> Components:
+        """The weights, degrees of freedom, locations and scales of one row's mixture."""
+        return Components(
+            *call(self._mixtures.components, checked_index("row", row, len(self), "rows"))
+        )
+
+    def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
+        """The mean, the SD and an interval of each row."""
+        import pandas as pd
+
+        lower, upper = self.interval(level).T
+        return pd.DataFrame({"mean": self.mean, "sd": self.sd, "lower": lower, "upper": upper})
+
+    def _evaluate(self, function: Callable[..., Floats], y: Any) -> Floats:
+        points = as_floats(y, "y")
+        rows = len(self)
+        is_table = points.ndim == 2 and points.shape[1] != 1
+        table = points if is_table else points.reshape((1, -1) if rows == 1 else (-1, 1))
+        if points.ndim > 2 or not (len(table) == rows or (len(table) == 1 and points.ndim != 1)):
+            raise ValueError(
+                f"y has shape {points.shape}, but there are {rows} rows. Pass a value for each "
+                "row, or a table with a row of points for each."
+            )
+        if missing := np.count_nonzero(np.isnan(points)):
+            raise ValueError(f"y has {missing} missing values. Leave out those rows.")
+        shape = (rows, table.shape[1])
+        require_room("The result", shape, _FEWER)
+        values = call(function, np.broadcast_to(table, shape), threads=self._threads)
+        return values.reshape(shape) if is_table else values
+
+
+class Predictive(Distributions):
+    """The distribution of the response, or of its mean, at each new row."""
+
+    @classmethod
+    def from_components(cls, weights: Any, df: Any, loc: Any, scale: Any) -> Self:
+        """A mixture of Student t distributions for each row.
+
+        Args:
+            weights: One for each component. They are scaled to sum to 1.
+            df: Degrees of freedom, one for each component or one for all. `inf` is a normal.
+            loc: Rows by components.
+            scale: The same shape, or one that broadcasts to it.
+        """
+        shares = np.atleast_1d(as_floats(weights, "weights"))
+        centres = np.atleast_2d(as_floats(loc, "loc"))
+        freedom, scales = as_floats(df, "df"), as_floats(scale, "scale")
+        if shares.ndim != 1 or centres.shape[1:] != shares.shape:
+            raise ValueError(
+                f"loc must be rows by components, with one of weights for each component, but "
+                f"their shapes are {centres.shape} and {shares.shape}."
+            )
+        freedom = _broadcast("df", freedom, shares.shape)
+        scales = _broadcast("scale", scales, centres.shape)
+        with Watch(None, None, False):
+            return cls(_core.Distributions(shares, freedom, centres, scales))
+
+    def log_score(self, y: Any) -> Floats:
+        """Minus the log density at each outcome. Smaller is better."""
+        return -self.logpdf(y)
+
+    def crps(self, y: Any) -> Floats:
+        """The continuous ranked probability score of each outcome, in its units.
+
+        Smaller is better.
+        """
+        return self._evaluate(self._mixtures.crps, y)
+
+
+class Effects(Distributions):
+    """The posterior of each of some coefficients. Figures are NaN where no stored model tells."""
+
+    names: tuple[str, ...]
+    inclusion: Floats
+    """Of each coefficient's term."""
+
+    def __init__(
+        self, mixtures: _core.Distributions, names: tuple[str, ...], inclusion: Floats
+    ) -> None:
+        super().__init__(mixtures)
+        vars(self).update(names=names, inclusion=read_only(inclusion))
+
+    @cached_property
+    def prob_positive(self) -> Floats:
+        return read_only(self.sf(0.0))
+
+    def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
+        """Inclusion, mean, SD, a credible interval and the probability of a positive sign."""
+        frame = super().to_frame(level).assign(prob_positive=self.prob_positive)
+        frame.insert(0, "inclusion", self.inclusion)
+        return frame.set_axis(list(self.names))
+
+
+def _broadcast(name: str, values: Floats, shape: tuple[int, ...]) -> Floats:
+    try:
+        return np.broadcast_to(values, shape)
+    except ValueError:
+        raise ValueError(f"{name} has shape {values.shape}, where {shape} is needed.") from None

@@ -1,0 +1,66 @@
+"""What follows from which terms the models hold: odds, pairs and jointness."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._design.arrays import Floats
+from .calls import require_room
+from .stored import Stored
+
+
+class Cells(NamedTuple):
+    """Terms by terms: the probability of both, of the row's term alone, and of neither."""
+
+    both: Floats
+    alone: Floats
+    neither: Floats
+
+
+def inclusion_bayes_factor(stored: Stored) -> Floats:
+    inclusion, prior = stored["inclusion"], stored["prior_inclusion"]
+    exclusion = np.maximum(1 - inclusion, 0)
+    weights = stored["models.weight"]
+    if stored["models.listed"] == len(weights) and stored["search.method"] != "sample":
+        # With every model at hand, a tiny probability of exclusion keeps its digits.
+        owner = np.repeat(np.arange(len(weights)), np.diff(stored["models.start"]))
+        for term in np.setdiff1d(np.flatnonzero(exclusion < 1e-6), stored["always"]):
+            exclusion[term] = np.delete(weights, owner[stored["models.terms"] == term]).sum()
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        factors = inclusion / exclusion * (1 - prior) / prior
+    return np.where((prior > 0) & (prior < 1), factors, np.nan)
+
+
+def pair_cells(stored: Stored, terms: list[int]) -> Cells:
+    from scipy import sparse
+
+    require_room("The tables of pairs", (len(terms),) * 2, "Choose fewer with terms=.", 64)
+    weights, flat = stored["models.weight"], stored["models.terms"]
+    shape = (len(weights), len(stored.encoder.terms))
+    which = sparse.csr_array((np.ones(len(flat)), flat, stored["models.start"]), shape, copy=True)
+    which = which[:, terms]
+    always = np.isin(terms, stored["always"])
+
+    def cells(mass: Floats) -> Cells:
+        both = (which.T @ (sparse.diags_array(mass) @ which)).toarray()
+        single = np.where(always, mass.sum(), both.diagonal())
+        both[always] = single
+        both[:, always] = single[:, None]
+        alone = single[:, None] - both
+        return Cells(both, alone, mass.sum() - single[:, None] - alone.T)
+
+    # Counts are exact, so they tell an empty cell from the rounding of a difference.
+    counts = cells((weights > 0).astype(float))
+    pairs = zip(cells(weights), counts, strict=True)
+    return Cells(*(np.where(count > 0, np.clip(mass, 0, 1), 0) for mass, count in pairs))
+
+
+def jointness(cells: Cells, measure: str) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        if measure == "ley_steel":
+            values = cells.both / (cells.alone + cells.alone.T)
+        else:
+            apart = np.log(cells.alone)
+            values = np.log(cells.both) + np.log(cells.neither) - (apart + apart.T)
+    np.fill_diagonal(values, np.nan)
+    return np.asarray(values)

@@ -1,0 +1,115 @@
+"""What a posterior holds, and its stored format."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from .. import _core
+from .._design import Encoder
+from .._design.messages import suggestion
+from .calls import checked_index
+
+FORMAT = 1
+INTERCEPT = -1
+"""Stands for the intercept among the positions of columns."""
+
+
+@dataclass(frozen=True)
+class Search:
+    """How the posterior was found."""
+
+    method: str
+    """"window", "enumerate" or "sample"."""
+    stop_reason: str
+    """"complete", "converged", "time_limit", "cancelled" or "out_of_reach"."""
+    nodes: int
+    """Tree nodes, or sampler steps."""
+    models_scored: int
+    seconds: float
+    log_total: float
+    """The log sum of prior times evidence, over all that is averaged."""
+
+
+class Stored:
+    """Shared by a posterior and its views. Indexing gives the core's fields, read-only."""
+
+    def __init__(self, core: _core.Posterior, encoder: Encoder, settings: dict[str, Any]) -> None:
+        self.core = core
+        self.encoder = encoder
+        self.settings = settings
+
+    def __getitem__(self, field: str) -> Any:
+        return self._fields[field]
+
+    @cached_property
+    def _fields(self) -> dict[str, Any]:
+        return self.core.fields()
+
+    @cached_property
+    def results(self) -> _core.Results:
+        return _core.Results(self.core)
+
+    def column_positions(self, columns: Any, *, intercept: bool = False) -> list[int]:
+        chosen = _positions("columns", columns, self.encoder.columns)
+        return [INTERCEPT, *chosen] if intercept else chosen
+
+    def term_positions(self, terms: Any, argument: str = "terms") -> list[int]:
+        return _positions(argument, terms, self.encoder.terms)
+
+    def column_names(self, positions: Iterable[int]) -> tuple[str, ...]:
+        columns = self.encoder.columns
+        intercept = "Intercept"
+        while intercept in columns:
+            intercept = f"({intercept})"
+        return tuple(intercept if j == INTERCEPT else columns[j] for j in positions)
+
+    def by_column(self, field: str, positions: Sequence[int], intercept: float) -> Any:
+        """A figure of the terms, for each of some columns."""
+        return np.append(self[field][self["basis.term_of_column"]], intercept)[list(positions)]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Stored.from_state, (self.to_state(),)
+
+    def to_state(self) -> dict[str, Any]:
+        """Dicts, lists, tuples, text, numbers, None and numpy arrays only."""
+        return {
+            "format": FORMAT,
+            "core": dict(self._fields),
+            "encoder": self.encoder.to_state(),
+            "settings": dict(self.settings),
+        }
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        if state["format"] > FORMAT:
+            raise ValueError(
+                f"This posterior is stored in format {state['format']}, and this release reads "
+                f"up to format {FORMAT}. Upgrade bayesleaps."
+            )
+        try:
+            core = _core.Posterior(state["core"])
+        except (KeyError, _core.InputError) as error:
+            raise ValueError("This stored posterior is damaged. Fit it again.") from error
+        return cls(core, Encoder.from_state(state["encoder"]), dict(state["settings"]))
+
+
+def _positions(argument: str, chosen: Any, names: Sequence[str]) -> list[int]:
+    """Names or positions, one or many. None is all."""
+    if chosen is None:
+        return list(range(len(names)))
+    known = {name: j for j, name in enumerate(names)}
+    positions = []
+    for item in [chosen] if isinstance(chosen, str) or not np.iterable(chosen) else chosen:
+        if not isinstance(item, str):
+            positions.append(checked_index(f"a position in {argument}", item, len(names), argument))
+        elif item.strip() in known:
+            positions.append(known[item.strip()])
+        else:
+            raise ValueError(
+                f"{argument} names {str(item)!r}, which is not in the fit. "
+                + suggestion(item, names)
+            )
+    return positions

@@ -1,0 +1,106 @@
+"""A summary's layout, as text in 80 columns and as HTML."""
+
+import html
+import textwrap
+import unicodedata
+from dataclasses import dataclass
+
+_WIDTH = 80
+_WIDEST_NAME = 40
+
+Row = tuple[str, ...]
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """Prints as a table in a terminal and in a notebook. It holds plain text only."""
+
+    title: str
+    facts: tuple[tuple[str, str], ...]
+    header: Row
+    body: tuple[Row, ...]
+    footer: tuple[Row, ...]
+    notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        indent = max((len(label) for label, _ in self.facts), default=0) + 2
+        paragraphs = [
+            _wrap(self.title),
+            [line for label, text in self.facts for line in _wrap(text, label.ljust(indent))],
+            *self._text_blocks(),
+            [line for note in self.notes for line in _wrap(note)],
+        ]
+        return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+    def _repr_html_(self) -> str:
+        left = '<th style="text-align:left">'
+
+        def rows(cells: tuple[Row, ...], tag: str = "td", style: str = "") -> str:
+            return "".join(
+                f"<tr>{left}{_escape(name)}</th>"
+                + "".join(f"<{tag}{style}>{_escape(cell)}</{tag}>" for cell in rest)
+                + "</tr>"
+                for name, *rest in cells
+            )
+
+        # These classes keep MathJax from reading a name with dollar signs as a formula.
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<p><strong>{_escape(self.title)}</strong></p>"
+            f"<table>{rows(self.facts, style=left[3:-1])}</table>"
+            f"<table><thead>{rows((self.header,), 'th')}</thead><tbody>{rows(self.body)}</tbody>"
+            f"<tfoot>{rows(self.footer)}</tfoot></table>"
+            + "".join(f"<p>{_escape(note)}</p>" for note in self.notes)
+            + "</div>"
+        )
+
+    def _text_blocks(self) -> list[list[str]]:
+        """The table, with the columns that do not fit carried over to further blocks."""
+        rows = [self.header, *self.body, ("",) * len(self.header), *self.footer]
+        names = [_shorten(_printable(row[0])) for row in rows]
+        name_width = max(map(_width, names))
+        margin = [name + " " * (name_width - _width(name)) for name in names]
+        blocks, used = [margin], name_width
+        for j in range(1, len(self.header)):
+            width = 1 + max(7, *(len(row[j]) for row in rows))
+            if used + width > _WIDTH:
+                blocks.append(margin)
+                used = name_width
+            blocks[-1] = [
+                line + row[j].rjust(width) for line, row in zip(blocks[-1], rows, strict=True)
+            ]
+            used += width
+        return ["\n".join(line.rstrip() for line in block).rstrip().split("\n") for block in blocks]
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _escape(text: str) -> str:
+    # A dollar sign in an element of its own cannot pair up with another to make a formula.
+    return html.escape(_printable(text)).replace("$", "<span>$</span>")
+
+
+def _width(text: str) -> int:
+    """In the cells of a terminal."""
+    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
+    return len(text) + wide - sum(unicodedata.combining(c) > 0 for c in text)
+
+
+def _shorten(name: str) -> str:
+    """Keep both ends, since a factor's level comes last."""
+    short, keep = name, _WIDEST_NAME // 2
+    while _width(short) > _WIDEST_NAME:
+        keep -= 1
+        short = f"{name[:keep]}..{name[-keep:]}"
+    return short
+
+
+def _wrap(text: str, label: str = "") -> list[str]:
+    text, width = _printable(text), _WIDTH
+    while True:
+        lines = textwrap.wrap(text, width, initial_indent=label, subsequent_indent=" " * len(label))
+        if all(_width(line) <= _WIDTH for line in lines):
+            return lines
+        width -= 4

@@ -1,0 +1,99 @@
+#include <memory>
+#include <type_traits>
+
+#include "arrays.hpp"
+#include "bayesleaps/results.hpp"
+
+namespace bayesleaps::bindings {
+namespace {
+
+// These names are the stored format.
+template <class AnyPosterior, class Visit>
+void for_each_field(AnyPosterior& posterior, Visit visit) {
+#define BAYESLEAPS_FIELD(member) visit(#member, posterior.member)
+  BAYESLEAPS_FIELD(exact);
+  BAYESLEAPS_FIELD(inclusion);
+  BAYESLEAPS_FIELD(inclusion_error);
+  BAYESLEAPS_FIELD(prior_inclusion);
+  BAYESLEAPS_FIELD(always);
+  BAYESLEAPS_FIELD(size_probability);
+  BAYESLEAPS_FIELD(prior_size_probability);
+  BAYESLEAPS_FIELD(chain_inclusion);
+  BAYESLEAPS_FIELD(models.start);
+  BAYESLEAPS_FIELD(models.terms);
+  BAYESLEAPS_FIELD(models.log_evidence);
+  BAYESLEAPS_FIELD(models.log_prior);
+  BAYESLEAPS_FIELD(models.weight);
+  BAYESLEAPS_FIELD(models.listed);
+  BAYESLEAPS_FIELD(basis.rows);
+  BAYESLEAPS_FIELD(basis.mean_weight);
+  BAYESLEAPS_FIELD(basis.data_columns);
+  BAYESLEAPS_FIELD(basis.term_of_column);
+  BAYESLEAPS_FIELD(basis.optional_columns);
+  BAYESLEAPS_FIELD(basis.has_intercept);
+  BAYESLEAPS_FIELD(basis.forced);
+  BAYESLEAPS_FIELD(basis.column);
+  BAYESLEAPS_FIELD(basis.term);
+  BAYESLEAPS_FIELD(basis.shift);
+  BAYESLEAPS_FIELD(basis.scale);
+  BAYESLEAPS_FIELD(basis.factor);
+  BAYESLEAPS_FIELD(basis.magnitude);
+  BAYESLEAPS_FIELD(basis.needs);
+  BAYESLEAPS_FIELD(evidence.name);
+  BAYESLEAPS_FIELD(evidence.parameters);
+  BAYESLEAPS_FIELD(moments.mean);
+  BAYESLEAPS_FIELD(moments.covariance);
+  BAYESLEAPS_FIELD(moments.noise);
+  BAYESLEAPS_FIELD(dependencies.constant);
+  BAYESLEAPS_FIELD(dependencies.redundant);
+  BAYESLEAPS_FIELD(dependencies.sets);
+  BAYESLEAPS_FIELD(search.method);
+  BAYESLEAPS_FIELD(search.stop_reason);
+  BAYESLEAPS_FIELD(search.nodes);
+  BAYESLEAPS_FIELD(search.models_scored);
+  BAYESLEAPS_FIELD(search.seconds);
+  BAYESLEAPS_FIELD(search.log_total);
+#undef BAYESLEAPS_FIELD
+}
+
+template <class T>
+constexpr bool kIsArray = false;
+template <class T>
+constexpr bool kIsArray<std::vector<T>> = std::is_arithmetic_v<T>;
+
+py::dict fields_of(const py::object& self) {
+  py::dict fields;
+  for_each_field(self.cast<const Posterior&>(), [&](const char* name, const auto& value) {
+    if constexpr (kIsArray<std::decay_t<decltype(value)>>) {
+      fields[name] = borrowed(value, self);
+    } else {
+      fields[name] = value;
+    }
+  });
+  return fields;
+}
+
+Posterior from_fields(const py::dict& fields) {
+  Posterior posterior;
+  for_each_field(posterior, [&](const char* name, auto& value) {
+    using Value = std::decay_t<decltype(value)>;
+    if constexpr (kIsArray<Value>) {
+      value = to_vector(py::cast<Contiguous<typename Value::value_type>>(fields[name]));
+    } else {
+      value = py::cast<Value>(fields[name]);
+    }
+  });
+  validate(posterior);
+  return posterior;
+}
+
+}  // namespace
+
+void bind_posterior(py::module_& module) {
+  py::classh<Posterior>(module, "Posterior")
+      .def_readonly("exact", &Posterior::exact)
+      .def(py::init(&from_fields))
+      .def("fields", &fields_of);
+}
+
+}  // namespace bayesleaps::bindings
