@@ -61,8 +61,9 @@ class Summary:
         name_width = max(map(_width, names))
         margin = [name + " " * (name_width - _width(name)) for name in names]
         blocks, used = [margin], name_width
-        for j in range(1, len(self.header)):
-            width = 1 + max(7, *(len(row[j]) for row in rows))
+        widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)][1:]
+        gap = 2 if name_width + sum(widths) + 2 * len(widths) <= _WIDTH else 1
+        for j, width in enumerate((gap + width for width in widths), start=1):
             if used + width > _WIDTH:
                 blocks.append(margin)
                 used = name_width
