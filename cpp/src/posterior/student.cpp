@@ -3,8 +3,8 @@
 namespace bayesleaps {
 namespace {
 
-// No float64 tells this from the normal, and its square is finite.
-constexpr double kMostFreedom = 1e100;
+// Stands for the normal, from which it parts only where a log density is near overflow.
+constexpr double kMostFreedom = 1e300;
 
 double log_peak(double freedom) {
   if (freedom < 200) {
@@ -62,7 +62,7 @@ double Student::log_survival(double distance) const {
   double d = 0;
   for (int n = 1; n == 1 || std::abs((c * d) - 1) > 4 * kEpsilon; ++n) {
     const double rising = half + ((n - 1) / 2.0);
-    const double term = w * (n / 2.0) * rising / ((half + n - 1) * (half + n));
+    const double term = w / (half + n) * (n / 2.0) * (rising / (half + n - 1));
     d = 1 / (1 + (term * d));
     c = 1 + (term / c);
     fraction *= c * d;
