@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import results_oracle as oracle
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bayesleaps as bl
+import results_oracle as oracle
 
 STORED = Path(__file__).parent / "stored"
 

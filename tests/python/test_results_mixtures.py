@@ -5,11 +5,11 @@ import sys
 import mpmath
 import numpy as np
 import pytest
-import results_oracle as oracle
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 import bayesleaps as bl
+import results_oracle as oracle
 
 mixture = bl.Predictive.from_components
 
@@ -63,7 +63,7 @@ def test_random_mixtures_with_distant_modes(seed):
 
 def test_every_instruction_set_agrees():
     code = (
-        "import bayesleaps as bl; X, y = bl.datasets.uscrime(); X = X.to_numpy(); y = y.to_numpy()\n"
+        "import bayesleaps as bl; X, y = bl.datasets.uscrime()\n"
         "p = bl.occam_window(X, y).predict(X)\n"
         "print(*p.mean, *p.sd, *p.quantile(0.01), *p.logpdf(y))"
     )

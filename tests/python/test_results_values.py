@@ -4,12 +4,12 @@ import mpmath
 import numpy as np
 import pandas as pd
 import pytest
-import results_oracle as oracle
 import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import bayesleaps as bl
+import results_oracle as oracle
 
 EVIDENCE = {
     "bic": bl.BIC(),

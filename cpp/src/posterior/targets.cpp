@@ -1,6 +1,11 @@
 #include "posterior/targets.hpp"
 
 #include <array>
+#include <memory>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 #include "factor/triangle.hpp"
 #include "posterior/source.hpp"
@@ -10,10 +15,21 @@ namespace {
 
 constexpr std::int64_t kValuesAtOnce = 1 << 17;
 
+// With small pages, first touching the memory takes longer than all the arithmetic on it.
+void ask_for_huge_pages([[maybe_unused]] Buffer& values) {
+#ifdef __linux__
+  constexpr std::size_t kPage = 1 << 21;
+  void* start = values.data();
+  std::size_t bytes = values.size() * sizeof(double);
+  if (std::align(kPage, kPage, start, bytes) != nullptr) madvise(start, bytes, MADV_HUGEPAGE);
+#endif
+}
+
 }  // namespace
 
 Targets::Targets(int width, std::int64_t count) : width_(width), count_(count) {
   values_.resize(tile_count() * stride());
+  ask_for_huge_pages(values_);
 }
 
 Frame::Frame(const Basis& basis) : basis_(basis), position_(basis.data_columns, -1) {
