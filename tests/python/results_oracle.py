@@ -26,6 +26,16 @@ def problem(seed, n=30, p=6):
     return x, y, rng.uniform(0.3, 3, n)
 
 
+def edited(post, core=(), **settings):
+    """A copy with some of its stored values replaced."""
+    state = post.__getstate__()
+    state["core"].update(core)
+    state["settings"].update(settings)
+    out = object.__new__(type(post))
+    out.__setstate__(state)
+    return out
+
+
 def _shrinkage(kind, n, nu, k, r):
     """The means of s, s^2 and s (1 - s (1 - r)), where s = g / (1 + g)."""
     if kind == "zellner_siow" and k:

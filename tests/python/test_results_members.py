@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bayesleaps as bl
 import results_oracle as oracle
+from results_oracle import edited
 
 STORED = Path(__file__).parent / "stored"
 
@@ -24,15 +25,6 @@ def crime():
 def whole():
     x, y, _ = oracle.problem(0)
     return bl.occam_window(x, y, ratio=np.inf, always=[1], model_prior=bl.Bernoulli(0.3))
-
-
-def edited(post, core=(), **settings):
-    state = post.__getstate__()
-    state["core"].update(core)
-    state["settings"].update(settings)
-    out = bl.Posterior.__new__(bl.Posterior)
-    out.__setstate__(state)
-    return out
 
 
 def words(post, **options):

@@ -263,3 +263,53 @@ def test_threads_and_batches_give_the_same_rows():
     assert_array_equal(one.to_frame(), many.to_frame())
     assert_array_equal(one.sample(2), many.sample(2))
     assert_allclose(post.predict(x[-5:]).to_frame(), one.to_frame()[-5:], rtol=1e-12)
+
+
+@pytest.mark.parametrize("kind", ["bic", "zellner_siow"])
+def test_exact_moments_come_before_the_stored_models(kind):
+    post, fits, new = fitted(kind, always=(1,))
+    prob, core = post.models.prob, post.__getstate__()["core"]
+    mean, covariance = oracle.averaged(fits, prob)
+    slopes = core["basis.column"][2:] + 1
+    units = core["basis.scale"][2:-1] / core["basis.scale"][-1]
+    moments = {
+        "moments.mean": mean[slopes] * units,
+        "moments.covariance": covariance[np.ix_(slopes, slopes)] * np.outer(units, units),
+        "moments.noise": prob
+        @ [f.noise * f.inflation for f in fits]
+        / core["basis.scale"][-1] ** 2,
+        "models.weight": np.full(len(prob), 1 / len(prob)),
+    }
+    exact = oracle.edited(post, moments)
+    assert_allclose(exact.to_frame()[["mean", "sd"]], post.to_frame()[["mean", "sd"]])
+    assert_allclose(exact.covariance(intercept=True), covariance)
+    found, expected = (p.effects(given_inclusion=True) for p in (exact, post))
+    assert_allclose([found.mean, found.sd], [expected.mean, expected.sd])
+    assert_allclose(exact.predict(new).mean, post.predict(new).mean)
+    if kind != "bic":
+        assert_allclose(exact.predict(new).sd, post.predict(new).sd)
+
+
+def test_models_past_the_listed_ones_still_count():
+    post, _, new = fitted("g")
+    cut = oracle.edited(post, {"models.listed": 3, "search.method": "sample"})
+    assert cut.models.coef.shape == cut.models.to_frame().shape == (3, 6)
+    assert_array_equal(cut.predict(new).to_frame(), post.predict(new).to_frame())
+    assert_array_equal(cut.effects().to_frame(), post.effects().to_frame())
+    assert_array_equal(cut.pairwise_inclusion(), post.pairwise_inclusion())
+
+
+def test_models_too_large_to_keep_are_fitted_again():
+    """So many copies of one wide model pass the limit on what is kept of each."""
+    x, y, _ = oracle.problem(10, n=150, p=100)
+    post = bl.occam_window(x, x.sum(axis=1) + y, groups={"all": range(100)}, evidence=bl.HyperG())
+    count = 8200
+    copies = {
+        "models.start": np.arange(count + 1),
+        "models.terms": np.zeros(count),
+        "models.log_evidence": np.zeros(count),
+        "models.log_prior": np.zeros(count),
+        "models.weight": np.r_[np.zeros(count - 100), np.full(100, 0.01)],
+    }
+    many = oracle.edited(post, copies)
+    assert_allclose(many.predict(x[:9]).to_frame(), post.predict(x[:9]).to_frame())
