@@ -1,0 +1,112 @@
+# The R peers. Usage: Rscript peers.R <exchange file> <function> [name=value ...]
+#
+# The file holds doubles: n, p, y and X by columns on entry; seconds, CPU seconds, megabytes and
+# the function's numbers on exit. Only the expression given to `timed` counts.
+
+cost <- NULL
+
+peak_megabytes <- function() {
+  if (!file.exists("/proc/self/status")) return(NaN)
+  line <- grep("^VmHWM", readLines("/proc/self/status"), value = TRUE)
+  as.numeric(gsub("\\D", "", line)) * 1024 / 1e6
+}
+
+# Records the cost of the fastest call, repeating for as long as `repeat_for` seconds allow.
+timed <- function(call, repeat_for = 1) {
+  gc()
+  if (file.exists("/proc/self/clear_refs")) cat("5", file = "/proc/self/clear_refs")
+  resident <- peak_megabytes()
+  cat("ready to measure\n")
+  flush(stdout())
+  now <- function() c(as.numeric(Sys.time()), sum(proc.time()[1:2]))
+  deadline <- now()[1] + repeat_for
+  repeat {
+    start <- now()
+    value <- call()
+    spent <- now() - start
+    if (is.null(cost)) cost <<- c(spent, peak_megabytes() - resident)
+    if (spent[1] < cost[1]) cost[1:2] <<- spent
+    if (now()[1] + cost[1] >= deadline) return(value)
+  }
+}
+
+# The three window searches return one row of zeros and ones per model.
+
+# lmSelect_fit is the matrix interface, which skips lmSelect's model frame.
+lmselect <- function(X, y, nbest, pradius) {
+  loadNamespace("lmSubsets")
+  design <- cbind(intercept = 1, X)
+  fit <- timed(function() {
+    lmSubsets::lmSelect_fit(design, y, penalty = "BIC", nbest = nbest, pradius = pradius)
+  })
+  t(as.matrix(fit$subset)[, -1])
+}
+
+regsubsets <- function(X, y, nbest, nvmax, ratio) {
+  loadNamespace("leaps")
+  fit <- timed(function() {
+    leaps::regsubsets(X, y, nbest = nbest, nvmax = nvmax, really.big = TRUE)
+  })
+  found <- summary(fit, matrix = FALSE)
+  t(found$which[found$bic < min(found$bic) + 2 * log(ratio), colnames(X), drop = FALSE])
+}
+
+bicreg <- function(X, y, ratio) {
+  loadNamespace("BMA")
+  fit <- timed(function() BMA::bicreg(X, y, OR = ratio))
+  which <- matrix(FALSE, nrow(fit$which), ncol(X), dimnames = list(NULL, colnames(X)))
+  which[, fit$namesx] <- fit$which
+  t(which)
+}
+
+# The rest return inclusion probabilities under a g-prior and a uniform prior on models.
+
+# Pivoting only guards against dependent columns, and costs time.
+bas <- function(data, g, pivot = FALSE, ...) {
+  BAS::bas.lm(y ~ ., data, prior = "g-prior", alpha = g, modelprior = BAS::uniform(),
+              pivot = pivot, ...)
+}
+
+bas_enumerate <- function(X, y, g, ...) {
+  loadNamespace("BAS")
+  data <- data.frame(y, X)
+  timed(function() bas(data, g, n.models = 2^ncol(X), ...))$probne0[-1]
+}
+
+# One run per seed; the recorded cost is that of all of them.
+over_seeds <- function(seeds, chain) {
+  timed(function() sapply(seq_len(seeds), function(seed) {
+    set.seed(seed)
+    chain()
+  }), repeat_for = 0)
+}
+
+bas_sample <- function(X, y, g, seeds, steps, method, burn_in) {
+  loadNamespace("BAS")
+  data <- data.frame(y, X)
+  over_seeds(seeds, function() {
+    # The chain ends early once it has seen n.models different models, so leave room.
+    bas(data, g, method = method, MCMC.iterations = steps, burnin.iterations = burn_in,
+        n.models = (steps + burn_in) %/% 2)$probne0[-1]
+  })
+}
+
+bms_sample <- function(X, y, g, seeds, steps, mcmc) {
+  suppressMessages(library(BMS))
+  over_seeds(seeds, function() {
+    fit <- bms(cbind(y, X), burn = 1000, iter = steps, nmodel = 0, mcmc = mcmc, g = g,
+               mprior = "uniform", user.int = FALSE, g.stats = FALSE)
+    coef(fit, order.by.pip = FALSE)[, "PIP"]
+  })
+}
+
+arguments <- commandArgs(TRUE)
+input <- readBin(arguments[1], "double", file.size(arguments[1]) / 8)
+n <- input[1]
+y <- input[2 + seq_len(n)]
+X <- matrix(input[-seq_len(2 + n)], n, dimnames = list(NULL, paste0("x", seq_len(input[2]))))
+pairs <- arguments[-(1:2)]
+chosen <- lapply(sub(".*=", "", pairs), type.convert, as.is = TRUE)
+names(chosen) <- sub("=.*", "", pairs)
+values <- do.call(arguments[2], c(list(X, y), chosen))
+writeBin(c(cost, as.numeric(values)), arguments[1])

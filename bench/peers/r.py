@@ -1,0 +1,53 @@
+"""Run a function of peers.R on a case, timed inside R."""
+
+import shutil
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from cases import Case
+from measure import Result, run_child
+from report import skipped
+from settings import Settings
+
+PACKAGES = ("lmSubsets", "leaps", "BMA", "BAS", "BMS")
+
+
+@cache
+def versions() -> dict[str, str]:
+    """The versions of R and of those of its peer packages that are installed."""
+    if shutil.which("Rscript") is None:
+        return {}
+    script = (
+        'cat("R", format(getRversion()), "\\n"); for (p in commandArgs(TRUE))'
+        ' if (nzchar(system.file(package = p))) cat(p, format(packageVersion(p)), "\\n")'
+    )
+    output = subprocess.check_output(["Rscript", "-e", script, *PACKAGES], text=True)
+    return dict(line.split() for line in output.splitlines())
+
+
+def available(package: str, settings: Settings) -> bool:
+    """Whether to run this package; says so when not."""
+    if settings.no_peers:
+        return False
+    if package not in versions():
+        skipped(package, "this R package is not installed")
+    return package in versions()
+
+
+def run(function: str, case: Case, timeout: float, **options: float | str) -> Result:
+    """Call `function(X, y, **options)` of peers.R; `values` holds what it returns, flattened."""
+    X, y = case.load()
+    with tempfile.TemporaryDirectory() as folder:
+        exchange = Path(folder, "exchange")
+        np.concatenate([X.shape, y, X.ravel(order="F")]).tofile(exchange)
+        script = Path(__file__).with_name("peers.R")
+        pairs = [f"{name}={value}" for name, value in options.items()]
+        failure = run_child(["Rscript", str(script), str(exchange), function, *pairs], timeout)
+        if failure is not None:
+            return failure
+        output = np.fromfile(exchange)
+    return Result(seconds=output[0], cpu=output[1], megabytes=output[2], values=output[3:])
