@@ -31,7 +31,7 @@ class Window(NamedTuple):
     inclusion: Array
 
 
-def occam_window(X: Array, y: Array, ratio: float = 20, batch_columns: int = 18) -> Window:
+def occam_window(X: Array, y: Array, ratio: float = 20, batch_columns: int = 17) -> Window:
     """The window of a regression with an intercept, scoring 2^batch_columns models at a time."""
     n, p = X.shape
     head = max(p - batch_columns, 0)

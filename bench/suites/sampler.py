@@ -80,7 +80,7 @@ def _fls(case: Case, settings: Settings) -> Iterator[Target]:
 
 
 def _wide(case: Case, settings: Settings) -> Iterator[Target]:
-    priors = {
+    priors: dict[str, Any] = {
         "evidence": Spec("GPrior", WIDE_G),
         "model_prior": Spec("Bernoulli", WIDE_EXPECTED_SIZE / WIDE_COLUMNS),
     }
