@@ -2,7 +2,7 @@
 
 from . import datasets
 from ._core import instruction_sets
-from ._fit import NotProvenWarning, occam_window
+from ._fit import NotProvenWarning, average, occam_window
 from ._posterior import Effects, Posterior, Predictive
 from ._reduce import Reduced, reduce, reduce_chunks
 from .evidence import (
@@ -37,6 +37,7 @@ __all__ = [
     "SizePrior",
     "Uniform",
     "ZellnerSiow",
+    "average",
     "datasets",
     "instruction_sets",
     "occam_window",

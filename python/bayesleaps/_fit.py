@@ -9,8 +9,8 @@ from ._design import build_design
 from ._posterior import Posterior
 from ._reduce import Reduced, reduce_design
 from ._watch import Watch
-from .evidence import BIC, Evidence
-from .priors import ModelPrior, Uniform
+from .evidence import BIC, Evidence, ZellnerSiow
+from .priors import BetaBinomial, ModelPrior, Uniform
 
 _DATA_DEFAULTS = {
     "weights": None,
@@ -21,6 +21,7 @@ _DATA_DEFAULTS = {
     "family": "gaussian",
     "missing": "raise",
 }
+_FOR_SHARE = {"method": "auto", "tol": 0.002}
 
 
 class NotProvenWarning(UserWarning):
@@ -37,6 +38,7 @@ def occam_window(
     strict: bool = False,
     nbest: int | None = None,
     max_models: int = 1_000_000,
+    share: bool = False,
     weights: Any = None,
     always: Any = (),
     groups: Mapping[str, Any] | None = None,
@@ -60,6 +62,7 @@ def occam_window(
         strict: Drop a model when a submodel of it is more probable.
         nbest: Keep at most so many models of each number of terms.
         max_models: A larger window, counted before `strict` applies, is an error.
+        share: Also find `window_share`, the part of the whole posterior that the window holds.
         weights: Precisions. A zero weight is the same as deleting the row.
         always: Terms in every model, by name or position.
         groups: `{"name": [columns]}` that enter and leave together.
@@ -79,8 +82,51 @@ def occam_window(
         "strict": _options.switch("strict", strict),
         "nbest": _options.optional_count("nbest", nbest, least=1),
         "max_models": _options.count("max_models", max_models, least=1),
+        "share": _options.switch("share", share),
     }
     return _search(_core.occam_window, locals(), own, BIC(), Uniform())
+
+
+def average(
+    X: Any,
+    y: Any = None,
+    *,
+    evidence: Evidence | None = None,
+    model_prior: ModelPrior | None = None,
+    method: str = "auto",
+    tol: float | None = None,
+    seed: int = 0,
+    weights: Any = None,
+    always: Any = (),
+    groups: Mapping[str, Any] | None = None,
+    heredity: bool = True,
+    max_size: int | None = None,
+    fit_intercept: bool = True,
+    family: str = "gaussian",
+    missing: str = "raise",
+    threads: int | None = None,
+    time_limit: float | None = 60,
+    progress: bool | None = None,
+) -> Posterior:
+    """Average over all models.
+
+    Args:
+        evidence: The prior on coefficients. `ZellnerSiow()` by default.
+        model_prior: The prior over models. `BetaBinomial()` by default.
+        method: "enumerate", "sample", or "auto" for the faster. The posterior meant is the same.
+        tol: The largest error wanted in an inclusion probability: a proven bound when enumerating
+            (1e-6 by default; 0 skips nothing), a standard error when sampling (0.005).
+        seed: The same seed gives the same answer on any number of threads.
+        time_limit: Seconds, after which a sampled estimate comes back with its standard errors.
+
+    The other arguments are those of `occam_window`.
+    """
+    own = {
+        "method": _options.choice("method", method, ("auto", "enumerate", "sample")),
+        "tol": None if tol is None else _options.number("tol", tol, or_equal=True),
+        "seed": _options.integer("seed", seed, least=0) % 2**64,
+    }
+    return _search(_core.average, locals(), own, ZellnerSiow(), BetaBinomial())
 
 
 def _search(
@@ -106,10 +152,14 @@ def _search(
             "model_prior": repr(model_prior),
             "dropped_rows": data._dropped_rows,
         }
+        if own.get("share") and watch.error is None:
+            whole = _core.average(data._problem, own | _FOR_SHARE | priors | watch.options())
+            found = _core.window_share(core, whole)
+            settings["window_share"], settings["window_share_is_bound"] = found
         posterior = Posterior(core, data._encoder, settings)
         if watch.error is not None:
             watch.error.posterior = posterior  # type: ignore[attr-defined]
-    if not core.exact:
+    if core.stop_reason not in ("complete", "converged"):
         warnings.warn(_why_not_proven(posterior), NotProvenWarning, stacklevel=3)
     return posterior
 

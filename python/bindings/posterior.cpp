@@ -91,7 +91,8 @@ Posterior from_fields(const py::dict& fields) {
 
 void bind_posterior(py::module_& module) {
   py::classh<Posterior>(module, "Posterior")
-      .def_readonly("exact", &Posterior::exact)
+      .def_property_readonly("stop_reason",
+                             [](const Posterior& self) { return self.search.stop_reason; })
       .def(py::init(&from_fields))
       .def("fields", &fields_of);
 }

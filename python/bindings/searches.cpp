@@ -108,6 +108,23 @@ void bind_searches(py::module_& module) {
         return unlocked([&] { return occam_window(problem, window); });
       },
       "problem"_a, "options"_a);
+  module.def(
+      "average",
+      [](const Problem& problem, const py::dict& options) {
+        AverageOptions whole;
+        read_search(options, whole);
+        const auto method = options["method"].cast<std::string>();
+        if (method != "auto")
+          whole.method = method == "sample" ? Method::kSample : Method::kEnumerate;
+        read(options, "tol", whole.tol);
+        read(options, "seed", whole.seed);
+        return unlocked([&] { return average(problem, whole); });
+      },
+      "problem"_a, "options"_a);
+  module.def("window_share", [](const Posterior& window, const Posterior& whole) {
+    const WindowShare result = window_share(window, whole);
+    return std::pair(result.share, result.is_upper_bound);
+  });
 }
 
 }  // namespace bayesleaps::bindings

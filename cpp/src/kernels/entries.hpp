@@ -10,5 +10,12 @@ void absorb(double* triangle, double* block, int rows, int stride);
 void multiply(const Product& product);
 void invert(const double* triangle, double* inverse, int first, int end, int stride);
 void search_tree(const Tree& tree);
+void enumerate_leaf(Leaf& leaf);
+void weigh(const Weighing& job);
+void swept_row(const double* gram_row, const double* const* rows, const int* columns, int count,
+               int width, double* out);
+void sweep(const Sweep& job);
+int score_flips(const Flips& flips);
+int take_step(const Step& step);
 
 }  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

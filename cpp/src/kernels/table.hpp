@@ -31,7 +31,9 @@ struct ResultKernels;
 struct Tree;
 struct Leaf;
 struct Sweep;
-struct Rates;
+struct Flips;
+struct Step;
+struct Weighing;
 
 struct Table {
   const char* name;
@@ -44,6 +46,16 @@ struct Table {
   // rows.
   void (*invert)(const double* triangle, double* inverse, int first, int end, int stride);
   void (*search_tree)(const Tree& tree);
+  void (*enumerate_leaf)(Leaf& leaf);
+  void (*weigh)(const Weighing& job);
+  // A Gram row less the swept rows of `columns`, each times the Gram row's entry in that column.
+  void (*swept_row)(const double* gram_row, const double* const* rows, const int* columns,
+                    int count, int width, double* out);
+  void (*sweep)(const Sweep& job);
+  // Returns how many columns are doubtful.
+  int (*score_flips)(const Flips& flips);
+  // Returns the column to flip, or -1 for the other event.
+  int (*take_step)(const Step& step);
 };
 
 // The table for this machine.

@@ -28,7 +28,7 @@ class Search {
     arena_.end -= std::ptrdiff_t{12} * (tree_.most + 2) * width;
     int* columns = arena_.take<int>(width);
     const int most_left_out = tree_.inverse == nullptr ? 0 : tree_.count;
-    const Frame frame{
+    Frame frame{
         tree_.count,
         width,
         columns,
@@ -138,6 +138,8 @@ class Search {
     child.cached_columns = nullptr;
     child.child = nullptr;
     child.given_away = false;
+    child.backward_is_stale = parent.backward_is_stale;
+    child.first_level = 0;
     allocate(child, width);
   }
 
@@ -238,6 +240,8 @@ class Search {
 
   void poll() {
     next_poll_ = work_ + kWorkBetweenPolls;
+    *tree_.nodes += nodes_;
+    nodes_ = 0;
     const Signal signal = tree_.host->poll();
     stopped_ = signal == Signal::kStop;
     if (signal != Signal::kShare) return;
@@ -288,73 +292,63 @@ class Search {
     return 0.08 * cube(count) + 2.0 * count * count + 150 * count;
   }
 
-  // Drops the columns that the bound ruled out. Returns whether the node has a new frame.
-  bool drop_useless(Node& node, int count) {
-    const int left = node.undecided - count;
-    const double by_pivots =
-        count * (80 + node.frame->width * (0.8 + 0.07 * (node.backward.pivots + count / 2.0)));
-    if (tree_.leaves_with.start == nullptr &&
-        by_pivots > work_to_invert(left) + 500 + 2.0 * left * left) {
-      for (int i = 0; i < count; ++i) node.open[useless_[i]] = 0;
-      node.undecided = left;
-      work_ += work_to_invert(left) + work_to_compact(node);
-      if (compact(node, arena_, true)) return true;
-      for (int i = 0; i < count; ++i) node.open[useless_[i]] = 1;
-      node.undecided += count;
-    }
+  // The backward side keeps these columns as if they were in, which is free and still a bound.
+  void drop_useless(Node& node, int count) {
     for (int i = 0; i < count; ++i) {
-      if (node.open[useless_[i]] == 0) continue;
-      for_companions(tree_.leaves_with, node, useless_[i], [&](int j) { leave_out<0>(node, j); });
+      for_companions(tree_.leaves_with, node, useless_[i], [&](int j) {
+        node.undecided -= node.open[j] != 0 ? 1 : 0;
+        node.open[j] = node.forward.change[j] = node.backward.change[j] = 0;
+      });
     }
-    return false;
+    node.backward_is_stale = true;
   }
 
-  enum class Outcome : std::uint8_t { kBranch, kRetest, kReframed };
+  static int level_of(const Node& node) { return smaller(node.most, BoundRecord::kLevels - 1); }
 
-  // Spends on a fresh frame, a fresh diagonal or the bound, where past subtrees say that it pays.
-  __attribute__((noinline)) Outcome invest(Node& node, const double* limits, double spent) {
-    BoundRecord& record = *tree_.bound_record;
-    const int level = smaller(node.most, BoundRecord::kLevels - 1);
+  // Makes a fresh frame, and maybe a fresh diagonal, where the work done or expected repays it.
+  BAYESLEAPS_INLINE bool reframe(Node& node, double spent) {
     const Frame& frame = *node.frame;
-    const double expected = larger(spent, record.work_when_open[level]);
-    const double success = record.success[level];
-    const double diagonal_work = tune[11] * work_to_invert(node.undecided);
-    const bool wants_diagonal = frame.diagonal == nullptr
-                                    ? frame.count_at_diagonal == 0 && node.undecided >= tune[14]
+    const BoundRecord& record = *tree_.bound_record;
+    const double expected = larger(spent, record.work_when_open[level_of(node)]);
+    const double invert_work = work_to_invert(node.undecided);
+    const bool wants_diagonal = frame.count_at_diagonal == 0
+                                    ? node.undecided >= tune[14]
                                     : node.undecided < tune[3] * frame.count_at_diagonal &&
-                                          expected * success > tune[2] * diagonal_work;
-    if (wants_diagonal ||
-        (node.undecided < frame.count && spent > tune[1] * work_to_compact(node))) {
-      work_ += work_to_compact(node);
-      if (compact(node, arena_, false)) {
-        if (wants_diagonal) {
-          const_cast<Frame*>(node.frame)->count_at_diagonal = node.undecided;
-          choose_diagonal(node, arena_);
-          work_ += diagonal_work;
-          tune[30] += diagonal_work;
-        }
-        return Outcome::kReframed;
-      }
+                                          expected * record.success[level_of(node)] >
+                                              tune[2] * (tune[11] + 1) * invert_work;
+    const double cost = work_to_compact(node) + (node.backward_is_stale ? invert_work : 0);
+    const bool shrunk = node.undecided < tune[16] * frame.count && expected > tune[18] * cost;
+    if (!wants_diagonal && !shrunk && (node.undecided == frame.count || spent < tune[1] * cost))
+      return false;
+    if (!compact(node, arena_)) return false;
+    // Investments stay out of work_, or they would make a case for more of themselves.
+    next_poll_ -= cost;
+    if (wants_diagonal) {
+      choose_diagonal(node, arena_);
+      next_poll_ -= (tune[11] + 1) * invert_work;
     }
-    if (frame.diagonal == nullptr) return Outcome::kBranch;
-    const double bound_work = node.undecided * (30 + 0.1 * frame.width);
-    if (++record.tries[level] > 16 && record.tries[level] % 64 != 0 &&
-        expected * success < tune[4] * bound_work)
-      return Outcome::kBranch;
+    return true;
+  }
+
+  // Applies the diagonal bound where it has paid so far, and now and then elsewhere to find out.
+  // Returns whether the node shrank.
+  BAYESLEAPS_INLINE bool bound(Node& node, const double* limits, double spent) {
+    BoundRecord& record = *tree_.bound_record;
+    const int level = level_of(node);
+    const double expected = larger(spent, record.work_when_open[level]);
+    const bool pays = expected * record.success[level] >
+                      tune[4] * node.undecided * (30 + 0.1 * node.frame->width);
+    const unsigned tries = ++record.tries[level];
+    if (node.frame->diagonal == nullptr || (!pays && tries > 16 && tries % 64 != 0)) return false;
     const int most = node.most;
-    const int undecided = node.undecided;
-    const double w0 = work_;
-    const int count = apply_bound(node, limits, arena_, useless_, work_);
-    tune[31] += work_ - w0;
+    const int useless = apply_bound(node, limits, arena_, useless_, work_);
     const double saved =
-        node.most == 0 ? 1 : smaller(1.0, tune[15] * (most - node.most) + 1.0 * count / undecided);
-    record.success[level] += (saved - success) / smaller(32U, record.tries[level]);
-    if (node.most <= 1 || count == undecided) {
-      if (count == undecided) node.most = 0;
-      return Outcome::kRetest;
-    }
-    if (count < tune[16] * undecided) return Outcome::kBranch;
-    return drop_useless(node, count) ? Outcome::kReframed : Outcome::kRetest;
+        node.most == 0
+            ? 1
+            : smaller(1.0, (tune[15] * (most - node.most)) + (tune[19] * useless / node.undecided));
+    record.success[level] += (saved - record.success[level]) / smaller(32U, tries);
+    if (useless > 0) drop_useless(node, useless);
+    return useless > 0 || node.most <= 1;
   }
 
   // Covers every model that adds some undecided columns to the node's. Returns true if it stopped
@@ -362,11 +356,10 @@ class Search {
   template <int Width>
   bool visit(Node& node) {
     const double start = work_;
-    int first_level = 0;
-    for (;;) {
-      ++nodes_;
+    for (bool bounded = false;;) {
       const double* limits = this->limits(node);
       node.most = most_by_costs<Width>(node, limits);
+      nodes_ += bounded ? 0 : 1;
       if (node.most <= 1) {
         if (node.most == 1) finish<Width>(node, limits[1]);
         break;
@@ -374,11 +367,14 @@ class Search {
       const int j = most_telling_column<Width>(node);
       const bool forced = !may_leave_out(node, j, limits);
       if (!forced && node.most >= tune[17]) {
-        const Outcome outcome = invest(node, limits, work_ - start);
-        if (outcome == Outcome::kReframed) return true;
-        if (outcome == Outcome::kRetest) continue;
-        if (first_level == 0) first_level = smaller(node.most, BoundRecord::kLevels - 1);
+        if (!bounded && (bounded = bound(node, limits, work_ - start))) continue;
+        if (reframe(node, work_ - start)) return true;
+        if (node.first_level == 0) {
+          node.first_level = level_of(node);
+          node.work_at_first_level = work_;
+        }
       }
+      bounded = false;
       if (work_ > next_poll_) poll();
       if (stopped_) break;
 
@@ -402,9 +398,9 @@ class Search {
         leave_out<Width>(node, column);
       });
     }
-    if (first_level > 0) {
-      double& mean = tree_.bound_record->work_when_open[first_level];
-      mean += (work_ - start - mean) / 16;
+    if (node.first_level > 0) {
+      double& mean = tree_.bound_record->work_when_open[node.first_level];
+      mean += (work_ - node.work_at_first_level - mean) / 16;
     }
     return false;
   }

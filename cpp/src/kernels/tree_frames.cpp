@@ -53,8 +53,7 @@ const double* updated(const LazyMatrix& matrix, int pivots, std::ptrdiff_t strid
 // products, from the band on. It scales the row for use in those products, or returns false to
 // stop.
 template <class Step>
-bool eliminate(double* matrix, Square shape, double sign, const double* signs, double* scaled,
-               Step step) {
+bool eliminate(double* matrix, Square shape, double sign, double* scaled, Step step) {
   const std::ptrdiff_t width = shape.width;
   for (int band = 0; band < shape.count; band += kPadding) {
     const int rows = smaller(kPadding, shape.count - band);
@@ -72,14 +71,13 @@ bool eliminate(double* matrix, Square shape, double sign, const double* signs, d
       if (!step(j, row, band)) return false;
     }
   }
-  (void)signs;
   return true;
 }
 
 // The upper Cholesky factor of the matrix less a diagonal. Returns false if there is none.
 bool cholesky(const double* matrix, const double* diagonal, Square shape, double* factor) {
   __builtin_memcpy(factor, matrix, sizeof(double) * shape.size());
-  return eliminate(factor, shape, -1, nullptr, factor, [&](int j, double* row, int band) {
+  return eliminate(factor, shape, -1, factor, [&](int j, double* row, int band) {
     if (diagonal != nullptr) row[j] -= diagonal[j];
     if (!(row[j] > 0)) return false;
     const double scale = 1 / __builtin_sqrt(row[j]);
@@ -120,6 +118,31 @@ bool invert_forward_side(const double* gram, const Side& forward, Square shape, 
   return true;
 }
 
+// Of the matrix scaled to a unit diagonal, a little low, by power iteration.
+double largest_eigenvalue(const double* matrix, const double* diagonal, Square shape,
+                          Arena scratch) {
+  constexpr int kIterations = 12;
+  double* vector = scratch.take(shape.width);
+  double* image = scratch.take(shape.width);
+  for (int j = 0; j < shape.count; ++j)
+    vector[j] = ((j * 37 % 17) - 7.5) / __builtin_sqrt(diagonal[j]);
+  double eigenvalue = 1;
+  for (int iteration = 0; iteration < kIterations; ++iteration) {
+    __builtin_memset(image, 0, sizeof(double) * shape.width);
+    multiply({image, 0, vector, 0, 1, matrix, shape.width, 1, shape.count,
+              static_cast<int>(shape.width), 1});
+    double before = 0;
+    double after = 0;
+    for (int j = 0; j < shape.count; ++j) {
+      before += vector[j] * image[j];
+      vector[j] = image[j] / diagonal[j];
+      after += vector[j] * image[j];
+    }
+    eigenvalue = after / before;
+  }
+  return eigenvalue;
+}
+
 Side gathered(const Side& side, const int* kept, Square shape, Arena& arena) {
   return {gathered(side.cross, kept, shape, 0, arena),
           gathered(side.diagonal, kept, shape, 1, arena),
@@ -128,7 +151,7 @@ Side gathered(const Side& side, const int* kept, Square shape, Arena& arena) {
 
 }  // namespace
 
-bool compact(Node& node, Arena& arena, bool reinvert) {
+bool compact(Node& node, Arena& arena) {
   const Frame& old = *node.frame;
   const Square shape{node.undecided, padded(node.undecided)};
   const int pending = larger(node.forward.pivots, node.backward.pivots);
@@ -147,7 +170,7 @@ bool compact(Node& node, Arena& arena, bool reinvert) {
   const Side forward = gathered(node.forward, kept, shape, room);
   Side backward = gathered(node.backward, kept, shape, room);
   const double* inverse = nullptr;
-  if (reinvert) {
+  if (node.backward_is_stale) {
     double* fresh = room.take(shape.size());
     if (!invert_forward_side(gram, forward, shape, backward, fresh, room)) return false;
     inverse = fresh;
@@ -171,36 +194,39 @@ bool compact(Node& node, Arena& arena, bool reinvert) {
   if (node.multipliers != nullptr)
     node.multipliers = gathered(node.multipliers, kept, shape, 0, room);
   node.cached_columns = nullptr;
+  node.backward_is_stale = false;
   arena = room;
   return true;
 }
 
-// Coordinate ascent on  sum of weight_j log D_j + log det(A - D),  which keeps A - D definite. The
-// weights grow from sweep to sweep, and favour the columns whose gains decide the bound.
+// Coordinate ascent on  weight * sum of log D_j + log det(A - D),  which keeps A - D definite. It
+// starts from the partial variances, scaled to fit: from zero, the first columns would take all.
 void choose_diagonal(Node& node, Arena& arena) {
-  auto* frame = const_cast<Frame*>(node.frame);  // NOLINT(*-const-cast): the node's own, new frame.
-  const Square shape{frame->count, frame->width};
+  Frame& frame = *node.frame;
+  frame.count_at_diagonal = frame.count;
+  const Square shape{frame.count, frame.width};
   if (!arena.has(static_cast<double>((3 * shape.size()) + (4 * shape.width)))) return;
-  double* diagonal = arena.take(shape.width);
+  double* proven = arena.take(shape.width);
   Arena scratch = arena;
-  double* weights = scratch.take(shape.width);
-  double* inverse = scratch.take(shape.size());
+  double* diagonal = scratch.take(shape.width);
+  double* work = scratch.take(shape.size());
   double* scaled = Arena(scratch).take(shape.size());
-  double total = 1e-300;
-  for (int j = 0; j < shape.count; ++j)
-    total += weights[j] = node.backward.change[j] + tune[8] * node.forward.change[j];
-  for (int j = 0; j < shape.width; ++j) {
-    weights[j] =
-        tune[9] + (j < shape.count ? smaller(weights[j] * shape.count / total, tune[10]) : 0);
-    diagonal[j] = j < shape.count ? 0 : 1;
+  double share =
+      tune[9] / largest_eigenvalue(frame.inverse.base, node.backward.diagonal, shape, scratch);
+  for (int attempt = 0;; ++attempt, share *= 0.7) {
+    if (attempt == 8) return;
+    for (int i = 0; i < shape.width; i += kLanes)
+      at(diagonal + i) = share / at(node.backward.diagonal + i);
+    if (cholesky(frame.gram.base, diagonal, shape, work)) break;
   }
-  __builtin_memcpy(inverse, frame->inverse.base, sizeof(double) * shape.size());
-  const int sweeps = (int)tune[11];
-  double strength = tune[12];
-  for (int sweep = 0; sweep < sweeps; ++sweep, strength *= tune[13]) {
-    if (sweep > 0) invert_factor(inverse, shape, true, inverse, scratch);
-    eliminate(inverse, shape, 1, nullptr, scaled, [&](int j, const double* row, int band) {
-      const double weight = strength * weights[j];
+  frame.diagonal = proven;
+  node.cached_columns = nullptr;
+  double weight = tune[12];
+  for (int sweep = 0;; ++sweep, weight *= tune[13]) {
+    __builtin_memcpy(proven, diagonal, sizeof(double) * shape.width);
+    if (sweep == (int)tune[11]) return;
+    invert_factor(work, shape, true, work, scratch);
+    eliminate(work, shape, 1, scaled, [&](int j, const double* row, int band) {
       const double rise = (weight - (diagonal[j] * row[j])) / (row[j] * (1 + weight));
       diagonal[j] += rise;
       const double scale = rise / (1 - (rise * row[j]));
@@ -209,11 +235,8 @@ void choose_diagonal(Node& node, Arena& arena) {
       return true;
     });
     // The proof that the diagonal is valid, and the start of the next sweep.
-    if (!cholesky(frame->gram.base, diagonal, shape, inverse)) return;
+    if (!cholesky(frame.gram.base, diagonal, shape, work)) return;
   }
-  frame->diagonal = diagonal;
-  frame->count_at_diagonal = shape.count;
-  node.cached_columns = nullptr;
 }
 
 }  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

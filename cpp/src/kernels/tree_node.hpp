@@ -54,7 +54,7 @@ struct Side {
 };
 
 struct Node {
-  const Frame* frame;
+  Frame* frame;
   Side forward;
   Side backward;
   double* open;  // 1 for an undecided column, else 0.
@@ -74,6 +74,11 @@ struct Node {
   Node* child;
   int branch_column;
   bool given_away;
+  // Whether the backward side still holds columns that the bound has ruled out.
+  bool backward_is_stale;
+  // Where it first had to branch, for the BoundRecord.
+  int first_level;
+  double work_at_first_level;
 };
 
 template <int Width>
@@ -111,10 +116,9 @@ BAYESLEAPS_INLINE void lazy_row(const LazyMatrix& matrix, int pivots, int j, std
   }
 }
 
-// Copies the undecided columns into a frame of their own, with no pivots pending. With `reinvert`
-// the backward side is made anew from the forward one. Returns false, having changed nothing, if
-// the arena is short.
-bool compact(Node& node, Arena& arena, bool reinvert);
+// Copies the undecided columns into a frame of their own, with no pivots pending, and makes a stale
+// backward side anew. Returns false, having changed nothing, if the arena is short.
+bool compact(Node& node, Arena& arena);
 
 // Gives a node that has just been compacted a diagonal for the bound, suited to its gains.
 void choose_diagonal(Node& node, Arena& arena);

@@ -24,6 +24,27 @@ std::vector<double> without_trailing_zeros(std::vector<double> values) {
 
 }  // namespace
 
+void Findings::set_models(std::vector<ScoredModel> best,
+                          std::vector<std::pair<ScoredModel, double>> others) {
+  models = std::move(best);
+  std::sort(models.begin(), models.end(), ranks_before);
+  listed = length(models);
+  double total = 0;
+  for (const ScoredModel& model : models)
+    total += weights.emplace_back(std::exp(model.score() - search.log_total));
+  // No draw fell outside the list, so what is left is too little for a sample to have found.
+  if (others.empty() || total >= 1) {
+    for (double& weight : weights) weight /= total;
+    return;
+  }
+  double draws = 0;
+  for (const auto& [model, count] : others) draws += count;
+  for (auto& [model, count] : others) {
+    models.push_back(std::move(model));
+    weights.push_back((1 - total) * count / draws);
+  }
+}
+
 Indices Findings::used_terms() const {
   std::vector<bool> used(inclusion.size());
   for (const ScoredModel& model : models) {

@@ -23,6 +23,10 @@ struct Findings {
   bool exact = false;
   SearchReport search;
 
+  // Lists the best at their shares of search.log_total. What is left goes to the others, in
+  // proportion to their numbers of draws.
+  void set_models(std::vector<ScoredModel> best,
+                  std::vector<std::pair<ScoredModel, double>> others);
   // The terms that some model holds.
   [[nodiscard]] Indices used_terms() const;
 };

@@ -117,8 +117,18 @@ int ModelSpace::count_columns(const Indices& terms) const {
   return columns;
 }
 
-double ModelSpace::log_prior(const Indices& terms) const {
-  double total = log_size_[terms.size()];
+double ModelSpace::count_models() const {
+  const int open = length(root_.open);
+  double total = 1;
+  double of_size = 1;
+  for (int size = 1; size <= std::min(open, most_columns() - count_columns(root_.in)); ++size) {
+    total += of_size *= static_cast<double>(open - size + 1) / size;
+  }
+  return total;
+}
+
+double ModelSpace::log_odds(const Indices& terms) const {
+  double total = 0;
   for (const int term : terms) total += log_odds_[term];
   return total;
 }

@@ -36,12 +36,17 @@ class ModelSpace {
   // that the prior makes certain or impossible have log odds 0: root() settles them.
   [[nodiscard]] double log_size(int terms) const { return log_size_[terms]; }
   [[nodiscard]] double log_odds(int term) const { return log_odds_[term]; }
-  [[nodiscard]] double log_prior(const Indices& terms) const;
+  [[nodiscard]] double log_odds(const Indices& terms) const;
+  [[nodiscard]] double log_prior(const Indices& terms) const {
+    return log_size(length(terms)) + log_odds(terms);
+  }
   [[nodiscard]] bool has_odds() const { return has_odds_; }
   [[nodiscard]] bool has_size_prior() const { return has_size_prior_; }
   [[nodiscard]] bool is_impossible(int term) const { return impossible_[term]; }
 
   [[nodiscard]] const Branch& root() const { return root_; }
+  // How many models the root holds, heredity aside. An upper bound where there are groups.
+  [[nodiscard]] double count_models() const;
   // The two halves of a branch. The first is absent if it has too many columns.
   [[nodiscard]] std::optional<Branch> with(const Branch& branch, int term) const;
   [[nodiscard]] Branch without(Branch branch, int term) const;

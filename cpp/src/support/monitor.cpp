@@ -39,6 +39,13 @@ bool Monitor::cancelled() {
   return cancelled_;
 }
 
+RunOptions Monitor::on_one_thread() {
+  RunOptions options{1, options_.time_limit,
+                     [this](double /*share_done*/) { return !cancelled(); }};
+  if (options.time_limit) options.time_limit = std::max(*options.time_limit - seconds(), 1e-9);
+  return options;
+}
+
 void Monitor::throw_if_cancelled() {
   if (cancelled()) throw Cancelled();
 }

@@ -28,6 +28,8 @@ class Monitor {
   // The share of the time limit that has passed: 0 if there is none.
   [[nodiscard]] double share_of_time() const;
   [[nodiscard]] int threads() const { return threads_; }
+  // For a monitor of its own on this thread alone, which ends when this one does.
+  RunOptions on_one_thread();
   // Why work that did not finish stopped.
   [[nodiscard]] std::string stop_reason() const { return cancelled_ ? "cancelled" : "time_limit"; }
 

@@ -1,4 +1,4 @@
-#include "search/window_worker.hpp"
+#include "search/window/window_worker.hpp"
 
 #include <utility>
 
@@ -72,7 +72,7 @@ void WindowWorker::begin(Branch branch) {
     most_bonus_.insert(most_bonus_.end(), space_.width(term),
                        space_.log_odds(term) / space_.width(term));
   }
-  in_bonus_ = space_.log_prior(branch_.in) - space_.log_size(length(branch_.in));
+  in_bonus_ = space_.log_odds(branch_.in);
   version_ = -1;
 }
 

@@ -7,7 +7,7 @@
 #include "kernels/tree.hpp"
 #include "search/branch_factor.hpp"
 #include "search/branch_queue.hpp"
-#include "search/rss_limits.hpp"
+#include "search/window/rss_limits.hpp"
 
 namespace bayesleaps {
 

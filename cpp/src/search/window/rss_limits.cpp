@@ -1,4 +1,4 @@
-#include "search/rss_limits.hpp"
+#include "search/window/rss_limits.hpp"
 
 namespace bayesleaps {
 namespace {

@@ -1,0 +1,122 @@
+#pragma once
+
+// Kernels that turn RSS ratios into posterior weights. All their logarithms are to base 2.
+
+#include <cstdint>
+
+#include "kernels/curves.hpp"
+
+namespace bayesleaps::kernels {
+
+// The log Bayes factor, a curve for each number of columns, in x = r / (1 - r + offset). Under a
+// mixture of g-priors the second and third outputs are WithinModel's loss and loss_squared.
+struct EvidenceCurves {
+  Curves curves;
+  double offset;
+};
+
+// weights[i] = 2^(log Bayes factor + logs[i]), kept within 2^-300 and 2^300 unless logs[i] is -inf.
+struct Weighing {
+  const EvidenceCurves* evidence;
+  const std::int64_t* origins;
+  const double* rss;
+  const double* logs;
+  double* weights;
+  int count;
+};
+
+inline constexpr int kMostLeafColumns = 12;
+
+enum class LeafKind : std::uint8_t { kFixedShrinkage, kMixture, kRidge };
+
+// Sums over models of their weight w times other things.
+struct LeafTotals {
+  double weight;
+  double coef_scale;
+  // Under a mixture only.
+  double noise_scale;
+  double loss;
+  double loss_squared;
+};
+
+// Every subset of a few columns. Matrices are packed lower triangles, with y first.
+struct Leaf {
+  const EvidenceCurves* evidence;
+  LeafKind kind;
+  int count;
+  const double* gram;
+  double log_base;
+  // By column, from 1.
+  const double* log_odds;
+  const double* ridge;
+  // By the number of columns added. The coefficient scale is scale_at_0 + r * scale_slope.
+  const std::int64_t* origins;
+  const double* log_size;
+  const double* scale_at_0;
+  const double* scale_slope;
+
+  // With z = (1, -b): the sums of w (s^2 z z' + coef_scale V), and under a mixture of w s z, are
+  // added to these. Without a mixture s is 1.
+  double* second_moments;
+  double* first_moments;
+  // The rest is overwritten.
+  LeafTotals totals;
+  double* inclusion;
+  double* size;
+  // Each model's weight. The low `lane_bits` of its index are the last columns, from the last down,
+  // and the other bits the first columns, from the first up.
+  double* weights;
+  int weight_count;
+  int lane_bits;
+  double largest_weight;
+};
+
+// The symmetric sweep operator, on one column of a matrix that is known in a few rows.
+struct Sweep {
+  double* const* rows;  // The column's own row is not among them.
+  int row_count;
+  double* pivot_row;
+  int column;
+  double* diagonal;
+  int width;
+  double* scratch;  // One number for each row.
+};
+
+// For each column, the log ratio of the model with that column flipped to the present one.
+struct Flips {
+  const EvidenceCurves* evidence;
+  // Of the swept matrix: the diagonal is negative where a column is in.
+  const double* diagonal;
+  const double* cross;
+  const double* is_in;
+  // Where this is -inf, the result is too.
+  const double* log_odds;
+  int width;
+  double rss;
+  std::int64_t origins[2];  // After an entry, and after an exit.
+  double logs[2];           // The rest of the log ratio, likewise.
+  double least_pivot;
+  double least_rss;
+  double* log_ratios;
+  // Gets the columns whose pivot or RSS falls below those least values.
+  int* doubtful;
+};
+
+// One step of a jump process that flips column j at rate
+//     pace[j] * ((1 if it is in, else ratio) + exploration * (1 + ratio)),
+// and has one more event at a constant rate.
+struct Step {
+  const double* log_ratios;
+  const double* is_in;
+  const double* pace;
+  int width;
+  double exploration;
+  double event_rate;
+  double uniform;
+  double* scratch;  // Two rows.
+  // The mean time in this state, and that times each column's conditional inclusion, are added.
+  double* time;
+  double* inclusion;
+};
+
+}  // namespace bayesleaps::kernels

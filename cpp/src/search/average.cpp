@@ -1,0 +1,86 @@
+#include <map>
+
+#include "bayesleaps/search.hpp"
+#include "search/enumeration/enumeration.hpp"
+#include "search/local/linear_walker.hpp"
+#include "search/local/sampler.hpp"
+
+namespace bayesleaps {
+namespace {
+
+constexpr double kDefaultBound = 1e-6;
+// In models: about what sampling to the default error costs, and about a minute of one core.
+constexpr double kSamplingWork = 3e8;
+constexpr double kMostAutomaticWork = 7e10;
+
+// How much enumeration may cost before sampling is the faster way. Sampling costs 1 / tol^2.
+double enumeration_budget(const LinearTarget& target, const AverageOptions& options) {
+  if (options.method == Method::kSample) return 0;
+  if (options.method == Method::kEnumerate || options.tol == 0.0) {
+    require(is_enumerable(target),
+            "there are too many models to enumerate; lower max_size, or use method=\"sample\" with "
+            "a positive tol");
+    return kInfinity;
+  }
+  const double budget = std::clamp(
+      kSamplingWork * square(kDefaultStandardError / options.tol.value_or(kDefaultStandardError)),
+      kSamplingWork / 10, kMostAutomaticWork);
+  // Skipping seldom saves more than this factor.
+  return is_enumerable(target) && target.space.count_models() < 1e6 * budget ? budget : 0;
+}
+
+}  // namespace
+
+Posterior average(const Problem& problem, const AverageOptions& options) {
+  require(options.tol.value_or(0) >= 0 && options.tol.value_or(0) < 1,
+          "tol must be from 0 up to 1");
+  require(options.method != Method::kSample || options.tol != 0.0, "sampling needs a positive tol");
+  Monitor monitor(options);
+  const LinearTarget target(problem.reduction(), options);
+  const double bound = options.tol.value_or(kDefaultBound);
+  const double budget = enumeration_budget(target, options);
+  std::optional<Enumerated> sums;
+  if (budget > 0) sums = enumerate(target, bound, budget, options.seed, monitor);
+  monitor.throw_if_cancelled();
+
+  // A pass that fell short of the bound may still be as good as sampling would be.
+  const double standard_error = options.tol.value_or(0) > 0 ? *options.tol : kDefaultStandardError;
+  const bool timed_out = budget == kInfinity && !(sums && sums->error <= bound);
+  Posterior posterior;
+  if (sums && (sums->error <= bound || (timed_out && sums->error <= kDefaultStandardError))) {
+    sums->findings.exact = sums->error <= bound;
+    posterior = assemble(std::move(sums->findings), target, options.evidence,
+                         index_range(0, target.space.terms()));
+    posterior.moments = std::move(sums->moments);
+  } else {
+    Findings findings = sample([&] { return std::make_unique<LinearWalker>(target); },
+                               [&](const Indices& best) { target.check_best(best); },
+                               standard_error, options.seed, monitor);
+    const Indices used = findings.used_terms();
+    posterior = assemble(std::move(findings), target, options.evidence, used);
+  }
+  if (timed_out) posterior.search.stop_reason = monitor.stop_reason();
+  posterior.search.seconds = monitor.seconds();
+  return posterior;
+}
+
+WindowShare window_share(const Posterior& window, const Posterior& whole) {
+  if (whole.search.method == "enumerate") {
+    return {std::min(1.0, std::exp(window.search.log_total - whole.search.log_total)),
+            !whole.exact};
+  }
+  // Every distinct model that either search met counts towards a lower bound on the total.
+  std::map<Indices, double> scores;
+  for (const Models* models : {&window.models, &whole.models}) {
+    for (int i = 0; i < length(models->weight); ++i) {
+      scores.emplace(Indices(models->terms.begin() + models->start[i],
+                             models->terms.begin() + models->start[i + 1]),
+                     models->log_evidence[i] + models->log_prior[i]);
+    }
+  }
+  double log_total = -kInfinity;
+  for (const auto& [terms, score] : scores) log_total = log_add(log_total, score);
+  return {std::min(1.0, std::exp(window.search.log_total - log_total)), true};
+}
+
+}  // namespace bayesleaps

@@ -1,0 +1,374 @@
+#include "search/enumeration/subtree_sums.hpp"
+
+#include "search/enumeration/packed.hpp"
+extern "C" double tune[32];
+
+namespace bayesleaps {
+namespace {
+
+// The inverse takes cubic memory along a path, so wider branches skip nothing.
+constexpr int kMostColumnsToSkip = 128;
+
+void operator+=(kernels::LeafTotals& sum, const kernels::LeafTotals& part) {
+  sum = {sum.weight + part.weight, sum.coef_scale + part.coef_scale,
+         sum.noise_scale + part.noise_scale, sum.loss + part.loss,
+         sum.loss_squared + part.loss_squared};
+}
+
+double cost_of(const double* inverse, int slot) {
+  return square(inverse[packed::at(slot)]) / inverse[packed::at(slot, slot)];
+}
+
+}  // namespace
+
+SubtreeSums::SubtreeSums(const LinearTarget& target)
+    : target_(target),
+      space_(target.space),
+      table_(*target.evidence, target.data.least_rss),
+      bound_(space_, table_),
+      kind_(target.ridge.active()                 ? kernels::LeafKind::kRidge
+            : target.evidence->adapts_shrinkage() ? kernels::LeafKind::kMixture
+                                                  : kernels::LeafKind::kFixedShrinkage),
+      place_of_term_(space_.terms(), -1),
+      weights_(std::size_t{1} << kernels::kMostLeafColumns) {
+  const EvidenceFormula& evidence = *target.evidence;
+  const bool mixture = kind_ == kernels::LeafKind::kMixture;
+  if (!mixture) shrinkage_ = 1 - evidence.within_model(0, 1).loss;
+  const double unit =
+      (evidence.inflation() < kInfinity ? evidence.inflation() : 1) / square(shrinkage_);
+  for (int k = 0; k <= space_.most_columns(); ++k) {
+    scale_at_0_.push_back(mixture ? 0 : unit * evidence.within_model(k, 0).coef_scale);
+    scale_slope_.push_back(mixture ? unit / evidence.sample().freedom()
+                                   : (unit * evidence.within_model(k, 1).coef_scale) -
+                                         scale_at_0_.back());
+  }
+  for (int term = 0; term < space_.terms(); ++term)
+    term_of_.insert(term_of_.end(), space_.width(term), term);
+  for (int size = 0; size <= space_.terms(); ++size)
+    log2_size_.push_back(space_.log_size(size) / kLog2);
+}
+
+double* SubtreeSums::take(std::ptrdiff_t count) { return std::exchange(top_, top_ + count); }
+
+void SubtreeSums::add(const Branch& branch, BranchFactor& factor, const Pass& pass, double budget,
+                      Tally& tally, std::vector<Branch>& rest, Monitor& monitor) {
+  pass_ = pass;
+  budget_ = budget;
+  tally_ = &tally;
+  rest_ = &rest;
+  in_ = branch.in;
+  slots_ = joined({-1}, target_.regressors.columns_of(branch.open));
+  const int open = factor.open_columns();
+  const bool skips = pass.threshold > 0 && open <= kMostColumnsToSkip;
+  const std::ptrdiff_t size = packed::at(open + 1);
+  const int room = std::min(open, space_.most_columns() - factor.in_columns());
+  stack_.clear();
+  stack_.resize((size + open + 2) * ((2 * room) + (skips ? open : 0) + 4));
+  top_ = stack_.data();
+
+  const Node root{open,
+                  factor.in_columns(),
+                  (space_.log_odds(in_) - pass.reference -
+                   (0.5 * factor.factor().log_determinant(factor.in_columns()))) /
+                      kLog2,
+                  take(size),
+                  skips ? take(size) : nullptr,
+                  take(size),
+                  take(open + 1)};
+  std::fill(root.second_moments, top_, 0.0);
+  factor.fill(matrices_, monitor);
+  const auto pack = [&](double corner, const Block& border, const Block& matrix, double* out) {
+    *out++ = corner;
+    for (int i = 0; i < open; ++i) {
+      *out++ = border[0][i];
+      out = std::copy(matrix[i], matrix[i] + i + 1, out);
+    }
+  };
+  pack(factor.rss_in(), matrices_.cross, matrices_.gram, root.gram);
+  if (skips) pack(-factor.rss_all(), matrices_.coefficients, matrices_.inverse, root.inverse);
+  const Totals totals = visit(root);
+  if (totals.weight == 0) return;
+  for (const int term : in_) tally.inclusion[term] += totals.weight;
+  add_moments(root, totals, factor);
+}
+
+// The coefficients of the columns that are in are linear in the open ones. Moments are taken about
+// their values with no open column, so that nothing cancels in a near-perfect fit.
+void SubtreeSums::add_moments(const Node& root, const Totals& totals, BranchFactor& factor) {
+  const int in = root.in_columns;
+  const int open = root.open;
+  const bool mixture = kind_ == kernels::LeafKind::kMixture;
+  Triangle& r = factor.factor().triangle();
+  const auto inverse = r.inverse(in).matrix().topLeftCorner(in, in).transpose();
+  Eigen::VectorXd centre = Eigen::VectorXd::Zero(in + open);
+  centre.head(in) = inverse * r.matrix().col(in + open).head(in);
+  Eigen::MatrixXd map(in + open, open);
+  map << inverse * r.matrix().block(0, in, in, open), -Eigen::MatrixXd::Identity(open, open);
+  Eigen::MatrixXd second(open, open);
+  Eigen::VectorXd first(open);
+  Eigen::VectorXd lost(open);
+  for (int i = 0; i < open; ++i) {
+    const double* row = root.second_moments + packed::at(i + 1);
+    for (int j = 0; j <= i; ++j) second(i, j) = second(j, i) = row[j + 1];
+    first[i] = mixture ? root.first_moments[i + 1] : row[0];
+    lost[i] = first[i] - row[0];
+  }
+  const Eigen::VectorXd offset = ((map * first) - (totals.loss * centre)) / totals.weight;
+  const Eigen::MatrixXd across = centre * (map * lost).transpose();
+  Eigen::MatrixXd scatter = (map * second * map.transpose()) +
+                            (totals.loss_squared * centre * centre.transpose()) - across -
+                            across.transpose() - (totals.weight * offset * offset.transpose());
+  scatter.topLeftCorner(in, in) += totals.coef_scale * inverse * inverse.transpose();
+  const Indices& columns = factor.factor().columns();
+  tally_->add_moments(totals.weight, {columns.begin(), columns.end() - 1},
+                      shrinkage_ * (centre + offset), square(shrinkage_) * scatter);
+  tally_->noise += mixture ? scale_slope_[0] * totals.noise_scale : shrinkage_ * totals.coef_scale;
+}
+
+// Whether the column is a whole term that no open term needs.
+bool SubtreeSums::is_plain(const Node& node, int slot) const {
+  const int term = term_of_[slots_[slot]];
+  const Indices& needing = space_.graph().descendants[term];
+  return space_.width(term) == 1 &&
+         std::none_of(slots_.begin() + 1, slots_.begin() + node.open + 1,
+                      [&](int other) { return contains(needing, term_of_[other]); });
+}
+
+// Returns -1 for a leaf. Terms that the leaf kernel cannot take go first once the node is small.
+int SubtreeSums::choose_term(const Node& node) const {
+  const int room = space_.most_columns() - node.in_columns;
+  const bool small =
+      node.open <= (node.inverse == nullptr ? kernels::kMostLeafColumns : (int)tune[20]);
+  const bool tangled_first = space_.has_structure() && (small || node.inverse == nullptr);
+  int best = 0;
+  double best_priority = -1;
+  for (int slot = node.open; slot > 0 && (tangled_first || !small); --slot) {
+    if (tangled_first && is_plain(node, slot)) continue;
+    if (node.inverse == nullptr) return term_of_[slots_[slot]];
+    const double priority = cost_of(node.inverse, slot) + (tune[21] * cost_of(node.gram, slot));
+    if (priority > best_priority) std::tie(best, best_priority) = std::pair(slot, priority);
+  }
+  if (best > 0) return term_of_[slots_[best]];
+  return small && 4 * room >= node.open ? -1 : term_of_[slots_[node.open]];
+}
+
+bool SubtreeSums::skip(const Node& node) {
+  open_terms_.clear();
+  for (int slot = 1; slot <= node.open; ++slot) {
+    const int term = term_of_[slots_[slot]];
+    double factor = space_.has_odds() ? std::exp(space_.log_odds(term) / space_.width(term)) : 1;
+    if (kind_ == kernels::LeafKind::kRidge) {
+      factor *= std::abs(target_.ridge.diagonal(slots_[slot])) *
+                std::sqrt(node.inverse[packed::at(slot, slot)]);
+    }
+    const MassBound::OpenTerm column{cost_of(node.inverse, slot), factor, 1};
+    if (place_of_term_[term] < 0) {
+      place_of_term_[term] = length(open_terms_);
+      open_terms_.push_back(column);
+    } else {
+      auto& whole = open_terms_[place_of_term_[term]];
+      whole = {std::max(whole.cost, column.cost), whole.factor * factor, whole.width + 1};
+    }
+  }
+  for (int slot = 1; slot <= node.open; ++slot) place_of_term_[term_of_[slots_[slot]]] = -1;
+  const double bound = bound_(
+      {node.in_columns, length(in_), node.log2_base, node.gram[0], -node.inverse[0]}, open_terms_);
+  if (!(bound < pass_.threshold * std::pow(tune[22], node.open - 10))) return false;
+  tally_->skipped += bound;
+  return true;
+}
+
+SubtreeSums::Totals SubtreeSums::visit(Node node) {
+  ++tally_->nodes;
+  if (tally_->work > budget_ && node.open > kernels::kMostLeafColumns) {
+    Indices open;
+    for (int slot = 1; slot <= node.open; ++slot) open.push_back(term_of_[slots_[slot]]);
+    rest_->push_back({in_, sorted(open), space_.most_columns()});
+    return {};
+  }
+  tally_->work += node.inverse == nullptr ? 50 : 100 + square(node.open);
+  // With little room left, the inverse would cost more than the models.
+  if (space_.most_columns() - node.in_columns < 3 || node.open == 0) node.inverse = nullptr;
+  if (node.inverse != nullptr && skip(node)) return {};
+  const int term = choose_term(node);
+  if (term < 0) return sum_leaf(node);
+  // The likelier half first, so that the shortlists fill with models that stay.
+  Totals totals = decide(node, term, true);
+  totals += decide(node, term, false);
+  return totals;
+}
+
+void SubtreeSums::exchange(const Node& node, int slot) {
+  if (slot == node.open) return;
+  for (double* matrix : {node.gram, node.inverse, node.second_moments}) {
+    if (matrix != nullptr) packed::swap_with_last(matrix, slot, node.open);
+  }
+  std::swap(node.first_moments[slot], node.first_moments[node.open]);
+  std::swap(slots_[slot], slots_[node.open]);
+}
+
+// Takes in, or leaves out, the next column that goes with the term. After the last comes the child.
+SubtreeSums::Totals SubtreeSums::decide(const Node& node, int term, bool in) {
+  const Indices& related = (in ? space_.graph().ancestors : space_.graph().descendants)[term];
+  int slot = node.open;
+  while (slot > 0 && term_of_[slots_[slot]] != term && !contains(related, term_of_[slots_[slot]]))
+    --slot;
+  if (slot == 0) return visit(node);
+  if (in && node.in_columns == space_.most_columns()) return {};
+  double* const top = top_;
+  exchange(node, slot);
+  const Totals totals = in ? take_in_last(node, term) : leave_out_last(node, term);
+  exchange(node, slot);
+  top_ = top;
+  return totals;
+}
+
+SubtreeSums::Totals SubtreeSums::leave_out_last(const Node& node, int term) {
+  Node child = node;
+  --child.open;
+  if (node.inverse != nullptr) {
+    packed::pivot(node.inverse, node.open, child.open, child.inverse = take(packed::at(node.open)));
+  }
+  return space_.has_structure() ? decide(child, term, false) : visit(child);
+}
+
+SubtreeSums::Totals SubtreeSums::take_in_last(const Node& node, int term) {
+  const int last = node.open;
+  const int column = slots_[last];
+  const double* row = node.gram + packed::at(last);
+  const double reciprocal = 1 / row[last];
+  // A full model has no use for the other columns, unless its term has more to come.
+  const int kept = node.in_columns + 1 == space_.most_columns() && space_.width(term) == 1 &&
+                           space_.graph().ancestors[term].empty()
+                       ? 0
+                       : last - 1;
+  const std::ptrdiff_t size = packed::at(kept + 1);
+  Node child{kept,         node.in_columns + 1, node.log2_base, take(size),
+             node.inverse, take(size),          take(kept + 1)};
+  std::fill(child.second_moments, top_, 0.0);
+  packed::pivot(node.gram, last, kept, child.gram);
+  tally_->work += static_cast<double>(size) / 2;
+  if (kind_ == kernels::LeafKind::kRidge) {
+    child.log2_base += 0.5 * std::log2(square(target_.ridge.diagonal(column)) * reciprocal);
+  }
+  const int owner = term_of_[column];
+  const bool opens_term = column == target_.regressors.first[owner];
+  if (opens_term) {
+    in_.push_back(owner);
+    child.log2_base += space_.log_odds(owner) * (1 / kLog2);
+  }
+  const Totals totals = space_.has_structure() ? decide(child, term, true) : visit(child);
+  if (opens_term) {
+    in_.pop_back();
+    tally_->inclusion[owner] += totals.weight;
+  }
+  if (totals.weight == 0) return totals;
+
+  // This column's coefficient is linear in the child's, as in the leaf kernel.
+  double* across = take(kept + 1);
+  const double* below = child.second_moments;
+  double* above = node.second_moments;
+  for (int i = 0; i <= kept; ++i) {
+    double sum = below[i] * row[i];
+    for (int j = 0; j < i; ++j) {
+      sum += below[j] * row[j];
+      across[j] += below[j] * row[i];
+    }
+    across[i] = sum;
+    for (int j = 0; j <= i; ++j) *above++ += *below++;
+  }
+  double* own = node.second_moments + packed::at(last);
+  own[last] += totals.coef_scale * reciprocal;
+  for (int i = 0; i <= kept; ++i) {
+    own[i] -= across[i] * reciprocal;
+    own[last] += across[i] * row[i] * square(reciprocal);
+    node.first_moments[i] += child.first_moments[i];
+    node.first_moments[last] -= child.first_moments[i] * row[i] * reciprocal;
+  }
+  return totals;
+}
+
+SubtreeSums::Totals SubtreeSums::sum_leaf(const Node& node) {
+  using Row = std::array<double, kernels::kMostLeafColumns + 1>;
+  Row log_odds{};
+  Row ridge{};
+  Row log_size{};
+  Row scale_at_0{};
+  Row scale_slope{};
+  Row inclusion{};
+  Row size{};
+  std::array<std::int64_t, kernels::kMostLeafColumns + 1> origins{};
+  for (int i = 0; i <= node.open; ++i) {
+    const int k = std::min(node.in_columns + i, space_.most_columns());
+    origins[i] = table_.origin(k);
+    log_size[i] = k == node.in_columns + i ? log2_size_[in_.size() + i] : -kInfinity;
+    scale_at_0[i] = scale_at_0_[k];
+    scale_slope[i] = scale_slope_[k];
+    if (i == 0) continue;
+    log_odds[i] = space_.log_odds(term_of_[slots_[i]]) * (1 / kLog2);
+    if (kind_ == kernels::LeafKind::kRidge) ridge[i] = std::abs(target_.ridge.diagonal(slots_[i]));
+  }
+  kernels::Leaf leaf{table_.curves(),
+                     kind_,
+                     node.open,
+                     node.gram,
+                     node.log2_base,
+                     log_odds.data(),
+                     ridge.data(),
+                     origins.data(),
+                     log_size.data(),
+                     scale_at_0.data(),
+                     scale_slope.data(),
+                     node.second_moments,
+                     node.first_moments,
+                     {},
+                     inclusion.data(),
+                     size.data(),
+                     weights_.data(),
+                     0,
+                     0,
+                     0};
+  kernels::table().enumerate_leaf(leaf);
+  for (int i = 0; i <= node.open; ++i) {
+    tally_->size[length(in_) + i] += size[i];
+    if (i > 0) tally_->inclusion[term_of_[slots_[i]]] += inclusion[i];
+  }
+  tally_->models += 1 << node.open;
+  tally_->work += 100 + (1 << node.open);
+  if (leaf.totals.weight > 0) shortlist_models(node.open, leaf);
+  return leaf.totals;
+}
+
+void SubtreeSums::shortlist_models(int open, const kernels::Leaf& leaf) {
+  const auto terms_at = [&](int index) {
+    Indices terms;
+    terms.reserve(in_.size() + open);
+    terms = in_;
+    for (int bit = 0; (index >> bit) != 0; ++bit) {
+      const int slot = bit < leaf.lane_bits ? open - bit : bit - leaf.lane_bits + 1;
+      if (((index >> bit) & 1) != 0) terms.push_back(term_of_[slots_[slot]]);
+    }
+    return terms;
+  };
+  Shortlist& best = tally_->best;
+  for (int index = 0; index < leaf.weight_count && -leaf.largest_weight <= best.bar; ++index) {
+    if (weights_[index] > 0 && -weights_[index] <= best.bar)
+      best.add(-weights_[index], terms_at(index));
+  }
+  // Each leaf has its own stream, so that the draws do not depend on who sums it, or when.
+  Random random(pass_.seed, TermsHash()(in_));
+  Shortlist& draws = tally_->draws;
+  running_.clear();
+  const double latest = std::min(draws.bar, 2.0 * draws.capacity / pass_.least_total);
+  for (double time = 0;
+       (time += random.exponential() / leaf.totals.weight) <= std::min(latest, draws.bar);) {
+    if (running_.empty())
+      std::partial_sum(weights_.begin(), weights_.begin() + leaf.weight_count,
+                       std::back_inserter(running_));
+    const auto drawn =
+        std::lower_bound(running_.begin(), running_.end(), random.uniform() * running_.back());
+    draws.add(time, terms_at(static_cast<int>(drawn - running_.begin())));
+  }
+}
+
+}  // namespace bayesleaps

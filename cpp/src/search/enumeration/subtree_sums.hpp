@@ -1,0 +1,91 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "evidence/evidence_table.hpp"
+#include "kernels/weights.hpp"
+#include "search/branch_factor.hpp"
+#include "search/enumeration/mass_bound.hpp"
+#include "search/enumeration/tally.hpp"
+#include "support/random.hpp"
+
+namespace bayesleaps {
+
+// What one pass of an enumeration fixes before it starts.
+struct Pass {
+  // Weights are relative to this log score: the best model's.
+  double reference = 0;
+  // A subtree whose weight is provably less is skipped.
+  double threshold = 0;
+  // The total weight is at least this.
+  double least_total = 1;
+  std::uint64_t seed = 0;
+};
+
+// Sums over the models of a branch whose Gram matrices are accurate. One thread reuses one.
+class SubtreeSums {
+ public:
+  explicit SubtreeSums(const LinearTarget& target);
+
+  // Adds to `tally` until its work passes `budget`, and leaves the subtrees not reached in `rest`.
+  void add(const Branch& branch, BranchFactor& factor, const Pass& pass, double budget,
+           Tally& tally, std::vector<Branch>& rest, Monitor& monitor);
+
+ private:
+  // Packed matrices over y and the first `open` of slots_. A child shares what it does not change.
+  struct Node {
+    int open;
+    int in_columns;
+    double log2_base;
+    double* gram;
+    // With the coefficients in column 0, and minus the RSS of all the columns in its corner.
+    double* inverse;
+    double* second_moments;
+    double* first_moments;
+  };
+  using Totals = kernels::LeafTotals;
+
+  Totals visit(Node node);
+  Totals decide(const Node& node, int term, bool in);
+  Totals leave_out_last(const Node& node, int term);
+  Totals take_in_last(const Node& node, int term);
+  void exchange(const Node& node, int slot);
+  [[nodiscard]] int choose_term(const Node& node) const;
+  [[nodiscard]] bool is_plain(const Node& node, int slot) const;
+  bool skip(const Node& node);
+  Totals sum_leaf(const Node& node);
+  void shortlist_models(int open, const kernels::Leaf& leaf);
+  void add_moments(const Node& root, const Totals& totals, BranchFactor& factor);
+  double* take(std::ptrdiff_t count);
+
+  const LinearTarget& target_;
+  const ModelSpace& space_;
+  EvidenceTable table_;
+  MassBound bound_;
+  kernels::LeafKind kind_;
+  // The share of each coefficient that every model keeps, if all keep the same.
+  double shrinkage_ = 1;
+  // By the number of columns, and by the number of terms.
+  std::vector<double> scale_at_0_;
+  std::vector<double> scale_slope_;
+  std::vector<double> log2_size_;
+
+  Pass pass_;
+  double budget_ = 0;
+  Tally* tally_ = nullptr;
+  std::vector<Branch>* rest_ = nullptr;
+  Indices in_;
+  // The open columns, from 1, as regressors.
+  Indices slots_;
+  Indices term_of_;
+  std::vector<MassBound::OpenTerm> open_terms_;
+  Indices place_of_term_;
+  BranchFactor::Matrices matrices_;
+  Buffer stack_;
+  double* top_ = nullptr;
+  Buffer weights_;
+  std::vector<double> running_;
+};
+
+}  // namespace bayesleaps

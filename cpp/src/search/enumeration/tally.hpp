@@ -1,0 +1,55 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "support/common.hpp"
+
+namespace bayesleaps {
+
+// The models with the smallest keys, at most `capacity` once trimmed. Ties go by the terms, so the
+// result does not depend on the order of arrival.
+struct Shortlist {
+  using Entry = std::pair<double, Indices>;
+
+  int capacity = 0;
+  // No larger key can make the list.
+  double bar = kInfinity;
+  std::vector<Entry> entries;
+
+  void add(double key, Indices terms);
+  void trim();
+};
+
+// Sums over some models, with weights relative to a fixed reference.
+struct Tally {
+  double weight = 0;
+  // A bound on the weight of the models that were skipped.
+  double skipped = 0;
+  Eigen::VectorXd inclusion;
+  Eigen::VectorXd size;
+  // Of the coefficients: their mean, and their covariance times `weight`.
+  Eigen::VectorXd mean;
+  Eigen::MatrixXd scatter;
+  double noise = 0;
+  // Keyed by minus the weight.
+  Shortlist best;
+  // Keyed by arrival times of Poisson processes with the weights as rates: the earliest are
+  // independent draws from the posterior.
+  Shortlist draws;
+  std::int64_t nodes = 0;
+  std::int64_t models = 0;
+  // In the time that a model in a full leaf takes.
+  double work = 0;
+
+  Tally() = default;
+  Tally(int terms, int columns);
+  // Chan's update, which loses nothing when the means dwarf the spread. `columns` places the part.
+  void add_moments(double part_weight, const Indices& columns, const Eigen::VectorXd& part_mean,
+                   const Eigen::MatrixXd& part_scatter);
+  void merge(Tally other);
+};
+
+}  // namespace bayesleaps

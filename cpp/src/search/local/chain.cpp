@@ -1,0 +1,91 @@
+#include "search/local/chain.hpp"
+
+#include "kernels/weights.hpp"
+extern "C" double tune[32];
+
+namespace bayesleaps {
+namespace {
+
+constexpr std::size_t kMostDraws = 1024;
+
+}  // namespace
+
+void Chain::clear_sums(int terms) {
+  time = 0;
+  inclusion.assign(terms, 0);
+  size_ticks.clear();
+  draws.clear();
+  stride = 1;
+  ticks = 0;
+}
+
+Indices Chain::choose_working_set(const ChainPlan& plan, const ModelSpace& space) {
+  Indices terms = model;
+  for (const int term : space.root().open) {
+    if (plan.chance.empty() || random.uniform() < plan.chance[term]) terms.push_back(term);
+  }
+  return sorted(terms);
+}
+
+void Chain::record_tick(Walker& walker) {
+  model = walker.terms();
+  size_ticks.resize(std::max(size_ticks.size(), model.size() + 1));
+  size_ticks[model.size()] += 1;
+  if (++ticks % stride != 0) return;
+  draws.emplace_back(model, walker.score() * kLog2);
+  if (draws.size() < kMostDraws) return;
+  for (std::size_t i = 0; i < kMostDraws / 2; ++i) draws[i] = std::move(draws[(2 * i) + 1]);
+  draws.resize(kMostDraws / 2);
+  stride *= 2;
+}
+
+// Flipping a fixed set is its own inverse, so the Metropolis rule needs only the scores.
+void Chain::try_jump(const Indices& terms, Walker& walker) {
+  const double needed = walker.score() - (random.exponential() / kLog2);
+  walker.save();
+  if (!walker.flip_all(terms) || walker.score() < needed) walker.restore();
+}
+
+// Given the working set, the posterior is the old one with each term's odds divided by its chance
+// of being there. Drawing the set anew at a tick is a Gibbs step on the two together.
+void Chain::advance(const ChainPlan& plan, int tick_count, Walker& walker, Monitor& monitor) {
+  const Indices terms = choose_working_set(plan, walker.space());
+  if (terms != walker.selected() || walker.width() == 0) walker.select(terms);
+  walker.move_to(model);
+  const int width = walker.width();
+  Block rows(5, width);
+  double* pace = rows[0];
+  double* boost = rows[1];
+  double* sums = rows[2];
+  for (const int term : terms) {
+    pace[walker.place_of(term)] = plan.pace[term];
+    if (!plan.chance.empty()) boost[walker.place_of(term)] = -std::log2(plan.chance[term]);
+  }
+  kernels::Step step{nullptr,        nullptr, pace,    width, tune[23] / width,
+                     plan.tick_rate, 0,       rows[3], &time, sums};
+  const auto take_step = kernels::table().take_step;
+  const std::int64_t steps_between_polls = walker.steps_between_polls();
+  for (int tick = 0; tick < tick_count;) {
+    if (++steps % steps_between_polls == 0 && monitor.should_stop()) break;
+    double* log_ratios = walker.log_ratios();
+    const double* is_in = walker.is_in();
+    for (int place = 0; place < width && !plan.chance.empty(); ++place) {
+      log_ratios[place] += boost[place] * (1 - (2 * is_in[place]));
+    }
+    step.log_ratios = log_ratios;
+    step.is_in = is_in;
+    step.uniform = random.uniform();
+    const int place = take_step(step);
+    if (place >= 0) {
+      walker.flip(place);
+      continue;
+    }
+    ++tick;
+    if (!plan.jumps.empty() && random.uniform() < tune[24])
+      try_jump(plan.jumps[random.below(length(plan.jumps))], walker);
+    record_tick(walker);
+  }
+  for (const int term : terms) inclusion[term] += sums[walker.place_of(term)];
+}
+
+}  // namespace bayesleaps

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+#include "search/local/walker.hpp"
+#include "support/monitor.hpp"
+#include "support/random.hpp"
+
+namespace bayesleaps {
+
+// What the chains share. It is fixed while they run, so that each leaves the posterior invariant.
+struct ChainPlan {
+  // For each term: the chance that it joins a working set while it is out of the model, or empty
+  // if all terms always do. A term that is in the model always joins.
+  std::vector<double> chance;
+  // For each term, how eagerly it is flipped.
+  std::vector<double> pace;
+  // Sets of terms that are now and then flipped together, to cross between modes. Their chance
+  // is 1.
+  std::vector<Indices> jumps;
+  // The rate of "ticks", at which the state is a draw from the posterior.
+  double tick_rate = 1;
+};
+
+// Weighted tempered Gibbs sampling (Zanella and Roberts 2019) as a jump process. Its whole state is
+// here, so any thread can continue it.
+struct Chain {
+  Indices model;
+  Random random;
+
+  double time = 0;
+  // For each term, the time integral of its conditional inclusion probability.
+  std::vector<double> inclusion;
+  std::vector<double> size_ticks;
+  // Every `stride`-th tick's model and log score.
+  std::vector<std::pair<Indices, double>> draws;
+  std::int64_t stride = 1;
+  std::int64_t ticks = 0;
+  std::int64_t steps = 0;
+
+  void clear_sums(int terms);
+  // Runs for so many ticks in one working set, or until the monitor stops it.
+  void advance(const ChainPlan& plan, int tick_count, Walker& walker, Monitor& monitor);
+
+ private:
+  Indices choose_working_set(const ChainPlan& plan, const ModelSpace& space);
+  void record_tick(Walker& walker);
+  void try_jump(const Indices& terms, Walker& walker);
+};
+
+}  // namespace bayesleaps

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "search/local/walker.hpp"
+#include "support/monitor.hpp"
+#include "support/random.hpp"
+
+namespace bayesleaps {
+
+// A walker for each thread, made on first use.
+class Walkers {
+ public:
+  using Factory = std::function<std::unique_ptr<Walker>()>;
+
+  Walkers(Factory factory, int threads) : factory_(std::move(factory)), walkers_(threads) {}
+  Walker& operator[](int worker) {
+    if (!walkers_[worker]) walkers_[worker] = factory_();
+    return *walkers_[worker];
+  }
+
+ private:
+  Factory factory_;
+  std::vector<std::unique_ptr<Walker>> walkers_;
+};
+
+// Whether there are too many terms to keep them all in one working set.
+bool needs_working_sets(const ModelSpace& space);
+
+// A look from one model at every term, block by block. Both are log ratios to base 2, by term.
+struct Scan {
+  // Of the model with the term to the model without it.
+  std::vector<double> odds;
+  // The best that adding the term does, alone or in exchange for another.
+  std::vector<double> promise;
+};
+Scan scan_terms(const Indices& model, Walkers& walkers, Monitor& monitor);
+
+// Calls act(log_ratios, base, removed) with the walker one term short of its model, for each of its
+// terms. `base` is that score less the model's, and `removed` the term's place.
+void for_each_removal(Walker& walker, const std::function<void(const double*, double, int)>& act);
+
+// Finds local maxima of the posterior by climbing from many starts.
+class ModeFinder {
+ public:
+  ModeFinder(Walkers& walkers, Monitor& monitor, std::uint64_t seed);
+
+  // Climbs from the root, widening the working set until a scan of all terms adds nothing.
+  void start();
+  // One more climb: from the best mode without one of its terms, or from a random model.
+  void restart();
+  // Adds the most promising terms, as seen from this model, to the working set.
+  void widen(const Indices& model);
+
+  // Best first. Empty only if the prior allows no model that was reached.
+  [[nodiscard]] const std::vector<ScoredModel>& modes() const { return modes_; }
+  [[nodiscard]] const Indices& working_set() const { return working_set_; }
+  [[nodiscard]] const std::vector<double>& promise() const { return promise_; }
+  // How many terms of the best mode have not yet been knocked out.
+  [[nodiscard]] int untried_terms() const { return length(untried_); }
+
+ private:
+  Walker& walker_at(const Indices& model);
+  void step_forward(Walker& walker);
+  void climb(Walker& walker, int banned);
+  bool add_with_ancestors(Walker& walker, int banned);
+  void note_mode(Walker& walker);
+
+  Walkers& walkers_;
+  Monitor& monitor_;
+  const ModelSpace& space_;
+  Random random_;
+  Indices working_set_;
+  std::vector<double> promise_;
+  std::vector<ScoredModel> modes_;
+  Indices untried_;
+};
+
+}  // namespace bayesleaps

@@ -1,0 +1,288 @@
+#include "search/local/sampler.hpp"
+
+#include <map>
+#include <set>
+
+#include "search/local/chain.hpp"
+extern "C" double tune[32];
+
+namespace bayesleaps {
+namespace {
+
+// The spread between chains is the only measure of error, so there are enough for it to be steady.
+constexpr int kChains = 16;
+constexpr int kRandomStarts = 24;
+constexpr int kListedModels = 2048;
+// Modes further below the best, in log score, get no jumps.
+constexpr double kModeDepth = 10;
+// A term joins every working set once its inclusion probability seems above 1 / kBoost.
+constexpr double kBoost = 300;
+constexpr double kOccasionalTerms = 128;
+// Terms that join fewer working sets than this are too rarely seen to estimate from the chains.
+constexpr double kRareChance = 0.02;
+
+double probability(double log2_odds) { return 1 / (1 + std::exp2(-log2_odds)); }
+
+class Sampler {
+ public:
+  Sampler(const Walkers::Factory& make_walker, std::uint64_t seed, Monitor& monitor)
+      : monitor_(monitor),
+        walkers_(make_walker, monitor.threads()),
+        space_(walkers_[0].space()),
+        finder_(walkers_, monitor, seed),
+        chains_(kChains) {
+    for (int chain = 0; chain < kChains; ++chain) {
+      chains_[chain].random = Random(seed, chain + 1);
+      chains_[chain].clear_sums(space_.terms());
+    }
+  }
+
+  // Returns false if the prior allows no model.
+  bool find_modes() {
+    finder_.start();
+    for (int starts = 0; starts < kRandomStarts && !in_a_hurry(); ++starts) {
+      const Indices best = finder_.modes().empty() ? Indices() : finder_.modes()[0].terms;
+      for (int i = 0; i < 100 && finder_.untried_terms() > 0 && !in_a_hurry(); ++i)
+        finder_.restart();
+      finder_.restart();
+      if (!finder_.modes().empty() && finder_.modes()[0].terms != best)
+        finder_.widen(finder_.modes()[0].terms);
+    }
+    return !finder_.modes().empty();
+  }
+  [[nodiscard]] const Indices& best_mode() const { return finder_.modes()[0].terms; }
+
+  // Burns the chains in from different modes, and tunes the plan on what they see.
+  void warm_up() {
+    const std::vector<ScoredModel>& modes = finder_.modes();
+    int near = 0;
+    while (near < length(modes) && modes[near].score() > modes[0].score() - kModeDepth) ++near;
+    choose_jumps(near);
+    for (int chain = 0; chain < kChains; ++chain)
+      chains_[chain].model = modes[chain * near / kChains].terms;
+    plan_.pace.assign(space_.terms(), 1);
+    plan_.tick_rate = (length(best_mode()) + 2) / tune[25];
+    if (needs_working_sets(space_)) {
+      for (const double promise : finder_.promise()) interest_.push_back(probability(promise));
+      set_chances();
+    }
+    for (int stage = 0; stage < 2; ++stage) {
+      advance(kWarmUpTicks);
+      if (in_a_hurry()) return;
+      adapt();
+      for (Chain& chain : chains_) chain.clear_sums(space_.terms());
+    }
+  }
+
+  Findings run(double tol) {
+    Findings out;
+    for (double done = 0, wanted = 4 * kWarmUpTicks;;) {
+      // Short rounds keep the chains level, whenever they are stopped.
+      const double ticks =
+          std::min(wanted - done, plan_.chance.empty() ? 4096.0 : 1.0 * kWarmUpTicks);
+      advance(static_cast<int>(std::ceil(ticks)));
+      done += ticks;
+      const bool stopped = monitor_.should_stop();
+      if (done < wanted && !stopped) continue;
+      const double error = estimate(out);
+      monitor_.report(square(tol / error));
+      if (error <= tol || stopped) {
+        out.search = {"sample", error <= tol && !stopped ? "converged" : monitor_.stop_reason()};
+        break;
+      }
+      wanted = done * std::clamp(1.05 * square(error / tol), 1.1, 2.0);
+    }
+    for (const Chain& chain : chains_) out.search.nodes += chain.steps;
+    out.search.models_scored = out.search.nodes * length(walkers_[0].selected());
+    list_models(out);
+    return out;
+  }
+
+ private:
+  static constexpr int kWarmUpTicks = 128;
+
+  bool in_a_hurry() { return monitor_.cancelled() || monitor_.share_of_time() > hurry_; }
+
+  void advance(int ticks) {
+    parallel_for(monitor_, kChains, [&](int chain, int worker) {
+      if (chains_[chain].ticks == 0 || !monitor_.should_stop())
+        chains_[chain].advance(plan_, ticks, walkers_[worker], monitor_);
+    });
+  }
+
+  void choose_jumps(int modes) {
+    std::set<Indices> jumps;
+    for (int a = 0; a < std::min(modes, 4); ++a) {
+      for (int b = a + 1; b < modes; ++b) {
+        const Indices& from = finder_.modes()[a].terms;
+        const Indices& to = finder_.modes()[b].terms;
+        Indices differing;
+        std::set_symmetric_difference(from.begin(), from.end(), to.begin(), to.end(),
+                                      std::back_inserter(differing));
+        if (length(differing) > (a == 0 ? 1 : 2)) jumps.insert(differing);
+      }
+    }
+    // An interaction may pay where its parents alone do not.
+    for (const int term : space_.root().open) {
+      const Indices parents = without(space_.graph().ancestors[term], space_.root().in);
+      if (!parents.empty()) jumps.insert(sorted(joined(parents, {term})));
+      for (const int parent : parents) jumps.insert(sorted({parent, term}));
+    }
+    plan_.jumps.assign(jumps.begin(), jumps.end());
+  }
+
+  void set_chances() {
+    const auto size_at = [&](double boost) {
+      double size = 0;
+      for (const int term : space_.root().open) size += std::min(1.0, boost * interest_[term]);
+      return size;
+    };
+    double boost = kBoost;
+    while (boost > 1 && size_at(boost) > 256 + (4 * length(best_mode()))) boost *= 0.8;
+    const double floor = kOccasionalTerms / 2 / length(space_.root().open);
+    plan_.chance.assign(space_.terms(), 1);
+    for (const int term : space_.root().open)
+      plan_.chance[term] = std::min(1.0, floor + (boost * interest_[term]));
+    for (const Indices& jump : plan_.jumps) {
+      for (const int term : jump) plan_.chance[term] = 1;
+    }
+  }
+
+  void adapt() {
+    Findings so_far;
+    scanned_.clear();
+    estimate(so_far);
+    double flips = 1;
+    for (const int term : space_.root().open) {
+      const double inclusion = so_far.inclusion[term];
+      // A term that is all but certain leaves only to come straight back.
+      plan_.pace[term] = std::clamp(tune[26] * (1 - inclusion), tune[27], 1.0);
+      flips += plan_.pace[term] * inclusion;
+    }
+    plan_.tick_rate = flips / tune[25];
+    if (plan_.chance.empty()) return;
+    constexpr int kScans = 4;
+    std::vector<double> seen(space_.terms());
+    std::vector<double> promised(space_.terms());
+    for (int i = 0; i < kScans; ++i) {
+      if (in_a_hurry()) return;
+      const Scan scan = scan_terms(chains_[scans_++ % kChains].model, walkers_, monitor_);
+      for (int term = 0; term < space_.terms(); ++term) {
+        seen[term] += probability(scan.odds[term]) / kScans;
+        promised[term] += probability(scan.promise[term]) / kScans;
+      }
+    }
+    for (int term = 0; term < space_.terms(); ++term) {
+      interest_[term] = std::max({interest_[term] / 2, promised[term], so_far.inclusion[term]});
+    }
+    scanned_ = seen;
+    set_chances();
+  }
+
+  // Returns the largest standard error.
+  double estimate(Findings& out) const {
+    const int terms = space_.terms();
+    out.chain_inclusion.clear();
+    out.inclusion.assign(terms, 0);
+    out.inclusion_error.assign(terms, 0);
+    for (const Chain& chain : chains_) {
+      std::vector<double>& own = out.chain_inclusion.emplace_back(chain.inclusion);
+      for (double& value : own) value = chain.time > 0 ? value / chain.time : 0;
+      for (const int term : chain.time > 0 ? space_.root().in : chain.model) own[term] = 1;
+      for (int term = 0; term < terms; ++term) out.inclusion[term] += own[term] / kChains;
+    }
+    const bool too_short = std::any_of(chains_.begin(), chains_.end(),
+                                       [](const Chain& chain) { return chain.ticks < 8; });
+    double largest = 0;
+    for (const int term : space_.root().open) {
+      double spread = 0;
+      for (const auto& own : out.chain_inclusion) spread += square(own[term] - out.inclusion[term]);
+      // The SD of Student's t, which allows for the error in the spread itself.
+      double error = std::sqrt(spread / (kChains * (kChains - 3)));
+      if (!scanned_.empty() && plan_.chance[term] < kRareChance && out.inclusion[term] < 1e-3) {
+        out.inclusion[term] = scanned_[term];
+        error = std::max(error, scanned_[term]);
+      }
+      out.inclusion_error[term] = too_short ? kNotANumber : error;
+      largest = std::max(largest, error);
+    }
+    return too_short ? kInfinity : largest;
+  }
+
+  // Half the chains name the best models. The other half, being independent of that choice, tell
+  // what share of the posterior those hold, and stand for the rest.
+  void list_models(Findings& out) const {
+    const auto scored = [&](const Indices& terms, double score) {
+      return ScoredModel{terms, score - space_.log_prior(terms), space_.log_prior(terms)};
+    };
+    std::unordered_map<Indices, double, TermsHash> named;
+    std::map<Indices, std::pair<double, double>> drawn;
+    out.size_probability.assign(space_.terms() + 1, 0);
+    double draws = 0;
+    double ticks = 0;
+    for (const ScoredModel& mode : finder_.modes()) named.emplace(mode.terms, mode.score());
+    for (int index = 0; index < kChains; ++index) {
+      const Chain& chain = chains_[index];
+      for (const auto& [terms, score] : chain.draws) {
+        if (index % 2 == 0) {
+          named.emplace(terms, score);
+        } else {
+          drawn.try_emplace(terms, score, 0).first->second.second += 1;
+          draws += 1;
+        }
+      }
+      for (int size = 0; size < length(chain.size_ticks); ++size)
+        out.size_probability[size] += chain.size_ticks[size];
+      ticks += static_cast<double>(chain.ticks);
+    }
+    if (ticks == 0) out.size_probability[best_mode().size()] = ticks = 1;
+    for (double& share : out.size_probability) share /= ticks;
+
+    std::vector<ScoredModel> listed;
+    for (const auto& [terms, score] : named) listed.push_back(scored(terms, score));
+    std::sort(listed.begin(), listed.end(), ranks_before);
+    listed.resize(std::min(length(listed), kListedModels));
+    double log_listed = -kInfinity;
+    double hits = 0;
+    for (const ScoredModel& model : listed) {
+      log_listed = log_add(log_listed, model.score());
+      if (const auto entry = drawn.extract(model.terms)) hits += entry.mapped().second;
+    }
+    std::vector<std::pair<ScoredModel, double>> rest;
+    for (const auto& [terms, entry] : drawn)
+      rest.emplace_back(scored(terms, entry.first), entry.second);
+    out.search.log_total = log_listed - std::log(std::max(hits, 0.5) / std::max(draws, 0.5));
+    out.set_models(std::move(listed), std::move(rest));
+  }
+
+  Monitor& monitor_;
+  // Half of the time that is left may go on getting ready.
+  double hurry_ = (1 + monitor_.share_of_time()) / 2;
+  Walkers walkers_;
+  const ModelSpace& space_;
+  ModeFinder finder_;
+  std::vector<Chain> chains_;
+  ChainPlan plan_;
+  // For each term, a generous guess at its inclusion probability, and a fair one from scans.
+  std::vector<double> interest_;
+  std::vector<double> scanned_;
+  int scans_ = 0;
+};
+
+}  // namespace
+
+Findings sample(const Walkers::Factory& make_walker,
+                const std::function<void(const Indices&)>& check_best, double tol,
+                std::uint64_t seed, Monitor& monitor) {
+  Sampler sampler(make_walker, seed, monitor);
+  if (!sampler.find_modes()) {
+    Findings nothing;
+    if (monitor.should_stop()) nothing.search.stop_reason = monitor.stop_reason();
+    return nothing;
+  }
+  check_best(sampler.best_mode());
+  sampler.warm_up();
+  return sampler.run(tol);
+}
+
+}  // namespace bayesleaps

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "search/kept_models.hpp"
+#include "search/model_space.hpp"
+#include "support/block.hpp"
+
+namespace bayesleaps {
+
+// One model and the scores of its neighbours within a working set of terms: all that local search
+// and the sampler ask of a likelihood. One thread uses one.
+//
+// A term is known by its "place" in arrays of width() entries. Scores are logs to base 2. A size
+// that the prior rules out gets a huge penalty instead, so that a walk can start from it or cross
+// it.
+class Walker {
+ public:
+  explicit Walker(const ModelSpace& space);
+  Walker(const Walker&) = delete;
+  Walker& operator=(const Walker&) = delete;
+  virtual ~Walker() = default;
+
+  // Ascending terms that can be in a model, with all of the root's `in`. move_to must follow.
+  virtual void select(const Indices& terms) = 0;
+  // The model must be valid. What follows depends on nothing that came before.
+  virtual void move_to(const Indices& terms) = 0;
+  // Its ratio must be above -inf.
+  virtual void flip(int place) = 0;
+  virtual void save() = 0;
+  virtual void restore() = 0;
+
+  virtual double score() = 0;
+  // For each place, the score with that term flipped less score(): -inf where that is no model.
+  virtual double* log_ratios() = 0;
+  // The same for one place.
+  virtual double log_ratio(int place) = 0;
+  // The model's final scores, or nothing if it is invalid.
+  virtual std::optional<ScoredModel> score_exactly(Indices terms) = 0;
+  // So many steps take at most some 10 ms.
+  [[nodiscard]] virtual int steps_between_polls() const = 0;
+  // 1 at the places of the terms that are in.
+  [[nodiscard]] virtual const double* is_in() const = 0;
+
+  [[nodiscard]] const ModelSpace& space() const { return space_; }
+  [[nodiscard]] int width() const { return length(term_at_); }
+  [[nodiscard]] const Indices& selected() const { return selected_; }
+  // -1 for none.
+  [[nodiscard]] int term_at(int place) const { return term_at_[place]; }
+  [[nodiscard]] int place_of(int term) const { return place_of_[term]; }
+  [[nodiscard]] bool holds(int term) const {
+    return place_of_[term] >= 0 && is_in()[place_of_[term]] != 0;
+  }
+  [[nodiscard]] Indices terms() const;
+  [[nodiscard]] Indices terms_after_flip(int place) const;
+
+  // Flips all the terms, which must be selected. Returns false, midway, if the result is no model.
+  bool flip_all(const Indices& terms);
+
+ protected:
+  // For select(). `places` parallels `terms`.
+  void lay_out(const Indices& terms, const Indices& places, int width);
+  // Whether heredity, the size cap and the prior's certainties let the term flip.
+  [[nodiscard]] bool may_flip(int term, int columns_in) const;
+  [[nodiscard]] bool is_certain(int term) const { return contains(space_.root().in, term); }
+  [[nodiscard]] double log2_size(int terms) const { return log2_size_[terms]; }
+
+ private:
+  const ModelSpace& space_;
+  std::vector<double> log2_size_;
+  Indices selected_;
+  Indices term_at_;
+  Indices place_of_;
+};
+
+}  // namespace bayesleaps

@@ -1,0 +1,170 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from brute_force import (
+    EVIDENCES,
+    Case,
+    all_bic_scores,
+    brute_force,
+    model_priors,
+    optional_part,
+    random_case,
+    random_data,
+)
+
+import bayesleaps as bl
+
+
+def assert_enumerated(case, truth, tolerance=1e-6):
+    posterior = bl.average(case.X, case.y, method="enumerate", tol=0, **case.options())
+    assert posterior.exact
+    assert not posterior.inclusion_error.any()
+    inclusion = optional_part(posterior, case, posterior.inclusion)
+    np.testing.assert_allclose(inclusion, truth.inclusion, atol=tolerance)
+    mean, sd = truth.moments()
+    scale = np.where(sd > 0, sd, 1)
+    found_mean = np.r_[posterior.intercept, posterior.coef]
+    np.testing.assert_allclose((found_mean - mean) / scale, 0, atol=10 * tolerance)
+    found_sd = np.r_[posterior.intercept_sd, posterior.coef_sd]
+    np.testing.assert_allclose(found_sd, sd, rtol=10 * tolerance, atol=1e-60)
+    best = np.sort(truth.prob)[::-1][: min(5, len(posterior.models))]
+    np.testing.assert_allclose(posterior.models.prob[:5], best, atol=tolerance)
+
+
+def assert_sampled(case, truth, seed=0):
+    posterior = bl.average(case.X, case.y, method="sample", seed=seed, **case.options())
+    assert posterior.search.stop_reason == "converged"
+    assert not posterior.exact
+    error = optional_part(posterior, case, posterior.inclusion_error)
+    assert error.max() <= 0.005
+    miss = np.abs(optional_part(posterior, case, posterior.inclusion) - truth.inclusion)
+    assert np.all(miss <= 5 * error + 1e-3)
+    assert posterior.models.prob[0] == pytest.approx(truth.prob.max(), rel=0.1)
+
+
+@pytest.mark.parametrize("evidence", EVIDENCES, ids=repr)
+def test_every_evidence_with_every_model_prior(evidence):
+    rng = np.random.default_rng(100 + EVIDENCES.index(evidence))
+    tolerance = 1e-5 if evidence == bl.EmpiricalBayes() else 1e-6
+    for groups in None, {"a": [1, 4], "b": [5, 6, 8]}:
+        base = random_case(rng, 9, evidence=evidence, groups=groups, always=(0,))
+        for prior in model_priors(len(base.terms()), rng):
+            case = replace(base, model_prior=prior, max_size=rng.choice([None, None, 5]))
+            truth = brute_force(case)
+            assert_enumerated(case, truth, tolerance)
+            assert_sampled(case, truth)
+
+
+@pytest.mark.parametrize("seed", range(9))
+def test_more_columns_than_rows_with_a_duplicate(seed):
+    rng = np.random.default_rng(seed)
+    n, p, max_size = [(8, 10, None), (12, 16, 3), (20, 70, 2)][seed % 3]
+    X, y = random_data(rng, n, p)
+    X[:, 3] = X[:, 5]
+    evidence = [bl.ZellnerSiow(), bl.GPrior("n"), bl.GaussianPrior(1)][seed // 3]
+    case = Case(X, y, evidence, bl.BetaBinomial(), max_size=max_size)
+    truth = brute_force(case)
+    assert_enumerated(case, truth)
+    assert_sampled(case, truth)
+
+
+@pytest.mark.parametrize("evidence", EVIDENCES, ids=repr)
+def test_the_bound_covers_what_is_skipped(evidence):
+    rng = np.random.default_rng(EVIDENCES.index(evidence))
+    X = rng.standard_normal((200, 28)) + rng.standard_normal((200, 1))
+    y = X[:, :9] @ np.linspace(0.1, 0.8, 9) + rng.standard_normal(200)
+    groups = {"a": [2, 11], "b": [20, 21, 22]} if rng.random() < 0.5 else None
+    priors = model_priors(28 if groups is None else 25, rng)
+    prior = priors[rng.choice([0, 1, 2, 4])]
+    options = {"evidence": evidence, "model_prior": prior, "groups": groups, "time_limit": None}
+    whole = bl.average(X, y, method="enumerate", tol=0, **options)
+    for tol in 0.05, 1e-5:
+        part = bl.average(X, y, method="enumerate", tol=tol, **options)
+        bound = part.inclusion_error.max()
+        assert part.exact
+        assert bound <= tol
+        assert part.search.models_scored < whole.search.models_scored or tol < 0.05
+        assert -np.expm1(part.search.log_total - whole.search.log_total) <= bound + 1e-12
+        assert np.abs(part.inclusion - whole.inclusion).max() <= bound + 1e-12
+
+
+def test_the_sample_stands_for_the_models_not_listed():
+    rng = np.random.default_rng(3)
+    X = rng.standard_normal((60, 16))
+    case = Case(X, X @ np.full(16, 0.17) + rng.standard_normal(60), max_size=16)
+    truth = all_bic_scores(case)
+    pairs = truth.which.T @ (truth.prob[:, None] * truth.which)
+    for method in "enumerate", "sample":
+        posterior = bl.average(case.X, case.y, method=method, **case.options())
+        assert posterior.models.prob.sum() < 0.9
+        np.testing.assert_allclose(posterior.pairwise_inclusion(), pairs, atol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("method", "p", "tol"), [("enumerate", 26, 1e-4), ("sample", 30, 0.01), ("sample", 600, 0.01)]
+)
+def test_one_answer_on_any_number_of_threads(method, p, tol):
+    rng = np.random.default_rng(p)
+    X = rng.standard_normal((80, p))
+    y = X[:, :5] @ np.linspace(0.3, 1, 5) + rng.standard_normal(80)
+    options = {"method": method, "tol": tol, "time_limit": None}
+    first, other = (bl.average(X, y, threads=threads, **options) for threads in (1, 3))
+    for name in "inclusion", "inclusion_error", "coef", "coef_sd":
+        np.testing.assert_array_equal(getattr(first, name), getattr(other, name))
+    np.testing.assert_array_equal(
+        first.predict(X[:2]).quantile([0.3]), other.predict(X[:2]).quantile([0.3])
+    )
+
+
+def twins(rng):
+    X = rng.standard_normal((100, 14))
+    X[:, 1] = 0.999 * X[:, 0] + np.sqrt(1 - 0.999**2) * X[:, 1]
+    return X, X[:, 0] + 0.2 * X[:, 2:6].sum(axis=1) + rng.standard_normal(100)
+
+
+def two_modes(rng):
+    """Either of two pairs explains y, and no single flip or swap leads from one to the other."""
+    X = rng.standard_normal((150, 14))
+    signal = rng.standard_normal(150)
+    X[:, 1] = signal - X[:, 0]
+    X[:, 3] = signal - X[:, 2] + 0.02 * X[:, 3]
+    return X, signal + 0.03 * X[:, 4:8].sum(axis=1) + 0.3 * rng.standard_normal(150)
+
+
+def diluted(rng):
+    """So many columns that chains see them through working sets."""
+    X = rng.standard_normal((60, 300))
+    X[:, 200] = X[:, 0] + 0.05 * X[:, 200]
+    return X, X[:, 0] + 0.5 * X[:, 1] + 0.4 * X[:, 2] + rng.standard_normal(60)
+
+
+@pytest.mark.parametrize(("make", "seeds"), [(twins, 60), (two_modes, 60), (diluted, 40)])
+def test_standard_errors_are_honest(make, seeds):
+    data = bl.reduce(*make(np.random.default_rng(2)))
+    options = {"evidence": bl.GPrior("n"), "time_limit": None}
+    options |= {"max_size": 3, "model_prior": bl.Uniform()} if make is diluted else {}
+    truth = bl.average(data, method="enumerate", tol=0, **options).inclusion
+    open_question = (truth > 0.02) & (truth < 0.98)
+    assert open_question[0]
+    runs = [
+        bl.average(data, method="sample", tol=0.01, seed=seed, **options) for seed in range(seeds)
+    ]
+    misses = np.array(
+        [np.abs(run.inclusion - truth) / (run.inclusion_error + 1e-300) for run in runs]
+    )
+    assert np.mean(misses[:, open_question] <= 2) >= 0.9
+    assert np.mean(misses[:, open_question] <= 1) <= 0.85
+
+
+@pytest.mark.parametrize(("n", "p"), [(40, 40), (40, 120), (50, 3000)])
+def test_pure_noise_gives_small_models(n, p):
+    rng = np.random.default_rng(p)
+    posterior = bl.average(rng.standard_normal((n, p)), rng.standard_normal(n), time_limit=None)
+    assert posterior.inclusion.sum() < 1
+
+
+def test_auto_enumerates_only_what_is_quick():
+    X, y = random_data(np.random.default_rng(0), 300, 90)
+    assert bl.average(X[:, :20], y, time_limit=None).search.method == "enumerate"
+    assert bl.average(X, y, time_limit=None).search.method == "sample"
