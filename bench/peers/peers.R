@@ -59,6 +59,15 @@ bicreg <- function(X, y, ratio) {
   t(which)
 }
 
+# Three quantiles for each of so many rows, which repeat those of X.
+predict_bicreg <- function(X, y, rows) {
+  # predict.bicreg looks up the fitting function by its name, which has to be a plain, global one.
+  fit_bicreg <<- BMA::bicreg
+  fit <- fit_bicreg(X, y)
+  new <- data.frame(X)[rep_len(seq_len(nrow(X)), rows), ]
+  t(timed(function() predict(fit, new))$quantiles)
+}
+
 # The rest return inclusion probabilities under a g-prior and a uniform prior on models.
 
 # Pivoting only guards against dependent columns, and costs time.
