@@ -225,9 +225,13 @@ class Enumerator {
   BAYESLEAPS_INLINE void weigh(int count, const Path& path) {
     const EvidenceCurves evidence = evidence_;
     Vec logs[kBlock];
-    for (int i = 0; i < count; ++i) logs[i] = curve_argument(evidence, rss_[i]);
+    Lookup lookups[kBlock];
     for (int i = 0; i < count; ++i) {
-      const Lookup lookup(evidence.curves, origins_[path.added + block_added_[i]], logs[i]);
+      lookups[i] = Lookup(evidence.curves, origins_[path.added + block_added_[i]],
+                          curve_argument(evidence, rss_[i]));
+    }
+    for (int i = 0; i < count; ++i) {
+      const Lookup& lookup = lookups[i];
       logs[i] = lookup.first().value(lookup.offset());
       if constexpr (kMixture) {
         losses_[i] = lookup.output(1).value(lookup.offset());

@@ -19,6 +19,7 @@ struct Cubics {
 // Where one argument for each lane falls in a table of curves.
 class Lookup {
  public:
+  Lookup() = default;
   // `origins` come from CurveTable::origin, so that each lane may follow its own curve.
   BAYESLEAPS_INLINE Lookup(const Curves& curves, Ints origins, Vec x) : table_(curves.table) {
     x = smaller(larger(x, splat(curves.lowest)), splat(curves.highest));

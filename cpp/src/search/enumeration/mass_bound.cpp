@@ -1,5 +1,7 @@
 #include "search/enumeration/mass_bound.hpp"
 
+#include <cstring>
+
 namespace bayesleaps {
 
 MassBound::MassBound(const ModelSpace& space, EvidenceTable& table) : space_(space), table_(table) {
@@ -10,9 +12,27 @@ MassBound::MassBound(const ModelSpace& space, EvidenceTable& table) : space_(spa
   weights_.resize(size);
 }
 
-double MassBound::operator()(const Subtree& subtree, std::vector<OpenTerm>& open) {
-  std::sort(open.begin(), open.end(),
-            [](const OpenTerm& a, const OpenTerm& b) { return a.cost > b.cost; });
+// Counting the larger keys has no branch to mispredict. The keys are the costs as floats, with the
+// position in their low bits: any order gives a valid bound.
+void MassBound::rank(const std::vector<OpenTerm>& open) {
+  keys_.assign(padded(length(open)), 0);
+  ranked_.resize(open.size());
+  for (int i = 0; i < length(open); ++i) {
+    const auto cost = static_cast<float>(open[i].priority);
+    std::memcpy(&keys_[i], &cost, sizeof cost);
+    keys_[i] = (keys_[i] & 0x7fffff00) + i;
+  }
+  for (int i = 0; i < length(open); ++i) {
+    int larger = 0;
+    for (const int key : keys_) larger += key > keys_[i] ? 1 : 0;
+    ranked_[larger] = open[i];
+  }
+}
+
+void MassBound::compute(const Subtree& subtree, const std::vector<OpenTerm>& unranked,
+                        Part* parts) {
+  rank(unranked);
+  const std::vector<OpenTerm>& open = ranked_;
   const int terms = length(open);
   int columns = 0;
   int widest = 1;
@@ -47,18 +67,29 @@ double MassBound::operator()(const Subtree& subtree, std::vector<OpenTerm>& open
 
   double* by_size = weights_.data();
   const double* losses = by_size + columns + 1;
-  if (*std::max_element(by_size, by_size + columns + 1) > 0x1p299) return kInfinity;
+  bool capped = false;
+  for (int added = 0; added <= columns; ++added) capped |= by_size[added] > 0x1p299;
   const double nothing_added = std::exchange(by_size[0], 0);
   // From the cheapest term back: by_size[c] sums over the free terms, given c columns before them.
-  double total = by_size[columns];
+  parts[terms] = {-1, by_size[columns], 0};
   for (int i = terms - 1; i >= 0; --i) {
-    const auto [cost, factor, width] = open[i];
-    columns -= width;
-    total = (total * factor) + (losses[i] * by_size[columns]);
-    for (int added = 0; added <= columns; ++added)
-      by_size[added] += factor * by_size[added + width];
+    const OpenTerm term = open[i];
+    columns -= term.width;
+    parts[i] = {term.term, 0, losses[i] * by_size[columns]};
+    // Scalar, as vector loads would straddle the stores of the step before.
+    double next = by_size[term.width];
+    for (int added = 0; added <= columns; ++added) {
+      by_size[added] += term.factor * std::exchange(next, by_size[added + term.width + 1]);
+    }
   }
-  return total + nothing_added;
+  parts[0].without += nothing_added;
+  double before = capped ? kInfinity : 1;
+  for (int i = 0; i < terms; ++i) {
+    parts[i].without *= before;
+    before *= open[i].factor;
+  }
+  parts[terms].all *= before;
+  for (int i = terms - 1; i >= 0; --i) parts[i].all = parts[i].without + parts[i + 1].all;
 }
 
 }  // namespace bayesleaps

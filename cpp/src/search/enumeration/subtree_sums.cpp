@@ -65,6 +65,10 @@ void SubtreeSums::add(const Branch& branch, BranchFactor& factor, const Pass& pa
   stack_.clear();
   stack_.resize((size + open + 2) * ((2 * room) + (skips ? open : 0) + 4));
   top_ = stack_.data();
+  if (skips) parts_.resize(packed::at(open + 2));
+  thresholds_.clear();
+  for (int count = 0; count <= open && skips; ++count)
+    thresholds_.push_back(pass.threshold * std::pow(tune[22], count - 10));
 
   const Node root{open,
                   factor.in_columns(),
@@ -74,7 +78,8 @@ void SubtreeSums::add(const Branch& branch, BranchFactor& factor, const Pass& pa
                   take(size),
                   skips ? take(size) : nullptr,
                   take(size),
-                  take(open + 1)};
+                  take(open + 1),
+                  nullptr};
   std::fill(root.second_moments, top_, 0.0);
   factor.fill(matrices_, monitor);
   const auto pack = [&](double corner, const Block& border, const Block& matrix, double* out) {
@@ -136,23 +141,18 @@ bool SubtreeSums::is_plain(const Node& node, int slot) const {
 
 // Returns -1 for a leaf. Terms that the leaf kernel cannot take go first once the node is small.
 int SubtreeSums::choose_term(const Node& node) const {
-  const int room = space_.most_columns() - node.in_columns;
   const bool small =
-      node.open <= (node.inverse == nullptr ? kernels::kMostLeafColumns : (int)tune[20]);
-  const bool tangled_first = space_.has_structure() && (small || node.inverse == nullptr);
-  int best = 0;
-  double best_priority = -1;
-  for (int slot = node.open; slot > 0 && (tangled_first || !small); --slot) {
-    if (tangled_first && is_plain(node, slot)) continue;
-    if (node.inverse == nullptr) return term_of_[slots_[slot]];
-    const double priority = cost_of(node.inverse, slot) + (tune[21] * cost_of(node.gram, slot));
-    if (priority > best_priority) std::tie(best, best_priority) = std::pair(slot, priority);
+      node.open <= (node.parts == nullptr ? kernels::kMostLeafColumns : (int)tune[20]);
+  if (node.parts != nullptr && !small) return node.parts->term;
+  for (int slot = node.open; slot > 0 && space_.has_structure(); --slot) {
+    if (!is_plain(node, slot)) return term_of_[slots_[slot]];
   }
-  if (best > 0) return term_of_[slots_[best]];
-  return small && 4 * room >= node.open ? -1 : term_of_[slots_[node.open]];
+  return small && 4 * (space_.most_columns() - node.in_columns) >= node.open
+             ? -1
+             : term_of_[slots_[node.open]];
 }
 
-bool SubtreeSums::skip(const Node& node) {
+void SubtreeSums::bound(Node& node) {
   open_terms_.clear();
   for (int slot = 1; slot <= node.open; ++slot) {
     const int term = term_of_[slots_[slot]];
@@ -161,19 +161,29 @@ bool SubtreeSums::skip(const Node& node) {
       factor *= std::abs(target_.ridge.diagonal(slots_[slot])) *
                 std::sqrt(node.inverse[packed::at(slot, slot)]);
     }
-    const MassBound::OpenTerm column{cost_of(node.inverse, slot), factor, 1};
+    const double cost = cost_of(node.inverse, slot);
+    const MassBound::OpenTerm column{cost, factor, 1, term,
+                                     cost + (tune[21] * cost_of(node.gram, slot))};
     if (place_of_term_[term] < 0) {
       place_of_term_[term] = length(open_terms_);
       open_terms_.push_back(column);
     } else {
       auto& whole = open_terms_[place_of_term_[term]];
-      whole = {std::max(whole.cost, column.cost), whole.factor * factor, whole.width + 1};
+      whole = {std::max(whole.cost, column.cost), whole.factor * factor, whole.width + 1, term,
+               whole.priority + column.priority};
     }
   }
   for (int slot = 1; slot <= node.open; ++slot) place_of_term_[term_of_[slots_[slot]]] = -1;
-  const double bound = bound_(
-      {node.in_columns, length(in_), node.log2_base, node.gram[0], -node.inverse[0]}, open_terms_);
-  if (!(bound < pass_.threshold * std::pow(tune[22], node.open - 10))) return false;
+  // No two nodes of a path have the same number of open columns.
+  MassBound::Part* parts = parts_.data() + packed::at(node.open);
+  bound_.compute({node.in_columns, length(in_), node.log2_base, node.gram[0], -node.inverse[0]},
+                 open_terms_, parts);
+  node.parts = parts;
+  tally_->work += 20 * node.open;
+}
+
+bool SubtreeSums::skip(double bound, int open) {
+  if (!(bound < thresholds_[open])) return false;
   tally_->skipped += bound;
   return true;
 }
@@ -186,15 +196,26 @@ SubtreeSums::Totals SubtreeSums::visit(Node node) {
     rest_->push_back({in_, sorted(open), space_.most_columns()});
     return {};
   }
-  tally_->work += node.inverse == nullptr ? 50 : 100 + square(node.open);
+  tally_->work += 50;
   // With little room left, the inverse would cost more than the models.
   if (space_.most_columns() - node.in_columns < 3 || node.open == 0) node.inverse = nullptr;
-  if (node.inverse != nullptr && skip(node)) return {};
+  if (node.inverse == nullptr) {
+    node.parts = nullptr;
+  } else if (node.parts == nullptr) {
+    bound(node);
+    if (skip(node.parts->all, node.open)) return {};
+  }
   const int term = choose_term(node);
   if (term < 0) return sum_leaf(node);
+  // Splitting on the dearest term, the halves are the first part and the rest.
+  const MassBound::Part* parts = std::exchange(node.parts, nullptr);
+  const bool known = parts != nullptr && parts->term == term && !space_.graph().has_heredity;
+  Totals totals{};
   // The likelier half first, so that the shortlists fill with models that stay.
-  Totals totals = decide(node, term, true);
-  totals += decide(node, term, false);
+  if (known) node.parts = parts + 1;
+  if (!known || !skip(node.parts->all, node.open - 1)) totals = decide(node, term, true);
+  node.parts = nullptr;
+  if (!known || !skip(parts->without, node.open - 1)) totals += decide(node, term, false);
   return totals;
 }
 
@@ -227,6 +248,7 @@ SubtreeSums::Totals SubtreeSums::leave_out_last(const Node& node, int term) {
   Node child = node;
   --child.open;
   if (node.inverse != nullptr) {
+    tally_->work += static_cast<double>(packed::at(node.open)) / 2;
     packed::pivot(node.inverse, node.open, child.open, child.inverse = take(packed::at(node.open)));
   }
   return space_.has_structure() ? decide(child, term, false) : visit(child);
@@ -244,7 +266,7 @@ SubtreeSums::Totals SubtreeSums::take_in_last(const Node& node, int term) {
                        : last - 1;
   const std::ptrdiff_t size = packed::at(kept + 1);
   Node child{kept,         node.in_columns + 1, node.log2_base, take(size),
-             node.inverse, take(size),          take(kept + 1)};
+             node.inverse, take(size),          take(kept + 1), node.parts};
   std::fill(child.second_moments, top_, 0.0);
   packed::pivot(node.gram, last, kept, child.gram);
   tally_->work += static_cast<double>(size) / 2;
@@ -350,24 +372,37 @@ void SubtreeSums::shortlist_models(int open, const kernels::Leaf& leaf) {
     }
     return terms;
   };
+  // Sums of runs of weights spare both lists most of the models.
+  const int run = std::min(leaf.weight_count, 64);
+  const int runs = leaf.weight_count / run;
+  running_.clear();
+  const auto sum_runs = [&] {
+    for (int i = length(running_); i < runs; ++i) {
+      running_.push_back(
+          Eigen::Map<const Eigen::VectorXd>(&weights_[std::size_t{1} * i * run], run).sum());
+    }
+  };
   Shortlist& best = tally_->best;
-  for (int index = 0; index < leaf.weight_count && -leaf.largest_weight <= best.bar; ++index) {
-    if (weights_[index] > 0 && -weights_[index] <= best.bar)
-      best.add(-weights_[index], terms_at(index));
+  for (int i = 0; i < runs && -leaf.largest_weight <= best.bar; ++i) {
+    sum_runs();
+    for (int index = i * run; index < (i + 1) * run && -running_[i] <= best.bar; ++index) {
+      if (weights_[index] > 0 && -weights_[index] <= best.bar)
+        best.add(-weights_[index], terms_at(index));
+    }
   }
   // Each leaf has its own stream, so that the draws do not depend on who sums it, or when.
   Random random(pass_.seed, TermsHash()(in_));
   Shortlist& draws = tally_->draws;
-  running_.clear();
-  const double latest = std::min(draws.bar, 2.0 * draws.capacity / pass_.least_total);
+  const double latest = 1.2 * draws.capacity / std::max(pass_.least_total, tally_->weight);
   for (double time = 0;
        (time += random.exponential() / leaf.totals.weight) <= std::min(latest, draws.bar);) {
-    if (running_.empty())
-      std::partial_sum(weights_.begin(), weights_.begin() + leaf.weight_count,
-                       std::back_inserter(running_));
-    const auto drawn =
-        std::lower_bound(running_.begin(), running_.end(), random.uniform() * running_.back());
-    draws.add(time, terms_at(static_cast<int>(drawn - running_.begin())));
+    sum_runs();
+    double left = random.uniform() * leaf.totals.weight;
+    int index = 0;
+    for (int i = 0; i + 1 < runs && left > running_[i]; ++i, index += run) left -= running_[i];
+    for (const int last = index + run - 1; index < last && left > weights_[index];)
+      left -= weights_[index++];
+    if (weights_[index] > 0) draws.add(time, terms_at(index));
   }
 }
 

@@ -43,6 +43,8 @@ class SubtreeSums {
     double* inverse;
     double* second_moments;
     double* first_moments;
+    // Bounds from an ancestor that still hold, or null.
+    const MassBound::Part* parts;
   };
   using Totals = kernels::LeafTotals;
 
@@ -53,7 +55,8 @@ class SubtreeSums {
   void exchange(const Node& node, int slot);
   [[nodiscard]] int choose_term(const Node& node) const;
   [[nodiscard]] bool is_plain(const Node& node, int slot) const;
-  bool skip(const Node& node);
+  void bound(Node& node);
+  bool skip(double bound, int open);
   Totals sum_leaf(const Node& node);
   void shortlist_models(int open, const kernels::Leaf& leaf);
   void add_moments(const Node& root, const Totals& totals, BranchFactor& factor);
@@ -86,6 +89,8 @@ class SubtreeSums {
   double* top_ = nullptr;
   Buffer weights_;
   std::vector<double> running_;
+  std::vector<MassBound::Part> parts_;
+  std::vector<double> thresholds_;
 };
 
 }  // namespace bayesleaps
