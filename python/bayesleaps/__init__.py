@@ -1,5 +1,8 @@
 """Bayesian model averaging over regression subsets."""
 
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
 from . import datasets
 from ._core import instruction_sets
 from ._fit import NotProvenWarning, average, occam_window
@@ -44,3 +47,14 @@ __all__ = [
     "reduce",
     "reduce_chunks",
 ]
+
+# These load on first use, and stay out of __all__ so that `import *` needs no extra.
+if TYPE_CHECKING:
+    from . import sklearn as sklearn
+else:
+    _LAZY = ("sklearn",)
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return _import_module(f".{name}", __name__)

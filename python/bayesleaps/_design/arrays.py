@@ -25,7 +25,10 @@ def is_table(data: object) -> bool:
     """Whether the data has named columns."""
     if isinstance(data, np.ndarray):
         return data.dtype.names is not None
-    return isinstance(data, dict) or hasattr(type(data), "columns")
+    if isinstance(data, dict):
+        # scipy's DOK matrices are dicts too.
+        return not hasattr(data, "toarray")
+    return hasattr(type(data), "columns")
 
 
 def is_series(data: object) -> bool:

@@ -1,0 +1,116 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks
+
+import bayesleaps as bl
+from bayesleaps.sklearn import BMARegressor
+
+EXACT = "Its y is an exact combination of columns, so the evidence is unbounded."
+EXPECTED_FAILURES = {
+    "check_sample_weight_equivalence_on_dense_data": "Weights are precisions, not repeated rows.",
+    "check_sample_weights_shape": EXACT,
+    "check_sample_weights_not_overwritten": EXACT,
+    "check_regressors_no_decision_function": EXACT,
+}
+SEARCHES = ["average", "occam_window"]
+
+
+class NoisyRegressor(BMARegressor):
+    def fit(self, X, y, sample_weight=None):
+        return super().fit(X, y + np.random.default_rng(0).normal(size=len(y)), sample_weight)
+
+
+@pytest.fixture(scope="module")
+def crime():
+    return bl.datasets.uscrime()
+
+
+@pytest.mark.filterwarnings("ignore:No features were selected")
+@pytest.mark.parametrize("search", SEARCHES)
+def test_estimator_checks(search):
+    results = estimator_checks.check_estimator(
+        BMARegressor(search), expected_failed_checks=EXPECTED_FAILURES, on_skip=None
+    )
+    failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "xfail"}
+    assert failed.keys() == EXPECTED_FAILURES.keys()
+    for name, error in failed.items():
+        if EXPECTED_FAILURES[name] == EXACT:
+            assert "exact combination" in str(error)
+            getattr(estimator_checks, name)("NoisyRegressor", NoisyRegressor(search))
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+def test_equals_the_function(crime, search):
+    X, y = crime
+    weights = np.arange(len(y)) % 3
+    options = {"evidence": bl.GPrior("n"), "always": ["So"], "max_size": 6}
+    model = BMARegressor(search, **options).fit(X, y, sample_weight=weights)
+    post = getattr(bl, search)(X, y, weights=weights, **options)
+    mean, sd = model.predict(X, return_std=True)
+    assert_allclose(mean, post.predict(X).mean)
+    assert_allclose(sd, post.predict(X).sd)
+    assert_allclose(mean, X @ model.coef_ + model.intercept_)
+    assert_allclose(model.inclusion_, post.inclusion)
+    assert mean.flags.writeable
+
+
+def test_grid_search_over_a_pipeline(crime):
+    grid = {"bmaregressor__search": SEARCHES, "bmaregressor__max_size": [0, 5]}
+    pipeline = make_pipeline(StandardScaler(), BMARegressor())
+    search = GridSearchCV(pipeline, grid, cv=3, error_score="raise").fit(*crime)
+    assert search.best_params_["bmaregressor__max_size"] == 5
+    assert (search.best_estimator_.predict(crime[0], return_std=True)[1] > 0).all()
+
+
+def test_selects_features(crime):
+    X, y = crime
+    pipeline = make_pipeline(BMARegressor("occam_window", threshold=0.9), LinearRegression())
+    pipeline.fit(X, y)
+    assert list(pipeline[0].get_feature_names_out()) == ["M", "Ed", "Ineq", "Prob"]
+    assert_array_equal(pipeline[0].transform(X), X[["M", "Ed", "Ineq", "Prob"]])
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame])
+def test_factors_and_groups_are_selected_whole(table):
+    rng = np.random.default_rng(1)
+    a, noise, b = rng.normal(size=(3, 90))
+    X = table({"a": a, "site": list("uvw") * 30, "noise": noise, "b": b})
+    y = a + np.tile([0, 2, -2], 30) + rng.normal(size=90) / 2
+    model = BMARegressor(groups={"pair": ["a", "b"]}).fit(X, y)
+    assert model.get_support().tolist() == [True, True, False, True]
+    assert len(model.coef_) == 5
+    assert model.score(X, y) > 0.9
+
+
+def test_random_state_is_the_seed(crime):
+    def inclusion(state):
+        return BMARegressor(method="sample", tol=0.05, random_state=state).fit(*crime).inclusion_
+
+    assert_array_equal(
+        inclusion(3), bl.average(*crime, method="sample", tol=0.05, seed=3).inclusion
+    )
+    assert_array_equal(inclusion(np.random.RandomState(1)), inclusion(np.random.RandomState(1)))
+
+
+def test_bad_input(crime):
+    X, y = crime
+    model = BMARegressor().fit(X, y)
+    with pytest.raises(ValueError, match="feature names"):
+        model.predict(X.iloc[:, ::-1])
+    with pytest.raises(ValueError, match="masked"):
+        model.fit(np.ma.masked_greater(X.to_numpy(), 6), y)
+    with pytest.raises(ValueError, match="indexes of X and y"):
+        model.fit(X, y[::-1])
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+    for name, value in ("search", "window"), ("threshold", 50), ("random_state", -1):
+        with pytest.raises(ValueError, match=name):
+            BMARegressor(**{name: value}).fit(X, y)
