@@ -3,9 +3,16 @@ project(bayesleaps VERSION 0.1.0 LANGUAGES CXX)
 
 option(BAYESLEAPS_PYTHON "Build the Python extension" ${SKBUILD})
 option(BAYESLEAPS_TESTS "Build the C++ tests" OFF)
+set(BAYESLEAPS_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)
+endif()
+
+if(BAYESLEAPS_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -fno-sanitize-recover=all")
+  add_compile_options(-fsanitize=${BAYESLEAPS_SANITIZE})
+  add_link_options(-fsanitize=${BAYESLEAPS_SANITIZE})
 endif()
 
 if(BAYESLEAPS_PYTHON)

@@ -4,13 +4,12 @@ import itertools
 import math
 from dataclasses import dataclass, field
 
-import mpmath
 import numpy as np
+import pytest
 from scipy.special import betaln, logsumexp
 
 import bayesleaps as bl
 
-DEPENDENCE = 64 * np.finfo(float).eps
 LOG_G = np.arange(-40, 110, 0.1)
 
 
@@ -81,6 +80,33 @@ def assert_same_window(posterior, case, truth, ratio, margin=1e-9):
     assert posterior.exact
     assert len(set(found)) == len(found)
     assert truth.window(ratio, margin) <= set(found) <= truth.window(ratio, -margin)
+
+
+def assert_enumerated(case, truth, tolerance=1e-6):
+    posterior = bl.average(case.X, case.y, method="enumerate", tol=0, **case.options())
+    assert posterior.exact
+    assert not posterior.inclusion_error.any()
+    inclusion = optional_part(posterior, case, posterior.inclusion)
+    np.testing.assert_allclose(inclusion, truth.inclusion, atol=tolerance)
+    mean, sd = truth.moments()
+    scale = np.where(sd > 0, sd, 1)
+    found_mean = np.r_[posterior.intercept, posterior.coef]
+    np.testing.assert_allclose((found_mean - mean) / scale, 0, atol=10 * tolerance)
+    found_sd = np.r_[posterior.intercept_sd, posterior.coef_sd]
+    np.testing.assert_allclose(found_sd, sd, rtol=10 * tolerance, atol=1e-60)
+    best = np.sort(truth.prob)[::-1][: min(5, len(posterior.models))]
+    np.testing.assert_allclose(posterior.models.prob[:5], best, atol=tolerance)
+
+
+def assert_sampled(case, truth, seed=0):
+    posterior = bl.average(case.X, case.y, method="sample", seed=seed, **case.options())
+    assert posterior.search.stop_reason == "converged"
+    assert not posterior.exact
+    error = optional_part(posterior, case, posterior.inclusion_error)
+    assert error.max() <= 0.005
+    miss = np.abs(optional_part(posterior, case, posterior.inclusion) - truth.inclusion)
+    assert np.all(miss <= 5 * error + 1e-3)
+    assert posterior.models.prob[0] == pytest.approx(truth.prob.max(), rel=0.1)
 
 
 def log_model_prior(prior, which, columns, n):
@@ -236,41 +262,6 @@ def all_bic_scores(case):
     r = np.sum(stack**2, axis=(1, 2)) / fitter.rss0
     log_evidence = -(fitter.n * np.log(r) + which.sum(axis=1) * np.log(fitter.n)) / 2
     return Truth(which, log_evidence, np.zeros(len(r)), None, None)
-
-
-def in_high_precision(case):
-    """BIC with an intercept, by 100-digit sweeps of the exact Gram matrix."""
-    n, p = case.X.shape
-    rows = []
-    with mpmath.workdps(100):
-        data = np.vectorize(mpmath.mpf)(np.column_stack([np.ones(n), case.X, case.y]))
-        gram = data.T @ data
-        norms = [mpmath.sqrt(value) for value in gram.diagonal()]
-
-        def swept(matrix, j):
-            row = matrix[j] / matrix[j, j]
-            out = matrix - np.outer(matrix[j], row)
-            out[j] = out[:, j] = row
-            out[j, j] = -1 / matrix[j, j]
-            return out
-
-        def visit(matrix, chosen):
-            rss, k = matrix[-1, -1], len(chosen) - 1
-            mean, variance = np.zeros((2, p + 1))
-            mean[chosen] = matrix[chosen, -1]
-            variance[chosen] = -matrix[chosen, chosen] * rss / (n - 1 - k)
-            log_evidence = -(n * mpmath.log(rss / centred[-1, -1]) + k * mpmath.log(n)) / 2
-            rows.append((np.isin(range(1, p + 1), chosen), float(log_evidence), mean, variance))
-            room = n - 2 if case.max_size is None else min(n - 2, case.max_size)
-            for j in range(chosen[-1] + 1, p + 1 if k < room else 0):
-                involved = norms[j] + sum(abs(matrix[i, j]) * norms[i] for i in chosen[1:])
-                if matrix[j, j] > (DEPENDENCE * involved) ** 2:
-                    visit(swept(matrix, j), [*chosen, j])
-
-        centred = swept(gram, 0)
-        visit(centred, [0])
-    which, log_evidence, mean, variance = map(np.array, zip(*rows, strict=True))
-    return Truth(which, log_evidence, np.zeros(len(which)), mean, variance)
 
 
 EVIDENCES = [

@@ -6,41 +6,15 @@ from brute_force import (
     EVIDENCES,
     Case,
     all_bic_scores,
+    assert_enumerated,
+    assert_sampled,
     brute_force,
     model_priors,
-    optional_part,
     random_case,
     random_data,
 )
 
 import bayesleaps as bl
-
-
-def assert_enumerated(case, truth, tolerance=1e-6):
-    posterior = bl.average(case.X, case.y, method="enumerate", tol=0, **case.options())
-    assert posterior.exact
-    assert not posterior.inclusion_error.any()
-    inclusion = optional_part(posterior, case, posterior.inclusion)
-    np.testing.assert_allclose(inclusion, truth.inclusion, atol=tolerance)
-    mean, sd = truth.moments()
-    scale = np.where(sd > 0, sd, 1)
-    found_mean = np.r_[posterior.intercept, posterior.coef]
-    np.testing.assert_allclose((found_mean - mean) / scale, 0, atol=10 * tolerance)
-    found_sd = np.r_[posterior.intercept_sd, posterior.coef_sd]
-    np.testing.assert_allclose(found_sd, sd, rtol=10 * tolerance, atol=1e-60)
-    best = np.sort(truth.prob)[::-1][: min(5, len(posterior.models))]
-    np.testing.assert_allclose(posterior.models.prob[:5], best, atol=tolerance)
-
-
-def assert_sampled(case, truth, seed=0):
-    posterior = bl.average(case.X, case.y, method="sample", seed=seed, **case.options())
-    assert posterior.search.stop_reason == "converged"
-    assert not posterior.exact
-    error = optional_part(posterior, case, posterior.inclusion_error)
-    assert error.max() <= 0.005
-    miss = np.abs(optional_part(posterior, case, posterior.inclusion) - truth.inclusion)
-    assert np.all(miss <= 5 * error + 1e-3)
-    assert posterior.models.prob[0] == pytest.approx(truth.prob.max(), rel=0.1)
 
 
 @pytest.mark.parametrize("evidence", EVIDENCES, ids=repr)

@@ -22,6 +22,8 @@ TermGraph::TermGraph(const Terms& terms, int data_columns)
     require(term >= 0 && term < data_columns, "term_of_column must number the terms from 0");
     all_terms = std::max(all_terms, term + 1);
   }
+  require(length(sorted(term_of_column)) == all_terms,
+          "term_of_column leaves a term with no column");
   const auto known = [&](int term) { return term >= 0 && term < all_terms; };
   require(std::all_of(terms.always.begin(), terms.always.end(), known), "always names no term");
   std::vector<Indices> parents(all_terms);
@@ -46,7 +48,6 @@ TermGraph::TermGraph(const Terms& terms, int data_columns)
   ancestors.resize(optional.size());
   descendants.resize(optional.size());
   for (int term = 0; term < length(optional); ++term) {
-    require(!columns[term].empty(), "term_of_column leaves a term with no column");
     if (parents[optional[term]].empty()) continue;
     for (const int ancestor : with_ancestors(parents[optional[term]], parents)) {
       require(ancestor != optional[term], "parents makes a term its own ancestor");

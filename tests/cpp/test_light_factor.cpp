@@ -1,0 +1,54 @@
+#include "check.hpp"
+#include "example.hpp"
+#include "factor/reduction.hpp"
+#include "search/local/light_factor.hpp"
+
+namespace bayesleaps::testing {
+namespace {
+
+void check_flips(const Problem& problem, double ridge_strength) {
+  const Reduction& data = problem.reduction();
+  const Ridge ridge(data.regressors, ridge_strength, data.sample.rows);
+  LightFactor light(data.regressors, ridge);
+  SubsetFactor fresh(data.regressors, ridge);
+  light.select(index_range(0, 12));
+  light.rebuild({});
+  std::mt19937 engine(0);
+  Indices model;
+  for (int step = 0; step < 2000; ++step) {
+    const int term = static_cast<int>(engine() % 12);
+    const double rss = light.rss();
+    const double log_determinant = light.log_determinant();
+    const LightFactor::Change change = light.change(term);
+    light.save();
+    light.flip(term);
+    if (step % 7 == 0) {
+      light.restore();
+      CHECK(light.rss() == rss);
+      continue;
+    }
+    model = contains(model, term) ? without(model, {term}) : sorted(joined(model, {term}));
+    fresh.compute(model);
+    CHECK(light.size() == fresh.size());
+    CHECK_NEAR(light.rss() / fresh.rss(), 1, 1e-9);
+    CHECK_NEAR((rss + change.rss) / fresh.rss(), 1, 1e-9);
+    CHECK_NEAR(light.log_determinant(), fresh.log_determinant(fresh.size()), 1e-8);
+    CHECK_NEAR(log_determinant + change.log_determinant, light.log_determinant(), 1e-8);
+    if (light.is_worn()) light.rebuild(model);
+  }
+}
+
+TEST(flips_match_fresh_factors) {
+  for (const int columns : {30, 80}) {
+    const Example example(50, columns, 6, 0);
+    Terms grouped{index_range(0, columns), {}, {}};
+    for (int& term : grouped.term_of_column) term = term < 15 ? term / 3 : term - 10;
+    for (const double ridge : {0.0, 2.0}) {
+      check_flips(Problem(example.data()), ridge);
+      check_flips(Problem(example.data(), grouped), ridge);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace bayesleaps::testing

@@ -1,0 +1,99 @@
+"""All three searches against high precision, on data that breaks Gram matrices."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from brute_force import (
+    EVIDENCES,
+    Case,
+    assert_enumerated,
+    assert_same_window,
+    assert_sampled,
+    random_data,
+)
+from high_precision import in_high_precision
+
+import bayesleaps as bl
+
+
+def spectrum(rng, n, p):
+    """Singular values spread evenly, in logs, over up to ten orders of magnitude."""
+    left, right = (np.linalg.qr(rng.standard_normal((rows, rows)))[0] for rows in (n, p))
+    rank = min(n, p)
+    return left[:, :rank] * np.logspace(0, -rng.choice([4, 7, 10]), rank) @ right[:rank]
+
+
+def near_copies(rng, n, p):
+    X = rng.standard_normal((n, p))
+    for j in rng.choice(p, 3, replace=False):
+        sources = rng.choice(np.delete(np.arange(p), j), rng.integers(1, 3), replace=False)
+        X[:, j] = X[:, sources].sum(axis=1) + 10 ** rng.uniform(-10, -3) * rng.standard_normal(n)
+    return X
+
+
+def powers(rng, n, p):
+    X = rng.standard_normal((n, p))
+    X[:, :7] = (rng.uniform(0, 1, (n, 1)) + rng.choice([0, 0.5, 1])) ** np.arange(1, 8)
+    return X
+
+
+def dependent(rng, n, p):
+    X = random_data(rng, n, p)[0]
+    a, b, c, d, e, f = rng.choice(p, 6, replace=False)
+    if rng.random() < 0.5:
+        X[:, [a, b, c]] = rng.permutation(n)[:, None] % 3 == np.arange(3)
+    else:
+        X[:, a] = X[:, b] + 0.3 * X[:, c] + 7
+    X[:, d] = X[:, rng.choice([a, e])] * rng.choice([1, -0.1])
+    X[:, f] = rng.choice([X[:, f], np.full(n, 0.1), X[:, d]])
+    return X
+
+
+def ordinary(rng, n, p):
+    return random_data(rng, n, p)[0]
+
+
+DESIGNS = [spectrum, near_copies, powers, dependent, ordinary]
+
+
+def hard_case(design, seed, p=8, wide=False):
+    rng = np.random.default_rng([seed, DESIGNS.index(design)])
+    n = int(rng.integers(12, 40) if wide else rng.integers(2 * p + 6, 8 * p))
+    X = design(rng, n, p)
+    # A signal in a few columns, or in the direction that the columns all but lack.
+    if rng.random() < 0.7 or design is dependent:
+        signal = X[:, rng.choice(min(p, 8), rng.integers(1, 4), replace=False)].sum(axis=1)
+    else:
+        signal = np.linalg.svd(X[:, :5], full_matrices=False)[0][:, -1]
+    noise = rng.choice([1, 0.1, 1e-3, 1e-6, 1e-9]) * np.sqrt(np.mean(signal**2))
+    case = Case(X, signal + noise * rng.standard_normal(n), max_size=2 if wide else None)
+    case.evidence = EVIDENCES[rng.choice([0, 0, 0, 1, 2, 5, 6, 7, 7, 8, 9])]
+    case.model_prior = [bl.Uniform(), bl.BetaBinomial()][rng.integers(2)]
+    case.fit_intercept = bool(rng.random() < 0.85)
+    if rng.random() < 0.3:
+        case.weights = 10 ** rng.uniform(-2, 2, n)
+    if rng.random() < 0.3 and design is not dependent:
+        case = replace(case, **[{"always": (2,)}, {"groups": {"g": [1, 4]}}][rng.integers(2)])
+    return case
+
+
+def assert_all_searches(case, ratio=20):
+    truth = in_high_precision(case)
+    near = truth.score > truth.score.max() - 25
+    rounding = 10 * truth.rounding[near].max()
+    posterior = bl.occam_window(case.X, case.y, ratio=ratio, **case.options())
+    assert_same_window(posterior, case, truth, ratio, 1e-7 + rounding)
+    assert_enumerated(case, truth, 1e-5 + rounding + truth.conditioning[near].max())
+    assert_sampled(case, truth)
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_tall(design):
+    for seed in range(12):
+        assert_all_searches(hard_case(design, seed), ratio=[20, 1e4][seed % 2])
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_wide(design):
+    assert_all_searches(hard_case(design, 0, p=66, wide=True))
