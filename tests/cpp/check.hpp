@@ -27,8 +27,8 @@ std::string refusal_of(const Work& work) {
 
 }  // namespace bayesleaps::testing
 
-#define TEST(name)                                                     \
-  void name();                                                         \
+#define TEST(name)                                                      \
+  void name();                                                          \
   const bool added_##name = bayesleaps::testing::add_test(#name, name); \
   void name()
 #define CHECK(...) bayesleaps::testing::check((__VA_ARGS__), #__VA_ARGS__, __FILE__, __LINE__)

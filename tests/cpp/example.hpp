@@ -14,7 +14,10 @@ using Scores = std::map<std::vector<int>, double>;
 // Correlated columns, of which the first `signals` make y.
 struct Example {
   Example(int row_count, int column_count, int signals, unsigned seed)
-      : rows(row_count), columns(column_count), x(static_cast<std::size_t>(rows) * columns), y(rows) {
+      : rows(row_count),
+        columns(column_count),
+        x(static_cast<std::size_t>(rows) * columns),
+        y(rows) {
     std::mt19937 engine(seed);
     std::normal_distribution<double> normal;
     for (int i = 0; i < rows; ++i) {

@@ -26,7 +26,15 @@ class Case:
     fit_intercept: bool = True
 
     def options(self):
-        names = "evidence model_prior weights always groups max_size fit_intercept".split()
+        names = [
+            "evidence",
+            "model_prior",
+            "weights",
+            "always",
+            "groups",
+            "max_size",
+            "fit_intercept",
+        ]
         return {name: getattr(self, name) for name in names} | {"time_limit": None}
 
     def terms(self):

@@ -4,7 +4,16 @@ import decimal
 from dataclasses import dataclass
 
 import numpy as np
-from brute_force import Truth, log_model_prior, shrunk
+
+import bayesleaps as bl
+from brute_force import (
+    Truth,
+    assert_enumerated,
+    assert_same_window,
+    assert_sampled,
+    log_model_prior,
+    shrunk,
+)
 
 EPSILON = np.finfo(float).eps
 DEPENDENCE = 64 * EPSILON
@@ -105,3 +114,13 @@ def in_high_precision(case):
     log_evidence, *rest = map(np.array, columns)
     log_prior = log_model_prior(case.model_prior, which, sweeper.p, sweeper.n)
     return PreciseTruth(which, log_evidence, log_prior, *rest)
+
+
+def assert_all_searches(case, ratio=20):
+    truth = in_high_precision(case)
+    near = truth.score > truth.score.max() - 25
+    rounding = 10 * truth.rounding[near].max()
+    posterior = bl.occam_window(case.X, case.y, ratio=ratio, **case.options())
+    assert_same_window(posterior, case, truth, ratio, 1e-7 + rounding)
+    assert_enumerated(case, truth, 1e-5 + rounding + truth.conditioning[near].max())
+    assert_sampled(case, truth)

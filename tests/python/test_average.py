@@ -2,6 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
+import bayesleaps as bl
 from brute_force import (
     EVIDENCES,
     Case,
@@ -13,8 +15,6 @@ from brute_force import (
     random_case,
     random_data,
 )
-
-import bayesleaps as bl
 
 
 @pytest.mark.parametrize("evidence", EVIDENCES, ids=repr)

@@ -4,17 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from brute_force import (
-    EVIDENCES,
-    Case,
-    assert_enumerated,
-    assert_same_window,
-    assert_sampled,
-    random_data,
-)
-from high_precision import in_high_precision
 
 import bayesleaps as bl
+from brute_force import EVIDENCES, Case, random_data
+from high_precision import assert_all_searches
 
 
 def spectrum(rng, n, p):
@@ -62,11 +55,13 @@ def hard_case(design, seed, p=8, wide=False):
     n = int(rng.integers(12, 40) if wide else rng.integers(2 * p + 6, 8 * p))
     X = design(rng, n, p)
     # A signal in a few columns, or in the direction that the columns all but lack.
-    if rng.random() < 0.7 or design is dependent:
+    noise = rng.choice([1, 0.1, 1e-3, 1e-6, 1e-9])
+    # The second has slopes of up to 1e10, whose rounding would hide a smaller noise.
+    if rng.random() < 0.6 or design is dependent or noise < 1e-3:
         signal = X[:, rng.choice(min(p, 8), rng.integers(1, 4), replace=False)].sum(axis=1)
     else:
         signal = np.linalg.svd(X[:, :5], full_matrices=False)[0][:, -1]
-    noise = rng.choice([1, 0.1, 1e-3, 1e-6, 1e-9]) * np.sqrt(np.mean(signal**2))
+    noise *= np.sqrt(np.mean(signal**2))
     case = Case(X, signal + noise * rng.standard_normal(n), max_size=2 if wide else None)
     case.evidence = EVIDENCES[rng.choice([0, 0, 0, 1, 2, 5, 6, 7, 7, 8, 9])]
     case.model_prior = [bl.Uniform(), bl.BetaBinomial()][rng.integers(2)]
@@ -76,16 +71,6 @@ def hard_case(design, seed, p=8, wide=False):
     if rng.random() < 0.3 and design is not dependent:
         case = replace(case, **[{"always": (2,)}, {"groups": {"g": [1, 4]}}][rng.integers(2)])
     return case
-
-
-def assert_all_searches(case, ratio=20):
-    truth = in_high_precision(case)
-    near = truth.score > truth.score.max() - 25
-    rounding = 10 * truth.rounding[near].max()
-    posterior = bl.occam_window(case.X, case.y, ratio=ratio, **case.options())
-    assert_same_window(posterior, case, truth, ratio, 1e-7 + rounding)
-    assert_enumerated(case, truth, 1e-5 + rounding + truth.conditioning[near].max())
-    assert_sampled(case, truth)
 
 
 @pytest.mark.parametrize("design", DESIGNS)

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from brute_force import Case, assert_same_window, brute_force, random_case, random_data
-from test_average import assert_enumerated, assert_sampled
 
 import bayesleaps as bl
+from brute_force import Case, assert_same_window, brute_force, random_case, random_data
+from test_average import assert_enumerated, assert_sampled
 
 
 @pytest.mark.parametrize("evidence", [bl.BIC(), bl.HyperG(), bl.GaussianPrior(1)], ids=repr)

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
+import bayesleaps as bl
 from brute_force import (
     EVIDENCES,
     Case,
@@ -16,8 +18,6 @@ from brute_force import (
     random_case,
     random_data,
 )
-
-import bayesleaps as bl
 
 
 @pytest.mark.parametrize("batch", range(10))

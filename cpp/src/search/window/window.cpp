@@ -29,14 +29,14 @@ bool is_within_reach(const LinearTarget& target) {
              (fits || (room <= 1 && !target.ridge.active()) ? kMostUnboundedModels : 1e6);
 }
 
-// Returns whether the search finished. `on_poll` is called with each worker's number and nodes.
+// Returns whether the search finished. `on_poll` is called with each worker's number and work.
 bool search_tree(const LinearTarget& target, KeptModels& kept, Monitor& monitor,
                  SearchReport& report, const std::function<void(int, std::int64_t)>& on_poll) {
   std::vector<std::unique_ptr<WindowWorker>> workers(monitor.threads());
   BranchQueue queue(monitor, [&](int index) {
     workers[index] = std::make_unique<WindowWorker>(target, kept, queue, monitor, [&, index] {
       const bool keep_going = queue.poll(index);
-      if (keep_going) on_poll(index, workers[index]->nodes());
+      if (keep_going) on_poll(index, workers[index]->work());
       return keep_going;
     });
     return [worker = workers[index].get()](Branch branch) { worker->search(std::move(branch)); };

@@ -182,6 +182,7 @@ kernels::Signal WindowWorker::poll() {
 
 void WindowWorker::search(Branch branch) {
   ++nodes_;
+  ++branches_;
   begin(std::move(branch));
   offer(branch_.in);
   if (most_ == 0 || !keep_going_()) return;
@@ -230,10 +231,9 @@ void WindowWorker::search_bounded() {
   const int most = most_by_costs(limits);
   if (most == 0) return;
 
-  // The slack matters where an RSS meets a limit, and most at the lowest such place.
+  // The slack matters most at the lowest RSS, to which the limits may yet fall.
   const double rss_all = factor_.rss_all();
   const double gram_slack = gram_rounding(length(columns_)) * factor_.gram_sensitivity();
-  const double lowest = std::clamp(limits[most], rss_all, factor_.rss_in());
   const auto evidence = [&](double rss) {
     return target_.evidence->log_bayes_factor(in_columns_ + most, std::min(rss, 1.0));
   };
@@ -241,8 +241,8 @@ void WindowWorker::search_bounded() {
       std::min(*std::max_element(limits + 1, limits + most + 1), factor_.rss_in());
   const double factor_slack = highest - factor_.least(highest);
   const bool accurate = gram_slack < 1e-2 * factor_.rss_in() &&
-                        evidence(lowest) - evidence(lowest + gram_slack) < kWidestSlack &&
-                        evidence(lowest) - evidence(lowest + factor_slack) < 10 * kWidestSlack;
+                        evidence(rss_all) - evidence(rss_all + gram_slack) < kWidestSlack &&
+                        evidence(rss_all) - evidence(rss_all + factor_slack) < 10 * kWidestSlack;
   if (!factor_.is_benign() && !accurate) {
     most_ = most;
     if (!take_in_indispensable_terms(*std::max_element(limits + 1, limits + most + 1)))

@@ -28,6 +28,10 @@ class WindowWorker final : private kernels::TreeHost {
   void search(Branch branch);
 
   [[nodiscard]] std::int64_t nodes() const { return nodes_; }
+  // The cost so far, in kernel nodes. A fresh factor takes as long as some hundreds of them.
+  [[nodiscard]] std::int64_t work() const {
+    return nodes_ + (300 * branches_) + (50 * models_scored_);
+  }
   [[nodiscard]] std::int64_t models_scored() const { return models_scored_; }
 
  private:
@@ -82,6 +86,7 @@ class WindowWorker final : private kernels::TreeHost {
   Buffer arena_;
   kernels::BoundRecord bound_record_{};
   std::int64_t nodes_ = 0;
+  std::int64_t branches_ = 0;
   std::int64_t models_scored_ = 0;
 };
 
