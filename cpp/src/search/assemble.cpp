@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "search/linear_target.hpp"
+#include "search/engine.hpp"
 #include "search/prior_summary.hpp"
 
 namespace bayesleaps {
@@ -113,13 +113,10 @@ Posterior assemble(Findings findings, const ModelSpace& space) {
   return out;
 }
 
-Posterior assemble(Findings findings, const LinearTarget& target, const Evidence& evidence,
-                   const Indices& terms) {
-  if (!findings.models.empty()) target.check_best(findings.models[0].terms);
-  Posterior out = assemble(std::move(findings), target.space);
-  out.basis = target.data.basis(terms);
-  out.evidence = evidence;
-  out.dependencies = target.data.dependencies;
+Posterior assemble(Findings findings, const Engine& engine, const Indices& terms) {
+  if (!findings.models.empty()) engine.check_best(findings.models[0].terms);
+  Posterior out = assemble(std::move(findings), engine.space());
+  engine.add_data(terms, out);
   return out;
 }
 

@@ -8,7 +8,7 @@
 
 namespace bayesleaps {
 
-struct LinearTarget;
+class Engine;
 
 // What a search found, by optional term.
 struct Findings {
@@ -38,7 +38,6 @@ Findings findings_of_window(std::vector<ScoredModel> window, const ModelSpace& s
 Posterior assemble(Findings findings, const ModelSpace& space);
 
 // The same, with the data that the models of `terms` need.
-Posterior assemble(Findings findings, const LinearTarget& target, const Evidence& evidence,
-                   const Indices& terms);
+Posterior assemble(Findings findings, const Engine& engine, const Indices& terms);
 
 }  // namespace bayesleaps

@@ -1,32 +1,29 @@
 #include <map>
 
 #include "bayesleaps/search.hpp"
-#include "search/enumeration/enumeration.hpp"
-#include "search/local/linear_walker.hpp"
+#include "search/engine.hpp"
 #include "search/local/sampler.hpp"
 
 namespace bayesleaps {
 namespace {
 
 constexpr double kDefaultBound = 1e-6;
-// In models: about what sampling to the default error costs, and about a minute of one core.
-constexpr double kSamplingWork = 3e8;
-constexpr double kMostAutomaticWork = 7e10;
 
 // How much enumeration may cost before sampling is the faster way. Sampling costs 1 / tol^2.
-double enumeration_budget(const LinearTarget& target, const AverageOptions& options) {
+double enumeration_budget(const Engine& engine, const AverageOptions& options) {
   if (options.method == Method::kSample) return 0;
   if (options.method == Method::kEnumerate || options.tol == 0.0) {
-    require(is_enumerable(target),
+    require(engine.is_enumerable(),
             "there are too many models to enumerate; lower max_size, or use method=\"sample\" with "
             "a positive tol");
     return kInfinity;
   }
+  const Engine::Costs costs = engine.costs();
   const double budget = std::clamp(
-      kSamplingWork * square(kDefaultStandardError / options.tol.value_or(kDefaultStandardError)),
-      kSamplingWork / 10, kMostAutomaticWork);
-  // Skipping seldom saves more than this factor.
-  return is_enumerable(target) && target.space.count_models() < 1e6 * budget ? budget : 0;
+      costs.sampling * square(kDefaultStandardError / options.tol.value_or(kDefaultStandardError)),
+      costs.sampling / 10, costs.minute);
+  return engine.is_enumerable() && engine.space().count_models() < costs.saving * budget ? budget
+                                                                                         : 0;
 }
 
 }  // namespace
@@ -36,11 +33,11 @@ Posterior average(const Problem& problem, const AverageOptions& options) {
           "tol must be from 0 up to 1");
   require(options.method != Method::kSample || options.tol != 0.0, "sampling needs a positive tol");
   Monitor monitor(options);
-  const LinearTarget target(problem.reduction(), options);
+  const auto engine = make_engine(problem, options);
   const double bound = options.tol.value_or(kDefaultBound);
-  const double budget = enumeration_budget(target, options);
+  const double budget = enumeration_budget(*engine, options);
   std::optional<Enumerated> sums;
-  if (budget > 0) sums = enumerate(target, bound, budget, options.seed, monitor);
+  if (budget > 0) sums = engine->enumerate(bound, budget, options.seed, monitor);
   monitor.throw_if_cancelled();
 
   // A pass that fell short of the bound may still be as good as sampling would be.
@@ -49,15 +46,15 @@ Posterior average(const Problem& problem, const AverageOptions& options) {
   Posterior posterior;
   if (sums && (sums->error <= bound || (timed_out && sums->error <= kDefaultStandardError))) {
     sums->findings.exact = sums->error <= bound;
-    posterior = assemble(std::move(sums->findings), target, options.evidence,
-                         index_range(0, target.space.terms()));
+    posterior =
+        assemble(std::move(sums->findings), *engine, index_range(0, engine->space().terms()));
     posterior.moments = std::move(sums->moments);
   } else {
-    Findings findings = sample([&] { return std::make_unique<LinearWalker>(target); },
-                               [&](const Indices& best) { target.check_best(best); },
+    Findings findings = sample([&] { return engine->make_walker(monitor); },
+                               [&](const Indices& best) { engine->check_best(best); },
                                standard_error, options.seed, monitor);
     const Indices used = findings.used_terms();
-    posterior = assemble(std::move(findings), target, options.evidence, used);
+    posterior = assemble(std::move(findings), *engine, used);
   }
   if (timed_out) posterior.search.stop_reason = monitor.stop_reason();
   posterior.search.seconds = monitor.seconds();

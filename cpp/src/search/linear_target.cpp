@@ -3,15 +3,6 @@
 #include <utility>
 
 namespace bayesleaps {
-namespace {
-
-constexpr const char* kOverfitAdvice =
-    "BIC and AIC then favour models that fit pure noise. Set max_size, or use a g-prior such as "
-    "evidence=ZellnerSiow() with model_prior=BetaBinomial()";
-
-std::string whole(double number) { return std::to_string(static_cast<std::int64_t>(number)); }
-
-}  // namespace
 
 LinearTarget::LinearTarget(const Reduction& reduction, const SearchOptions& options)
     : data(reduction),
@@ -22,21 +13,10 @@ LinearTarget::LinearTarget(const Reduction& reduction, const SearchOptions& opti
           reduction.graph, options, reduction.sample.rows,
           static_cast<int>(std::min(reduction.sample.freedom() - 1,
                                     reduction.sample.columns + length(reduction.graph.optional)))),
-      must_check_overfit(evidence->asymptotic() && !options.max_size) {
-  const int columns = regressors.response();
-  if (must_check_overfit && columns > 0 && columns >= data.sample.freedom() - 1) {
-    throw InputError("there are " + whole(columns) + " candidate columns for " +
-                     whole(data.sample.freedom()) + " degrees of freedom. " + kOverfitAdvice);
-  }
-}
-
-void LinearTarget::check_best(const Indices& terms) const {
-  const int columns = space.count_columns(terms);
-  if (must_check_overfit && 2 * columns > data.sample.freedom()) {
-    throw InputError("the best model has " + whole(columns) + " columns, more than half of the " +
-                     whole(data.sample.freedom()) + " degrees of freedom. " + kOverfitAdvice);
-  }
-}
+      overfit(evidence->asymptotic() && !options.max_size, regressors.response(),
+              data.sample.freedom(),
+              "Set max_size, or use a g-prior such as evidence=ZellnerSiow() with "
+              "model_prior=BetaBinomial()") {}
 
 std::optional<int> Scorer::first_dependent(const Indices& terms, SubsetFactor& factor,
                                            Monitor* monitor) {

@@ -7,6 +7,7 @@
 #include "factor/subset_factor.hpp"
 #include "search/kept_models.hpp"
 #include "search/model_space.hpp"
+#include "search/overfit.hpp"
 
 namespace bayesleaps {
 
@@ -20,10 +21,10 @@ struct LinearTarget {
   Ridge ridge;
   Ridge no_ridge;
   ModelSpace space;
-  bool must_check_overfit;
+  OverfitGuard overfit;
 
   // Throws if a criterion has chosen a model so large that it fits noise.
-  void check_best(const Indices& terms) const;
+  void check_best(const Indices& terms) const { overfit.check_best(space.count_columns(terms)); }
 };
 
 // A model's final score, from a fresh QR factor: the same bits wherever it is computed.

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "search/enumeration/subtree_sums.hpp"
-#include "search/window/window.hpp"
+#include "search/linear_engine.hpp"
 
 namespace bayesleaps {
 namespace {

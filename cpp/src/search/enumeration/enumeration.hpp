@@ -3,17 +3,11 @@
 #include <cstdint>
 #include <optional>
 
-#include "search/assemble.hpp"
+#include "search/engine.hpp"
 #include "search/linear_target.hpp"
 #include "support/monitor.hpp"
 
 namespace bayesleaps {
-
-struct Enumerated {
-  Findings findings;
-  Moments moments;
-  double error = 0;
-};
 
 // Whether an enumeration could ever finish, and fits in memory.
 bool is_enumerable(const LinearTarget& target);

@@ -1,17 +1,18 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 
-#include "search/linear_target.hpp"
-#include "support/monitor.hpp"
+#include "search/engine.hpp"
 
 namespace bayesleaps {
 
-// The proven best model, found on this thread by a search that does not depend on the clock.
-// Nothing if that takes over `most_nodes`, or once `keep_going` returns false.
-std::optional<ScoredModel> find_best_model(const LinearTarget& target, Monitor& monitor,
-                                           double most_nodes,
-                                           const std::function<bool()>& keep_going);
+// As Engine::make_worker.
+using WorkerFactory = std::function<std::unique_ptr<TreeWorker>(BranchQueue& queue,
+                                                                std::function<bool()> keep_going)>;
+
+// Searches a branch on the monitor's threads, adds to the report's counters, and returns whether it
+// finished. `on_poll` is called often with each worker's number and work.
+bool search_tree(const WorkerFactory& make_worker, const Branch& root, Monitor& monitor,
+                 SearchReport& report, const std::function<void(int, std::int64_t)>& on_poll);
 
 }  // namespace bayesleaps

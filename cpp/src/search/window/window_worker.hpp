@@ -6,7 +6,7 @@
 
 #include "kernels/tree.hpp"
 #include "search/branch_factor.hpp"
-#include "search/branch_queue.hpp"
+#include "search/engine.hpp"
 #include "search/window/rss_limits.hpp"
 
 namespace bayesleaps {
@@ -19,20 +19,20 @@ inline constexpr int kMostForwardColumns = 6000;
 bool can_be_bounded(const LinearTarget& target, const Branch& branch);
 
 // One thread's part of the search for a window: it prepares each branch and hosts the tree kernel.
-class WindowWorker final : private kernels::TreeHost {
+class WindowWorker final : public TreeWorker, private kernels::TreeHost {
  public:
   // `keep_going` is called often, and returns false to stop.
   WindowWorker(const LinearTarget& target, KeptModels& kept, BranchQueue& queue, Monitor& monitor,
                std::function<bool()> keep_going);
 
-  void search(Branch branch);
+  void search(Branch branch) override;
 
-  [[nodiscard]] std::int64_t nodes() const { return nodes_; }
+  [[nodiscard]] std::int64_t nodes() const override { return nodes_; }
   // The cost so far, in kernel nodes. A fresh factor takes as long as some hundreds of them.
-  [[nodiscard]] std::int64_t work() const {
+  [[nodiscard]] std::int64_t work() const override {
     return nodes_ + (300 * branches_) + (50 * models_scored_);
   }
-  [[nodiscard]] std::int64_t models_scored() const { return models_scored_; }
+  [[nodiscard]] std::int64_t models_scored() const override { return models_scored_; }
 
  private:
   void record(const int* path, int depth, double rss) override;

@@ -1,0 +1,11 @@
+#include "search/engine.hpp"
+
+#include "search/linear_engine.hpp"
+
+namespace bayesleaps {
+
+std::unique_ptr<const Engine> make_engine(const Problem& problem, const SearchOptions& options) {
+  return std::make_unique<LinearEngine>(problem.reduction(), options);
+}
+
+}  // namespace bayesleaps

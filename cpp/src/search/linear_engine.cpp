@@ -1,0 +1,83 @@
+#include "search/linear_engine.hpp"
+
+#include <utility>
+
+#include "search/enumeration/enumeration.hpp"
+#include "search/local/linear_walker.hpp"
+#include "search/window/window.hpp"
+#include "search/window/window_worker.hpp"
+
+namespace bayesleaps {
+namespace {
+
+// With no backward side the tree visits every model, at about a nanosecond each.
+constexpr double kMostUnboundedModels = 1e12;
+// From here the first factor takes longer than the first local search, which a stopped search
+// needs.
+constexpr int kExploreFirstColumns = 200;
+
+}  // namespace
+
+std::unique_ptr<Walker> LinearEngine::make_walker(Monitor& /*monitor*/) const {
+  return std::make_unique<LinearWalker>(target_);
+}
+
+std::unique_ptr<TreeWorker> LinearEngine::make_worker(KeptModels& kept, BranchQueue& queue,
+                                                      Monitor& monitor,
+                                                      std::function<bool()> keep_going) const {
+  return std::make_unique<WindowWorker>(target_, kept, queue, monitor, std::move(keep_going));
+}
+
+bool LinearEngine::is_within_reach() const {
+  const ModelSpace& space = target_.space;
+  if (can_be_bounded(target_, space.root())) return true;
+  const int room = space.most_columns() - space.count_columns(space.root().in);
+  const int columns = target_.regressors.response();
+  const bool fits = columns <= kMostForwardColumns && !target_.ridge.active();
+  // A few columns too many are branched away, and the bounds hold from there on.
+  const bool nearly_bounded = columns <= 64 && columns < target_.data.sample.freedom() + 16;
+  return nearly_bounded ||
+         space.count_models() <
+             (fits || (room <= 1 && !target_.ridge.active()) ? kMostUnboundedModels : 1e6);
+}
+
+std::int64_t LinearEngine::head_start() const {
+  return target_.regressors.response() >= kExploreFirstColumns ? -1 : 0;
+}
+
+bool LinearEngine::is_enumerable() const { return bayesleaps::is_enumerable(target_); }
+
+std::optional<Enumerated> LinearEngine::enumerate(double tol, double budget, std::uint64_t seed,
+                                                  Monitor& monitor) const {
+  return bayesleaps::enumerate(target_, tol, budget, seed, monitor);
+}
+
+void LinearEngine::check_best(const Indices& terms) const { target_.check_best(terms); }
+
+void LinearEngine::add_data(const Indices& terms, Posterior& posterior) const {
+  posterior.basis = target_.data.basis(terms);
+  posterior.evidence = evidence_;
+  posterior.dependencies = target_.data.dependencies;
+}
+
+std::optional<ScoredModel> find_best_model(const LinearTarget& target, Monitor& monitor,
+                                           double most_nodes,
+                                           const std::function<bool()>& keep_going) {
+  WindowOptions options;
+  options.ratio = 1;
+  KeptModels kept(options, target.space.terms());
+  Monitor alone(monitor.on_one_thread());
+  SearchReport report;
+  const auto make_worker = [&](BranchQueue& queue, std::function<bool()> poll) {
+    return std::make_unique<WindowWorker>(target, kept, queue, alone, std::move(poll));
+  };
+  const bool finished = search_tree(make_worker, target.space.root(), alone, report,
+                                    [&](int /*worker*/, std::int64_t nodes) {
+                                      if (static_cast<double>(nodes) > most_nodes || !keep_going())
+                                        alone.cancel();
+                                    });
+  const std::vector<ScoredModel> best = kept.ranked();
+  return finished && !best.empty() ? std::optional(best[0]) : std::nullopt;
+}
+
+}  // namespace bayesleaps
