@@ -4,10 +4,12 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
 from . import datasets
+from ._compare import Comparison, compare
 from ._core import instruction_sets
 from ._fit import NotProvenWarning, average, occam_window
 from ._posterior import Effects, Posterior, Predictive
 from ._reduce import Reduced, reduce, reduce_chunks
+from ._sensitivity import Sensitivity, sensitivity
 from .evidence import (
     AIC,
     BIC,
@@ -26,6 +28,7 @@ __all__ = [
     "BIC",
     "Bernoulli",
     "BetaBinomial",
+    "Comparison",
     "Effects",
     "EmpiricalBayes",
     "GPrior",
@@ -37,22 +40,27 @@ __all__ = [
     "Predictive",
     "Reduced",
     "Robust",
+    "Sensitivity",
     "SizePrior",
     "Uniform",
     "ZellnerSiow",
     "average",
+    "compare",
     "datasets",
     "instruction_sets",
     "occam_window",
     "reduce",
     "reduce_chunks",
+    "sensitivity",
 ]
 
 # These load on first use, and stay out of __all__ so that `import *` needs no extra.
 if TYPE_CHECKING:
+    from . import models as models
+    from . import plot as plot
     from . import sklearn as sklearn
 else:
-    _LAZY = ("sklearn",)
+    _LAZY = ("models", "plot", "sklearn")
 
     def __getattr__(name: str) -> object:
         if name not in _LAZY:

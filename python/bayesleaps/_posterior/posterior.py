@@ -10,6 +10,7 @@ import numpy as np
 from .. import _core, _options
 from .._design import Encoder, new_row_weights
 from .._design.arrays import Floats, Indices
+from .._strength import strength
 from .calls import call, checked_seed, require_room
 from .distributions import Effects, Predictive
 from .frozen import Frozen, read_only
@@ -205,6 +206,10 @@ class Posterior(Frozen):
     def posterior_odds(self, model: Any, other: Any, *, log: bool = False) -> float:
         """The Bayes factor times the prior odds."""
         return self._ratio(["models.log_evidence", "models.log_prior"], model, other, log)
+
+    def strength(self, model: Any, other: Any, *, scale: str = "bayes_factor") -> str:
+        """A word for the Bayes factor between two listed models, as in `Comparison.strength`."""
+        return strength(self.bayes_factor(model, other, log=True), scale)
 
     def model(self, model: Any) -> "Posterior":
         """The posterior given one listed model: a place in `models`, or a list of terms."""

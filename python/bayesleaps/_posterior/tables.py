@@ -57,7 +57,7 @@ class Summary:
     def _text_blocks(self) -> list[list[str]]:
         """The table, with the columns that do not fit carried over to further blocks."""
         rows = [self.header, *self.body, ("",) * len(self.header), *self.footer]
-        names = [_shorten(_printable(row[0])) for row in rows]
+        names = [_shorten(printable(row[0])) for row in rows]
         name_width = max(map(_width, names))
         margin = [name + " " * (name_width - _width(name)) for name in names]
         blocks, used = [margin], name_width
@@ -74,13 +74,13 @@ class Summary:
         return ["\n".join(line.rstrip() for line in block).rstrip().split("\n") for block in blocks]
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def _escape(text: str) -> str:
     # A dollar sign in an element of its own cannot pair up with another to make a formula.
-    return html.escape(_printable(text)).replace("$", "<span>$</span>")
+    return html.escape(printable(text)).replace("$", "<span>$</span>")
 
 
 def _width(text: str) -> int:
@@ -99,7 +99,7 @@ def _shorten(name: str) -> str:
 
 
 def _wrap(text: str, label: str = "") -> list[str]:
-    text, width = _printable(text), _WIDTH
+    text, width = printable(text), _WIDTH
     while True:
         lines = textwrap.wrap(text, width, initial_indent=label, subsequent_indent=" " * len(label))
         if all(_width(line) <= _WIDTH for line in lines):

@@ -1,0 +1,156 @@
+"""How inclusion probabilities move with the priors."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _options
+from ._design.arrays import Floats
+from ._fit import average, occam_window
+from ._posterior import Posterior
+from ._posterior.summary import headline
+from ._posterior.tables import Summary
+from ._reduce import Reduced, reduce
+from .evidence import AIC, BIC, Evidence, GPrior, HyperG, Robust, ZellnerSiow
+from .priors import Bernoulli, BetaBinomial, ModelPrior, Uniform
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SEARCHES: dict[str, Callable[..., Posterior]] = {"average": average, "occam_window": occam_window}
+_DATA_OPTIONS = ("weights", "always", "groups", "heredity", "fit_intercept", "missing")
+_SPARSE_SIZE = 5
+
+
+def sensitivity(
+    X: Any,
+    y: Any = None,
+    *,
+    evidence: Evidence | Iterable[Evidence] | None = None,
+    model_prior: ModelPrior | Iterable[ModelPrior] | None = None,
+    search: str = "average",
+    **options: Any,
+) -> "Sensitivity":
+    """Fit under every pairing of some evidences and model priors, reducing the data once.
+
+    Args:
+        evidence: One or a list. By default `ZellnerSiow()`, `GPrior("n")`, `HyperG()` and
+            `Robust()`; outside the Gaussian family, `BIC()` and `AIC()`.
+        model_prior: One or a list. By default `BetaBinomial()` and `Uniform()`. Past n/2 columns
+            the latter fills models with noise, so a `Bernoulli` that expects 5 terms stands in.
+        search: "average" or "occam_window".
+        options: Those of that function. `time_limit` holds for each fit.
+    """
+    fit = _SEARCHES[_options.choice("search", search, tuple(_SEARCHES))]
+    linear = options.get("family", "gaussian") == "gaussian"
+    if evidence is None:
+        evidence = (ZellnerSiow(), GPrior("n"), HyperG(), Robust()) if linear else (BIC(), AIC())
+    evidences = _listed("evidence", evidence, Evidence)
+    priors = _listed(
+        "model_prior", BetaBinomial() if model_prior is None else model_prior, ModelPrior
+    )
+    if linear and y is not None and not isinstance(X, Reduced):
+        of_data = {name: options.pop(name) for name in _DATA_OPTIONS if name in options}
+        of_run = {name: options[name] for name in ("threads", "progress") if name in options}
+        X, y = reduce(X, y, **of_data, **of_run), None
+
+    def fits(prior: ModelPrior) -> list[Posterior]:
+        return [fit(X, y, evidence=each, model_prior=prior, **options) for each in evidences]
+
+    posteriors = [posterior for prior in priors for posterior in fits(prior)]
+    if model_prior is None:
+        priors.append(_fixed_rate_prior(posteriors[0]))
+        posteriors += fits(priors[-1])
+    return Sensitivity(tuple(evidences), tuple(priors), tuple(posteriors))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sensitivity:
+    """The result of `sensitivity`. Fits go through the evidences for each model prior in turn."""
+
+    evidences: tuple[Evidence, ...]
+    model_priors: tuple[ModelPrior, ...]
+    posteriors: tuple[Posterior, ...]
+
+    def __repr__(self) -> str:
+        return f"<Sensitivity: {len(self.terms):,} terms, {len(self.posteriors)} fits>"
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return self.posteriors[0].terms
+
+    @property
+    def labels(self) -> tuple[tuple[str, str], ...]:
+        """The model prior and the evidence of each fit."""
+        return tuple((repr(p), repr(e)) for p in self.model_priors for e in self.evidences)
+
+    @property
+    def inclusion(self) -> Floats:
+        """Fits by terms."""
+        return np.array([posterior.inclusion for posterior in self.posteriors])
+
+    @property
+    def spread(self) -> Floats:
+        """For each term, its largest inclusion less its smallest."""
+        return np.asarray(np.ptp(self.inclusion, axis=0))
+
+    @property
+    def exact(self) -> bool:
+        """Whether every fit is proven."""
+        return all(posterior.exact for posterior in self.posteriors)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Inclusion, with a row for each term and a column for each fit."""
+        import pandas as pd
+
+        columns = pd.MultiIndex.from_tuples(self.labels, names=["model_prior", "evidence"])
+        return pd.DataFrame(self.inclusion.T, index=list(self.terms), columns=columns)
+
+    def summary(self, *, rows: int = 30) -> Summary:
+        """A table of at most `rows` terms: those that some fit makes most probable."""
+        inclusion = self.inclusion
+        largest = inclusion.max(axis=0)
+        ranked = np.argsort(-largest, kind="stable")
+        shown, hidden = np.split(ranked, [_options.count("rows", rows, least=0)])
+        keys = [f"({number + 1})" for number in range(len(self.posteriors))]
+        figures = np.column_stack([inclusion.T, self.spread])
+        sizes = [fit.size_prob @ np.arange(len(fit.size_prob)) for fit in self.posteriors]
+        by_status: dict[str, list[str]] = {}
+        for key, fit in zip(keys, self.posteriors, strict=True):
+            by_status.setdefault(headline(fit._stored), []).append(key)
+        notes = [f"{' '.join(alike)} {status}." for status, alike in by_status.items()]
+        if len(hidden):
+            notes.append(
+                f"Not shown: {len(hidden):,} more, with inclusion up to "
+                f"{largest[hidden].max():.3f}. See to_frame()."
+            )
+        if dropped := self.posteriors[0]._stored.settings.get("dropped_rows"):
+            notes.append(f"Incomplete rows dropped: {dropped:,}.")
+        return Summary(
+            title="Inclusion probabilities under each prior",
+            facts=tuple(zip(keys, map(", ".join, self.labels), strict=True)),
+            header=("", *keys, "Spread"),
+            body=tuple((self.terms[j], *(f"{p:.3f}" for p in figures[j])) for j in sorted(shown)),
+            footer=(("Mean size", *(f"{size:.2f}" for size in sizes), ""),),
+            notes=tuple(notes),
+        )
+
+
+def _listed(name: str, given: Any, kind: type) -> list[Any]:
+    items = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
+    if not items:
+        raise ValueError(f"{name} is empty. List at least one, or leave it out.")
+    for item in items:
+        if not isinstance(item, kind):
+            raise TypeError(f"{name} must hold instances of {kind.__name__}, not {item!r}.")
+    return items
+
+
+def _fixed_rate_prior(posterior: Posterior) -> ModelPrior:
+    stored = posterior._stored
+    terms = len(posterior.terms) - len(stored["always"])
+    if 2 * stored["basis.optional_columns"] <= stored["basis.rows"] or terms <= 2 * _SPARSE_SIZE:
+        return Uniform()
+    return Bernoulli(float(f"{_SPARSE_SIZE / terms:.2g}"))

@@ -1,0 +1,120 @@
+"""Plots of the coefficients' posteriors."""
+
+import math
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .._design.arrays import Floats
+from .._posterior import Posterior
+from .._posterior.distributions import Distributions
+from . import _canvas
+from ._canvas import BLUE, GREY, PLAIN, VERMILLION
+from ._rows import column_rows
+
+_LEAST_HEIGHT = 0.005
+_LEAST_SPIKE = 0.001
+_TITLE_WIDTH = 20
+
+
+def density_curves(distributions: Distributions) -> tuple[Floats, Floats]:
+    """Points and the density at them, a row for each distribution; NaN where there is none."""
+    levels = np.r_[1e-3, 3e-3, 0.01, np.linspace(0.025, 0.975, 39), 0.99, 0.997, 0.999]
+    quantiles = distributions.quantile(levels)
+    heights = distributions.pdf(np.nan_to_num(quantiles))
+    # Tails too low to see are cut, or they would squeeze the modes into a line.
+    kept = (heights >= _LEAST_HEIGHT * heights.max(axis=1, keepdims=True)) | (
+        abs(levels - 0.5) < 0.41
+    )
+    low = np.where(kept, quantiles, np.inf).min(axis=1, keepdims=True)
+    high = np.where(kept, quantiles, -np.inf).max(axis=1, keepdims=True)
+    # Even steps draw the tails, and steps in probability find a narrow mode.
+    even = low + (high - low) * np.linspace(-0.03, 1.03, 201)
+    points = np.sort(np.hstack([np.clip(quantiles, low, high), even]))
+    return points, distributions.pdf(np.nan_to_num(points))
+
+
+def coefficients(
+    post: Posterior, columns: Any = None, *, top: int = 20, order: str = "data"
+) -> Figure:
+    """A panel for each coefficient's posterior.
+
+    The spike at 0 is as high as the probability of exclusion, and the density peaks at the rest.
+
+    Args:
+        columns: Names or positions. By default the `top` most probable.
+        order: "data" for the order of the data or of `columns`, or "inclusion".
+    """
+    rows = column_rows(post, columns, top, order)
+    if not rows.positions:
+        raise ValueError("There are no columns to plot.")
+    effects = post.effects(rows.positions, given_inclusion=True)
+    points, heights = density_curves(effects)
+    count = len(rows.names)
+    across = min(count, 5 if count > 12 else 4 if count > 6 else 3)
+    down = math.ceil(count / across)
+    notes = _canvas.wrapped(rows.notes + _canvas.caveats(post))
+    size = (max(0.5 + 2 * across, 6), 0.5 + 1.6 * down + 0.2 * len(notes))
+    figure = plt.figure(figsize=size, layout="constrained")
+    for j, name in enumerate(_canvas.short_names(rows.names, 36)):
+        ax = _canvas.axes(figure.add_subplot(down, across, j + 1))
+        included = effects.inclusion[j]
+        if np.isfinite(points[j]).all() and heights[j].max() > 0:
+            curve = heights[j] / heights[j].max() * included
+            ax.plot(points[j], curve, color=BLUE)
+            ax.fill_between(points[j], curve, color=BLUE, alpha=0.2, linewidth=0)
+        # A spike too low to see would only squeeze a distant density into a line.
+        if 1 - included >= _LEAST_SPIKE:
+            ax.vlines(0, 0, 1 - included, color=VERMILLION, linewidth=2.5, zorder=3)
+        ax.set_title(_two_lines(name), fontsize="medium" if len(name) < 16 else "small", **PLAIN)
+        ax.set(ylim=(0, 1.04), yticks=[0, 0.5, 1])
+        ax.locator_params(axis="x", nbins=3)
+        ax.ticklabel_format(axis="x", scilimits=(-3, 4))
+        ax.tick_params(labelsize="small", labelleft=j % across == 0)
+    key = "Spike: probability of exclusion. Curve: density, peaking at that of inclusion."
+    figure.supxlabel("\n".join([key, *notes]), fontsize="medium", **PLAIN)
+    return figure
+
+
+def forest(
+    post: Posterior,
+    columns: Any = None,
+    *,
+    level: float = 0.95,
+    top: int = 30,
+    order: str = "inclusion",
+    ax: Axes | None = None,
+) -> Axes:
+    """Means and credible intervals, averaged and given inclusion, in the units of the data.
+
+    The other arguments are those of `coefficients`.
+    """
+    rows = column_rows(post, columns, top, order)
+    both = [post.effects(rows.positions, given_inclusion=given) for given in (False, True)]
+    intervals = [effects.interval(level) for effects in both]
+    notes = rows.notes + _canvas.caveats(post)
+    ax = _canvas.row_axes(ax, rows.names, 0.27, 0.2 * len(notes))
+    at = np.arange(len(rows.names))
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    styles = ("Averaged", BLUE, "o", -0.17), ("Given inclusion", VERMILLION, "s", 0.17)
+    entries = {}
+    for effects, ends, (label, colour, marker, shift) in zip(both, intervals, styles, strict=True):
+        ax.hlines(at + shift, ends[:, 0], ends[:, 1], colour)
+        (entries[label],) = ax.plot(effects.mean, at + shift, marker, color=colour, ms=4)
+    _canvas.label_rows(ax, "Inclusion probability", both[0].inclusion)
+    _canvas.label_x(ax, f"Coefficient: mean and {100 * level:g}% interval", notes)
+    _canvas.legend(ax, entries)
+    return ax
+
+
+def _two_lines(name: str) -> str:
+    """Broken between words where that leaves the halves about even."""
+    if len(name) <= _TITLE_WIDTH:
+        return name
+    middle = len(name) // 2
+    breaks = [j for j in range(middle - 4, middle + 5) if not name[j - 1].isalnum()]
+    place = min(breaks, key=lambda j: abs(j - middle), default=middle)
+    return f"{name[:place]}\n{name[place:]}"

@@ -1,0 +1,108 @@
+"""Plots of predictive distributions."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+
+from .._design import new_row_values
+from .._design.arrays import as_floats
+from .._posterior import Predictive
+from .._posterior.calls import checked_index
+from . import _canvas
+from ._canvas import BLUE, GREY, PLAIN, VERMILLION
+from ._coefficients import density_curves
+
+_CROWD = 1000
+
+
+def bands(
+    predictive: Predictive,
+    x: Any = None,
+    y: Any = None,
+    *,
+    levels: Any = (0.5, 0.95),
+    ax: Axes | None = None,
+) -> Axes:
+    """The predictive mean and central intervals along x, with any observed y.
+
+    Without x, the rows are ranked by their predicted mean.
+    """
+    _require_rows(predictive)
+    rows = len(predictive)
+    observed = None if y is None else new_row_values(y, "y", rows)
+    key = predictive.mean if x is None else new_row_values(x, "x", rows)
+    order = np.argsort(key, kind="stable")
+    along = np.arange(1, rows + 1) if x is None else key[order]
+    widest_first = np.unique(as_floats(levels, "levels"))[::-1].tolist()
+    intervals = [predictive.interval(level)[order] for level in widest_first]
+    ax = _canvas.axes(ax)
+    entries: dict[str, Any] = {}
+    (entries["Mean"],) = ax.plot(along, predictive.mean[order], "-" if rows > 1 else "D", c=BLUE)
+    for depth, (level, ends) in enumerate(zip(widest_first, intervals, strict=True)):
+        tint = 1 - 0.5 * (depth + 1) / len(intervals) * (1 - np.array(to_rgb(BLUE)))
+        entries[f"{100 * level:g}%"] = ax.fill_between(
+            along, ends[:, 0], ends[:, 1], color=tint, linewidth=0 if rows > 1 else 8
+        )
+    if observed is not None:
+        dots: dict[str, Any] = {"ms": 3} if rows < _CROWD else {"ms": 1, "alpha": 0.3}
+        (entries["Observed"],) = ax.plot(along, observed[order], "ko", zorder=1.5, **dots)
+    _canvas.label_x(ax, "Rows, ranked by predicted mean" if x is None else _name(x, "x"))
+    ax.set_ylabel(_name(y, "Response"), **PLAIN)
+    _canvas.legend(ax, entries, min(len(entries), 5))
+    return ax
+
+
+def calibration(predictive: Predictive, y: Any, *, ax: Axes | None = None) -> Axes:
+    """The share of y that central intervals cover, against their level. Use held-out rows.
+
+    A curve under the diagonal means intervals that are too narrow.
+    """
+    from scipy.stats import binom
+
+    _require_rows(predictive)
+    rows = len(predictive)
+    # The level of the narrowest central interval that covers each outcome.
+    needed = np.sort(abs(2 * predictive.cdf(new_row_values(y, "y", rows)) - 1))
+    levels = np.linspace(0, 1, 201)
+    covered = np.searchsorted(needed, levels, side="right") / rows
+    lower, upper = (binom.ppf(tail, rows, levels) / rows for tail in (0.025, 0.975))
+    ax = _canvas.axes(ax, 4.8, 4.8)
+    chance = ax.fill_between(levels, lower, upper, color="#DDDDDD", linewidth=0)
+    ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
+    (curve,) = ax.plot(levels, covered, color=BLUE, clip_on=False)
+    ax.set(xlim=(0, 1), ylim=(0, 1), ylabel=f"Share of the {rows:,} outcomes covered")
+    _canvas.label_x(ax, "Level of the central interval")
+    _canvas.legend(ax, {"Observed": curve, "95% range if calibrated": chance})
+    return ax
+
+
+def density(predictive: Predictive, row: int = 0, *, ax: Axes | None = None) -> Axes:
+    """One row's predictive density, which shows the modes that an interval hides."""
+    _require_rows(predictive)
+    row = checked_index("row", row, len(predictive), "rows")
+    weights, df, loc, scale = predictive.components(row)
+    alone = Predictive.from_components(weights, df, loc, scale)
+    (points,), (heights,) = density_curves(alone)
+    ax = _canvas.axes(ax)
+    (curve,) = ax.plot(points, heights, color=BLUE)
+    ax.fill_between(points, heights, color=BLUE, alpha=0.2, linewidth=0)
+    mean = ax.axvline(alone.mean[0], color=VERMILLION, linestyle="--")
+    ax.set(xlabel="Response", ylabel="Density", ylim=(0, None))
+    _canvas.legend(ax, {"Density": curve, "Mean": mean})
+    return ax
+
+
+def _require_rows(predictive: Predictive) -> None:
+    if not isinstance(predictive, Predictive):
+        raise TypeError(
+            f"predictive must be the result of predict(X), not a {type(predictive).__name__}."
+        )
+    if not len(predictive):
+        raise ValueError("predictive has no rows to plot.")
+
+
+def _name(values: Any, default: str) -> str:
+    name = getattr(values, "name", None)
+    return default if name in (None, "") else _canvas.short_names([str(name)], 40)[0]

@@ -1,0 +1,73 @@
+"""Which terms or columns a plot shows, and in what order."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _options
+from .._design.arrays import Floats
+from .._posterior import Posterior
+from ._canvas import require
+
+_MOST_ROWS = 200
+
+
+class Rows(NamedTuple):
+    positions: list[int]
+    names: list[str]
+    notes: list[str]
+    """Tell of what was left out."""
+
+
+def term_rows(
+    post: Posterior, terms: Any, top: int, order: str, inclusion: Floats | None = None
+) -> Rows:
+    require("post", post, Posterior)
+    chosen = None if terms is None else post._stored.term_positions(terms)
+    inclusion = post.inclusion if inclusion is None else inclusion
+    return _rows(
+        post, "terms", post.terms, np.arange(len(post.terms)), inclusion, chosen, top, order
+    )
+
+
+def column_rows(post: Posterior, columns: Any, top: int, order: str) -> Rows:
+    require("post", post, Posterior)
+    chosen = None if columns is None else post._stored.column_positions(columns)
+    terms = post.term_of_column
+    return _rows(post, "columns", post.columns, terms, post.inclusion[terms], chosen, top, order)
+
+
+def require_room(count: int, kind: str, advice: str) -> None:
+    if count > _MOST_ROWS:
+        raise ValueError(f"A plot has room for {_MOST_ROWS} {kind}, not {count:,}. {advice}")
+
+
+def _rows(
+    post: Posterior,
+    kind: str,
+    names: tuple[str, ...],
+    terms: Any,
+    inclusion: Floats,
+    chosen: list[int] | None,
+    top: int,
+    order: str,
+) -> Rows:
+    top = _options.count("top", top, least=1)
+    by_inclusion = _options.choice("order", order, ("data", "inclusion")) == "inclusion"
+    notes = []
+    if chosen is None:
+        # Many controls that are always in must not crowd out what was selected.
+        always = np.isin(terms, post._stored["always"])
+        forced = np.flatnonzero(always)
+        optional = np.flatnonzero(~always)[np.argsort(-inclusion[~always], kind="stable")]
+        kept = min(len(forced), max(top // 3, top - len(optional)))
+        chosen = sorted([*forced[:kept].tolist(), *optional[: top - kept].tolist()])
+        parts = [f"{len(forced) - kept:,} always in"] if kept < len(forced) else []
+        if len(hidden := optional[top - kept :]):
+            parts.append(f"{len(hidden):,} with inclusion up to {inclusion[hidden].max():.2g}")
+        if parts:
+            notes.append(f"{kind.capitalize()} not shown: {' and '.join(parts)}.")
+    require_room(len(chosen), kind, f"Lower top, or list fewer in {kind}.")
+    if by_inclusion:
+        chosen.sort(key=lambda j: -round(float(inclusion[j]), 12))
+    return Rows(chosen, [names[j] for j in chosen], notes)

@@ -1,0 +1,124 @@
+"""Plots of inclusion probabilities, with a row for each term."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from .._posterior import Posterior
+from .._sensitivity import Sensitivity
+from . import _canvas
+from ._canvas import BLUE, GREY, MARKERS, PALE, PALETTE, SKY, VERMILLION
+from ._rows import Rows, term_rows
+
+
+def inclusion(
+    post: Posterior,
+    terms: Any = None,
+    *,
+    top: int = 30,
+    order: str = "inclusion",
+    ax: Axes | None = None,
+) -> Axes:
+    """Each term's inclusion probability, with its error and its prior.
+
+    Args:
+        terms: Names or positions. By default the `top` most probable.
+        order: "inclusion", or "data" for the order of the data or of `terms`.
+    """
+    rows = term_rows(post, terms, top, order)
+    values, errors = post.inclusion[rows.positions], post.inclusion_error[rows.positions]
+    ax = _probability_axes(ax, rows, _canvas.caveats(post))
+    at = np.arange(len(values))
+    entries: dict[str, Any] = {"Posterior": ax.barh(at, values, height=0.7, color=SKY)}
+    prior = post.prior_inclusion[rows.positions]
+    (entries["Prior"],) = ax.plot(prior, at, "D", color=VERMILLION, ms=4, clip_on=False)
+    if (errors > 0).any():
+        sampled = post.search.method == "sample"
+        reach = 2 * errors if sampled else errors
+        arms = np.clip([values, 1 - values], 0, reach)
+        entries["2 standard errors" if sampled else "Error bound"] = ax.errorbar(
+            values, at, xerr=arms, fmt="none", color="black", capsize=2, linewidth=1
+        )
+    _canvas.legend(ax, entries)
+    return ax
+
+
+def chains(post: Posterior, terms: Any = None, *, top: int = 30, ax: Axes | None = None) -> Axes:
+    """How far each chain's inclusion is from the pooled one, for the terms that differ most."""
+    _canvas.require("post", post, Posterior)
+    if post.chain_inclusion is None:
+        raise ValueError('post has no chains. Fit it with average(..., method="sample").')
+    gaps = post.chain_inclusion - post.inclusion
+    widest = abs(gaps).max(axis=0)
+    rows = term_rows(post, terms, top, "inclusion", widest)
+    notes = _canvas.caveats(post)
+    if rows.notes:
+        others = np.delete(widest, rows.positions)
+        notes.append(f"Terms not shown: {len(others):,} with gaps up to {others.max():.2g}.")
+    ax = _canvas.row_axes(ax, rows.names, extra=0.2 * len(notes))
+    at = np.arange(len(rows.names))
+    reach = 2 * np.sqrt(len(gaps)) * post.inclusion_error[rows.positions]
+    band = ax.barh(at, 2 * reach, left=-reach, height=0.7, color="#CCCCCC")
+    shown = gaps[:, rows.positions]
+    (dots,) = ax.plot(shown.ravel(), np.tile(at, len(shown)), "o", color=BLUE, ms=4, alpha=0.7)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.use_sticky_edges = False
+    _canvas.label_x(ax, "A chain's inclusion probability less the pooled one", notes)
+    _canvas.legend(
+        ax, {f"Each of {len(gaps)} chains": dots, "2 standard errors of one chain": band}
+    )
+    return ax
+
+
+def sensitivity(
+    result: Sensitivity,
+    terms: Any = None,
+    *,
+    top: int = 20,
+    order: str = "inclusion",
+    ax: Axes | None = None,
+) -> Axes:
+    """Inclusion under each prior: a shape for each evidence, and a colour for each model prior.
+
+    Terms are ranked by their largest inclusion. The arguments are those of `inclusion`.
+    """
+    _canvas.require("result", result, Sensitivity)
+    rows = term_rows(result.posteriors[0], terms, top, order, result.inclusion.max(axis=0))
+    priors, evidences = len(result.model_priors), len(result.evidences)
+    if priors > len(PALETTE) or evidences > len(MARKERS):
+        raise ValueError(
+            f"A plot can tell {len(MARKERS)} evidences and {len(PALETTE)} model priors apart, but "
+            f"result has {evidences} and {priors}. Use result.to_frame()."
+        )
+    notes = _canvas.caveats(*result.posteriors)
+    legend_height = 0.22 * (priors + evidences) / 2
+    ax = _probability_axes(ax, rows, notes, 0.14 + 0.1 * priors, legend_height)
+    at = np.arange(len(rows.names))
+    for row in at[::2]:
+        ax.axhspan(row - 0.5, row + 0.5, color=PALE, linewidth=0, zorder=0)
+    table = result.inclusion[:, rows.positions].reshape(priors, evidences, len(at))
+    style: dict[str, Any] = {"linestyle": "", "ms": 5, "fillstyle": "none", "clip_on": False}
+    handles: list[Any] = []
+    for i, block in enumerate(table):
+        lane, colour = at + 0.8 * ((i + 0.5) / priors - 0.5), PALETTE[i]
+        handles.append(ax.hlines(lane, block.min(axis=0), block.max(axis=0), colour, linewidth=1.2))
+        for marker, values in zip(MARKERS, block, strict=False):
+            ax.plot(values, lane, marker=marker, color=colour, **style)
+    for marker in MARKERS[:evidences]:
+        handles.append(Line2D([], [], marker=marker, color="black", **style))
+    labels = _canvas.short_names([*map(repr, result.model_priors + result.evidences)], 32)
+    _canvas.legend(ax, dict(zip(labels, handles, strict=True)), columns=2)
+    return ax
+
+
+def _probability_axes(
+    ax: Axes | None, rows: Rows, notes: list[str], pitch: float = 0.22, extra: float = 0
+) -> Axes:
+    notes = rows.notes + notes
+    ax = _canvas.row_axes(ax, rows.names, pitch, extra + 0.2 * len(notes))
+    ax.set_xlim(0, 1)
+    ax.grid(axis="x", color="#DDDDDD")
+    _canvas.label_x(ax, "Inclusion probability", notes)
+    return ax
