@@ -60,11 +60,11 @@ def chains(post: Posterior, terms: Any = None, *, top: int = 30, ax: Axes | None
     ax = _canvas.row_axes(ax, rows.names, extra=0.2 * len(notes))
     at = np.arange(len(rows.names))
     reach = 2 * np.sqrt(len(gaps)) * post.inclusion_error[rows.positions]
+    ax.use_sticky_edges = False
     band = ax.barh(at, 2 * reach, left=-reach, height=0.7, color="#CCCCCC")
     shown = gaps[:, rows.positions]
     (dots,) = ax.plot(shown.ravel(), np.tile(at, len(shown)), "o", color=BLUE, ms=4, alpha=0.7)
     ax.axvline(0, color=GREY, linewidth=0.8)
-    ax.use_sticky_edges = False
     _canvas.label_x(ax, "A chain's inclusion probability less the pooled one", notes)
     _canvas.legend(
         ax, {f"Each of {len(gaps)} chains": dots, "2 standard errors of one chain": band}
