@@ -43,7 +43,13 @@ void SubsetFactor::compute(const Indices& terms, Monitor* monitor) {
   columns_.push_back(regressors_->response());
   regressors_->gather(columns_, rows_, ridge_->active() ? size() : 0);
   if (ridge_->active()) ridge_->stack(columns_, size(), rows_, regressors_->rows());
-  triangle_.factor(rows_, monitor);
+  // All of a square factor's columns, in their order, are a factor already.
+  if (rows_.rows() == rows_.columns() && rows_.matrix().isUpperTriangular(0)) {
+    triangle_.reset(rows_.columns());
+    triangle_.matrix() = rows_.matrix();
+  } else {
+    triangle_.factor(rows_, monitor);
+  }
 }
 
 double SubsetFactor::log_determinant(int end) const {

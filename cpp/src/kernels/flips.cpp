@@ -99,6 +99,7 @@ int take_step(const Step& step) {
   const Vec one = shift > 0 ? exp2(splat(-shift)) : splat(1);
   double* const running = job.scratch;
   double* const conditional = job.scratch + job.width;
+  double* const rates = conditional + job.width;
   Vec totals{};
   for (int i = 0; i < job.width; i += kLanes) {
     const Ints in = at(job.is_in + i) > 0;
@@ -106,13 +107,24 @@ int take_step(const Step& step) {
     const Vec ratio = exp2(log - shift);
     const Vec with = in ? one : ratio;
     const Vec rate = at(job.pace + i) * (with + (job.exploration * (one + ratio)));
-    at(running + i) = totals += log > -__builtin_inf() ? rate : Vec{};
+    at(running + i) = totals += at(rates + i) = log > -__builtin_inf() ? rate : Vec{};
     at(conditional + i) = with / (one + ratio + 1e-300);
   }
   const double total = sum(totals) + (job.event_rate * one[0]);
-  const double time = one[0] / total;
+  const double reciprocal = 1 / total;
+  const double time = one[0] * reciprocal;
   *job.time += time;
-  for (int i = 0; i < job.width; i += kLanes) at(job.inclusion + i) += time * at(conditional + i);
+  for (int i = 0; i < job.width; i += kLanes) {
+    const auto sum_of = [&](std::ptrdiff_t kind) -> Vec& {
+      return at(job.sums + (kind * job.width) + i);
+    };
+    const Vec inclusion = at(conditional + i);
+    const Vec flips = reciprocal * at(rates + i);
+    sum_of(kInclusion) += time * inclusion;
+    sum_of(kInclusionSquared) += time * inclusion * inclusion;
+    sum_of(kFlux) += flips;
+    sum_of(kDrift) += at(job.is_in + i) > 0 ? -flips : flips;
+  }
 
   // First the lane, then the vector, both without a branch that the draw would make unpredictable.
   const double target = job.uniform * total;

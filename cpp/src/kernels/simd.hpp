@@ -69,6 +69,25 @@ BAYESLEAPS_INLINE int count_lanes(unsigned mask) {
   return __builtin_popcount(mask);
 }
 
+// Appends first + i for each bit i of the mask, and returns the new count. It may write a whole
+// vector's worth past the count.
+BAYESLEAPS_INLINE int append_lanes(unsigned mask, int first, int* list, int count) {
+#if defined(__AVX512F__)
+  const __m256i numbers =
+      _mm256_add_epi32(_mm256_set1_epi32(first), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(list + count),
+                      _mm256_maskz_compress_epi32(mask, numbers));
+  return count + count_lanes(mask);
+#else
+  BAYESLEAPS_UNROLL
+  for (int lane = 0; lane < kLanes; ++lane) {
+    list[count] = first + lane;
+    count += static_cast<int>((mask >> lane) & 1U);
+  }
+  return count;
+#endif
+}
+
 template <class Combine>
 BAYESLEAPS_INLINE double fold(Vec x, Combine combine) {
 #if defined(__AVX512F__)

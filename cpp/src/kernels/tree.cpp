@@ -7,8 +7,6 @@ extern "C" double tune[32];
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
 
-// Frames up to this wide get loops of a length known at compile time.
-constexpr int kWidestUnrolled = 6 * kLanes;
 // Work is counted in rough processor cycles.
 constexpr double kWorkBetweenPolls = 1e5;
 

@@ -11,176 +11,205 @@ extern "C" double tune[32];
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
 
+template <int Width>
 class Relaxation {
  public:
-  Relaxation(Node& node, double penalty, Arena& arena, double& work)
+  BAYESLEAPS_INLINE Relaxation(Node& node, double penalty, Arena& arena)
       : node_(node),
         frame_(*node.frame),
-        width_(frame_.width),
         arena_(arena),
-        work_(work),
         penalty_(penalty),
-        u_(arena.take(width_)),
-        residual_(arena.take(width_)),
-        threshold_(arena.take(width_)),
-        scores_(arena.take(width_)) {
+        u_(arena.take(width())) {
     if (node.cached_columns == nullptr) {
-      node.cached_columns = arena.take<double*>(width_);
-      __builtin_memset(static_cast<void*>(node.cached_columns), 0, sizeof(double*) * width_);
+      node.cached_columns = arena.take<double*>(width());
+      for (int i = 0; i < width(); ++i) node.cached_columns[i] = nullptr;
     }
-    for (int i = 0; i < width_; i += kLanes) {
+    residual_ = arena.take(6 * width());
+    threshold_ = residual_ + width();
+    scores_ = threshold_ + width();
+    over_curvature_ = scores_ + width();
+    over_whole_ = over_curvature_ + width();
+    support_ = reinterpret_cast<int*>(over_whole_ + width());
+    int count = 0;
+    for (int i = 0; i < width(); i += kLanes) {
       const Vec open = at(node.open + i);
-      at(u_ + i) = node.multipliers == nullptr ? Vec{} : at(node.multipliers + i) * open;
-      at(residual_ + i) = at(node.forward.cross + i);
+      const Vec whole = at(node.forward.diagonal + i);
+      const Vec curvature = whole - at(frame_.diagonal + i);
+      const Vec over_both = 1 / (whole * curvature);
+      const Vec u = at(u_ + i) =
+          node.multipliers == nullptr ? Vec{} : at(node.multipliers + i) * open;
+      at(over_curvature_ + i) = open > 0 ? whole * over_both : Vec{};
+      at(over_whole_ + i) = open > 0 ? curvature * over_both : Vec{};
       at(threshold_ + i) = open > 0 ? square_root(penalty * at(frame_.diagonal + i)) : splat(1e150);
+      at(residual_ + i) = at(node.forward.cross + i);
+      count = append_lanes(at_least(u * u, splat(1e-300)), i, support_, count);
     }
     node.multipliers = u_;
-    for (int i = 0; i < width_; i += kLanes) {
-      for (unsigned used = at_least(at(u_ + i) * at(u_ + i), splat(1e-300)); used != 0;
-           used &= used - 1) {
-        const int j = i + __builtin_ctz(used);
-        move(j, u_[j]);
-      }
+    for (int entry = 0; entry < count; ++entry) move(support_[entry], u_[support_[entry]]);
+  }
+
+  // Only the columns whose update would matter. They are listed first, so that the one loop that
+  // follows has a single exit to mispredict.
+  BAYESLEAPS_INLINE void sweep() {
+    int count = 0;
+    for (int i = 0; i < width(); i += kLanes) {
+      const Vec step =
+          minimiser<Vec>([&](const double* values) { return at(values + i); }) - at(u_ + i);
+      count = append_lanes(
+          at_least(step * step * at(node_.forward.diagonal + i), splat(tune[10] * penalty_)), i,
+          support_, count);
+    }
+    for (int entry = 0; entry < count; ++entry) {
+      const int j = support_[entry];
+      const double u = minimiser<double>([&](const double* values) { return values[j]; });
+      move(j, u - u_[j]);
+      u_[j] = u;
     }
   }
 
-  void sweep() {
-    for (int i = 0; i < width_; i += kLanes) {
-      const Vec residual = at(residual_ + i);
-      unsigned active = at_least(residual * residual, at(threshold_ + i) * at(threshold_ + i)) |
-                        at_least(at(u_ + i) * at(u_ + i), splat(1e-300));
-      for (; active != 0; active &= active - 1) update(i + __builtin_ctz(active));
-    }
-  }
-
-  // The bound's constant, with the scores ready for take_best().
-  double score() {
+  // The bound's constant. The relaxation's least RSS plus penalties lies from `lower` to `upper`.
+  BAYESLEAPS_INLINE double score(double& lower, double& upper) {
     Vec quadratic{};
     Vec primal{};
     Vec excess{};
-    for (int i = 0; i < width_; i += kLanes) {
+    for (int i = 0; i < width(); i += kLanes) {
       const Vec u = at(u_ + i);
       const Vec residual = at(residual_ + i);
       const Vec cross = at(node_.forward.cross + i);
       const Vec diagonal = at(frame_.diagonal + i);
       quadratic += u * (cross - residual);
-      const Vec scores = at(scores_ + i) = residual * residual / diagonal * at(node_.open + i);
+      const Vec scores = at(scores_ + i) = residual * residual * (at(node_.open + i) / diagonal);
       excess += larger(scores - penalty_, Vec{});
       const Vec size = diagonal * u * u;
       primal += (size > penalty_ ? size + penalty_ : 2 * larger(u, -u) * at(threshold_ + i)) -
                 (u * (cross + residual));
     }
     const double constant = node_.forward.rss - sum(quadratic);
-    lower_ = constant - sum(excess);
-    upper_ = node_.forward.rss + sum(primal);
+    lower = constant - sum(excess);
+    upper = node_.forward.rss + sum(primal);
     return constant;
   }
-  // The relaxation's least RSS plus penalties lies between these.
-  [[nodiscard]] double lower() const { return lower_; }
-  [[nodiscard]] double upper() const { return upper_; }
+
   [[nodiscard]] const double* scores() const { return scores_; }
+  [[nodiscard]] BAYESLEAPS_INLINE int width() const { return width_of<Width>(frame_); }
+  [[nodiscard]] double work() const {
+    return (moves_ * (25 + (0.12 * width()))) +
+           (fetches_ * (15 + (0.07 * (node_.forward.pivots + 1) * width())));
+  }
 
  private:
-  BAYESLEAPS_INLINE void update(int j) {
-    const double whole = node_.forward.diagonal[j];
-    const double curvature = whole - frame_.diagonal[j];
-    const double pull = residual_[j] + (curvature * u_[j]);
-    const double size = __builtin_fabs(pull);
-    // The perspective penalty is linear, then quadratic: the minimiser is the lesser of the two.
-    const double u = __builtin_copysign(
-        larger(0.0, smaller((size - threshold_[j]) * (1 / curvature), size * (1 / whole))), pull);
-    move(j, u - u_[j]);
-    u_[j] = u;
+  // The perspective penalty is linear and then quadratic, and the minimiser is the lesser of the
+  // two.
+  template <class T, class Read>
+  [[nodiscard]] BAYESLEAPS_INLINE T minimiser(Read read) const {
+    const T pull =
+        read(residual_) + ((read(node_.forward.diagonal) - read(frame_.diagonal)) * read(u_));
+    const T quadratic = pull * read(over_whole_);
+    const T above = (pull - read(threshold_)) * read(over_curvature_);
+    const T below = (pull + read(threshold_)) * read(over_curvature_);
+    return larger(smaller(above, quadratic), smaller(larger(below, quadratic), T{}));
   }
 
   BAYESLEAPS_INLINE void move(int j, double step) {
     double*& column = node_.cached_columns[j];
     if (column == nullptr) {
-      column = arena_.take(width_);
-      lazy_row<0>(frame_.gram, node_.forward.pivots, j, width_, width_, column);
+      column = arena_.take(width());
+      lazy_row<Width>(frame_.gram, node_.forward.pivots, j, width(), width(), column);
       Vec& near = at(column + (j & -kLanes));
       near = lane_numbers() == (j & (kLanes - 1)) ? near - frame_.diagonal[j] : near;
-      work_ += (node_.forward.pivots + 1) * width_ * 0.07 + 15;
+      ++fetches_;
     }
     const double* values = column;
     double* residual = residual_;
-    for (int i = 0, end = width_; i < end; i += kLanes) at(residual + i) -= step * at(values + i);
-    work_ += width_ * 0.12 + 25;
+    for (int i = 0, end = width(); i < end; i += kLanes) at(residual + i) -= step * at(values + i);
+    ++moves_;
   }
 
   Node& node_;
-  const Frame& frame_;
-  int width_;
+  const Frame frame_;
   Arena& arena_;
-  double& work_;
   double penalty_;
   double* u_;
   double* residual_;
   double* threshold_;
   double* scores_;
-  double lower_ = 0;
-  double upper_ = 0;
+  double* over_curvature_;
+  double* over_whole_;
+  int* support_;
+  int moves_ = 0;
+  int fetches_ = 0;
 };
 
-// The largest score below `ceiling`, and how many reach it.
-BAYESLEAPS_INLINE double next_largest(const double* scores, int width, double ceiling, int& reach) {
-  Vec best{};
-  for (int i = 0; i < width; i += kLanes)
-    best = larger(best, at(scores + i) < ceiling ? at(scores + i) : Vec{});
-  const double value = largest(best);
-  reach = 0;
-  for (int i = 0; i < width; i += kLanes)
-    reach += count_lanes(at_least(at(scores + i), splat(value)));
-  return value;
+// Writes the largest `count` scores in order, each rounded up a little. Their low bits carry their
+// columns, so that no two are equal.
+BAYESLEAPS_INLINE void take_largest(const double* scores, int width, int count, double* out) {
+  constexpr std::int64_t kColumnBits = 0xfff;
+  double ceiling = __builtin_inf();
+  for (int t = 0; t < count; ++t) {
+    Vec best{};
+    for (int i = 0; i < width; i += kLanes) {
+      const Vec keys =
+          from_bits((bits_of(at(scores + i) + 1e-200) | kColumnBits) + lane_numbers() + i);
+      best = larger(best, keys < ceiling ? keys : Vec{});
+    }
+    out[t] = ceiling = largest(best);
+  }
+}
+
+template <int Width>
+int apply_at_width(Node& node, const double* limits, Arena& arena, int* useless, double& work) {
+  if constexpr (Width > kWidestUnrolled) {
+    return apply_at_width<0>(node, limits, arena, useless, work);
+  } else if (Width > 0 && node.frame->width != Width) {
+    return apply_at_width<Width == 0 ? 0 : Width + kPadding>(node, limits, arena, useless, work);
+  } else {
+    const int most = node.most;
+    const double penalty = larger(limits[1] - limits[2], 1e-12 * node.forward.rss);
+    double target = -1;
+    for (int t = 1; t <= most; ++t) target = larger(target, limits[t] + (t * penalty));
+
+    Relaxation<Width> relaxation(node, penalty, arena);
+    const int width = relaxation.width();
+    double constant = 0;
+    double lower = 0;
+    double upper = 0;
+    for (int sweep = 0; sweep < tune[5]; ++sweep) {
+      relaxation.sweep();
+      constant = relaxation.score(lower, upper);
+      work += 80 + (2 * width);
+      if (lower >= target || upper - lower < (tune[6] * (target - upper)) + (tune[7] * penalty))
+        break;
+    }
+    work += relaxation.work();
+    if (lower >= target) return node.most = 0;
+    if (target - lower > tune[8] * penalty) return 0;
+
+    // A model of t columns that holds column j scores at most s_j plus the best t - 1.
+    double* best = Arena(arena).take(most);
+    take_largest(relaxation.scores(), width, most, best);
+    work += most * (30 + (0.3 * width));
+    double needed_score = __builtin_inf();
+    node.most = 0;
+    for (int t = 1; t <= most; constant -= best[t - 1], ++t) {
+      if (constant - best[t - 1] >= limits[t]) continue;
+      node.most = t;
+      needed_score = smaller(needed_score, constant - limits[t]);
+    }
+    int count = 0;
+    for (int i = 0; i < width && node.most > 0; i += kLanes) {
+      count = append_lanes(at_least(splat(needed_score), at(relaxation.scores() + i)) &
+                               at_least(at(node.open + i), splat(1)),
+                           i, useless, count);
+    }
+    return count;
+  }
 }
 
 }  // namespace
 
 int apply_bound(Node& node, const double* limits, Arena& arena, int* useless, double& work) {
-  const int width = node.frame->width;
-  if (!arena.has(static_cast<double>(node.undecided + 8) * width)) return 0;
-  const int most = node.most;
-  const double penalty =
-      larger(smaller(limits[1], node.forward.rss) - smaller(limits[2], node.forward.rss),
-             larger(limits[1] - limits[2], 1e-12 * node.forward.rss));
-  double target = -1;
-  for (int t = 1; t <= most; ++t) target = larger(target, limits[t] + (t * penalty));
-
-  Relaxation relaxation(node, penalty, arena, work);
-  double constant = 0;
-  for (int sweep = 0; sweep < tune[5]; ++sweep) {
-    relaxation.sweep();
-    constant = relaxation.score();
-    work += 80 + width * 2;
-    if (relaxation.lower() >= target) {
-      node.most = 0;
-      return 0;
-    }
-    if (relaxation.upper() - relaxation.lower() <
-        tune[6] * (target - relaxation.upper()) + tune[7] * penalty)
-      break;
-  }
-
-  // A model of t columns that holds column j scores at most s_j plus the best t - 1.
-  double needed_score = __builtin_inf();
-  double score = __builtin_inf();
-  node.most = 0;
-  for (int t = 1, reach = 0; t <= most; ++t) {
-    if (t > reach) score = next_largest(relaxation.scores(), width, score, reach);
-    if (!(constant - score >= limits[t])) {
-      node.most = t;
-      needed_score = smaller(needed_score, constant - limits[t]);
-    }
-    constant -= score;
-    work += 30 + width * 0.3;
-  }
-  int count = 0;
-  for (int i = 0; i < width && node.most > 0 && needed_score > 0; i += kLanes) {
-    unsigned found = at_least(splat(needed_score), at(relaxation.scores() + i)) &
-                     at_least(at(node.open + i), splat(1));
-    for (; found != 0; found &= found - 1) useless[count++] = i + __builtin_ctz(found);
-  }
-  return count;
+  if (!arena.has(static_cast<double>(node.undecided + 12) * node.frame->width)) return 0;
+  return apply_at_width<kPadding>(node, limits, arena, useless, work);
 }
 
 }  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

@@ -9,6 +9,9 @@
 
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 
+// Frames up to this wide get loops of a length known at compile time.
+inline constexpr int kWidestUnrolled = 8 * kLanes;
+
 inline constexpr int padded(int count) { return (count + kPadding - 1) / kPadding * kPadding; }
 
 // A stack of aligned memory. Whoever takes from it resets `top` afterwards.

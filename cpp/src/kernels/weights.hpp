@@ -102,6 +102,10 @@ struct Flips {
   int* doubtful;
 };
 
+// A column's conditional inclusion probability, its square, its rate of flipping, and that rate
+// with the sign of the change.
+enum StepSum : std::uint8_t { kInclusion, kInclusionSquared, kFlux, kDrift, kStepSums };
+
 // One step of a jump process that flips column j at rate
 //     pace[j] * ((1 if it is in, else ratio) + exploration * (1 + ratio)),
 // and has one more event at a constant rate.
@@ -113,10 +117,11 @@ struct Step {
   double exploration;
   double event_rate;
   double uniform;
-  double* scratch;  // Two rows.
-  // The mean time in this state, and that times each column's conditional inclusion, are added.
+  double* scratch;  // Three rows.
+  // The mean time in this state is added to `time`. That times each column's StepSum is added to
+  // the rows of `sums`.
   double* time;
-  double* inclusion;
+  double* sums;
 };
 
 }  // namespace bayesleaps::kernels

@@ -201,7 +201,8 @@ std::optional<Enumerated> enumerate(const LinearTarget& target, double tol, doub
   double work_power = 0.5;
   std::optional<Tally> last;
   for (double last_threshold = 0;;) {
-    auto tally = enumeration.run(pass, budget, expected_work);
+    auto tally =
+        enumeration.run(pass, last || models <= budget ? budget : budget / 30, expected_work);
     if (getenv("TV") && tally)
       printf("theta %.3g error %.3g work %.3g (expected %.3g) models %.3g nodes %.3g t=%.2f\n",
              pass.threshold, error_of(*tally), tally->work, expected_work, 1.0 * tally->models,

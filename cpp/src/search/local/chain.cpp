@@ -12,7 +12,7 @@ constexpr std::size_t kMostDraws = 1024;
 
 void Chain::clear_sums(int terms) {
   time = 0;
-  inclusion.assign(terms, 0);
+  for (auto& sum : sums) sum.assign(terms, 0);
   size_ticks.clear();
   draws.clear();
   stride = 1;
@@ -46,23 +46,30 @@ void Chain::try_jump(const Indices& terms, Walker& walker) {
   if (!walker.flip_all(terms) || walker.score() < needed) walker.restore();
 }
 
+void Chain::advance(const ChainPlan& plan, int tick_count, Walker& walker, Monitor& monitor) {
+  const int rounds = plan.chance.empty() ? 1 : (tick_count + (int)tune[28] - 1) / (int)tune[28];
+  for (int round = 0; round < rounds && (ticks == 0 || !monitor.should_stop()); ++round) {
+    advance_in_one_set(plan, tick_count / rounds, walker, monitor);
+  }
+}
+
 // Given the working set, the posterior is the old one with each term's odds divided by its chance
 // of being there. Drawing the set anew at a tick is a Gibbs step on the two together.
-void Chain::advance(const ChainPlan& plan, int tick_count, Walker& walker, Monitor& monitor) {
+void Chain::advance_in_one_set(const ChainPlan& plan, int tick_count, Walker& walker,
+                               Monitor& monitor) {
   const Indices terms = choose_working_set(plan, walker.space());
   if (terms != walker.selected() || walker.width() == 0) walker.select(terms);
   walker.move_to(model);
   const int width = walker.width();
-  Block rows(5, width);
+  Block rows(5 + kernels::kStepSums, width);
   double* pace = rows[0];
   double* boost = rows[1];
-  double* sums = rows[2];
   for (const int term : terms) {
     pace[walker.place_of(term)] = plan.pace[term];
     if (!plan.chance.empty()) boost[walker.place_of(term)] = -std::log2(plan.chance[term]);
   }
   kernels::Step step{nullptr,        nullptr, pace,    width, tune[23] / width,
-                     plan.tick_rate, 0,       rows[3], &time, sums};
+                     plan.tick_rate, 0,       rows[2], &time, rows[5]};
   const auto take_step = kernels::table().take_step;
   const std::int64_t steps_between_polls = walker.steps_between_polls();
   for (int tick = 0; tick < tick_count;) {
@@ -85,7 +92,9 @@ void Chain::advance(const ChainPlan& plan, int tick_count, Walker& walker, Monit
       try_jump(plan.jumps[random.below(length(plan.jumps))], walker);
     record_tick(walker);
   }
-  for (const int term : terms) inclusion[term] += sums[walker.place_of(term)];
+  for (int kind = 0; kind < kernels::kStepSums; ++kind) {
+    for (const int term : terms) sums[kind][term] += rows[5 + kind][walker.place_of(term)];
+  }
 }
 
 }  // namespace bayesleaps

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <unordered_map>
 #include <vector>
 
+#include "kernels/weights.hpp"
 #include "search/local/walker.hpp"
 #include "support/monitor.hpp"
 #include "support/random.hpp"
@@ -31,8 +32,8 @@ struct Chain {
   Random random;
 
   double time = 0;
-  // For each term, the time integral of its conditional inclusion probability.
-  std::vector<double> inclusion;
+  // For each term, time integrals of each kernels::StepSum.
+  std::array<std::vector<double>, kernels::kStepSums> sums;
   std::vector<double> size_ticks;
   // Every `stride`-th tick's model and log score.
   std::vector<std::pair<Indices, double>> draws;
@@ -41,10 +42,11 @@ struct Chain {
   std::int64_t steps = 0;
 
   void clear_sums(int terms);
-  // Runs for so many ticks in one working set, or until the monitor stops it.
+  // Runs for so many ticks, or until the monitor stops it.
   void advance(const ChainPlan& plan, int tick_count, Walker& walker, Monitor& monitor);
 
  private:
+  void advance_in_one_set(const ChainPlan& plan, int tick_count, Walker& walker, Monitor& monitor);
   Indices choose_working_set(const ChainPlan& plan, const ModelSpace& space);
   void record_tick(Walker& walker);
   void try_jump(const Indices& terms, Walker& walker);

@@ -9,7 +9,7 @@ constexpr std::size_t kMostWaiting = 100'000;
 constexpr std::size_t kMostSeen = 4'000'000;
 constexpr int kExpansionsPerStep = 16;
 // Most trees are done by then.
-constexpr double kQuietSeconds = 0.004;
+constexpr double kQuietSeconds = 0.02;
 
 }  // namespace
 
@@ -95,9 +95,9 @@ void Explorer::step() {
 void Explorer::take_turn() {
   for (double now = monitor_.seconds(); !monitor_.should_stop();) {
     const bool fruitful = steps_ < 100 + (2 * steps_at_last_find_);
-    const double share =
-        fruitful ? (now < 0.1 && monitor_.share_of_time() < 0.05 ? 0.1 : 0.5) : 0.01;
-    if (seconds_ >= share * (now - kQuietSeconds)) return;
+    const bool pressed = monitor_.share_of_time() > 0.05;
+    const double share = !fruitful ? 0.01 : pressed || now > 1 ? 0.5 : 0.05;
+    if (seconds_ >= share * (now - (pressed ? 0 : kQuietSeconds))) return;
     step();
     const double before = std::exchange(now, monitor_.seconds());
     seconds_ += now - before;

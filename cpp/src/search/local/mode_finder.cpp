@@ -28,6 +28,14 @@ bool needs_working_sets(const ModelSpace& space) {
   return length(space.root().open) > kWorkingTerms && !space.graph().has_heredity;
 }
 
+Indices highest(Indices terms, const std::vector<double>& values, int count) {
+  if (count >= length(terms)) return terms;
+  std::nth_element(terms.begin(), terms.begin() + count, terms.end(),
+                   [&](int a, int b) { return std::pair(values[a], b) > std::pair(values[b], a); });
+  terms.resize(count);
+  return terms;
+}
+
 void for_each_removal(Walker& walker, const std::function<void(const double*, double, int)>& act) {
   walker.save();
   for (const int term : walker.terms()) {
@@ -73,25 +81,19 @@ ModeFinder::ModeFinder(Walkers& walkers, Monitor& monitor, std::uint64_t seed)
       monitor_(monitor),
       space_(walkers[0].space()),
       random_(seed, 0),
-      working_set_(sorted(joined(space_.root().in, space_.root().open))),
-      promise_(space_.terms(), -kInfinity) {}
+      working_set_(sorted(joined(space_.root().in, space_.root().open))) {}
 
 void ModeFinder::widen(const Indices& model) {
   if (!needs_working_sets(space_)) return;
-  const Scan scan = scan_terms(model, walkers_, monitor_);
-  // Earlier scans keep a say, by rank: their scores were against other models.
-  Indices ranked = space_.root().open;
-  const int count = std::min(length(ranked), std::max(kWorkingTerms, 2 * length(model)));
-  const auto keep_best = [&](const std::vector<double>& by, int kept) {
-    std::nth_element(ranked.begin(), ranked.begin() + kept - 1, ranked.end(),
-                     [&](int a, int b) { return std::pair(by[a], b) > std::pair(by[b], a); });
-    return Indices(ranked.begin(), ranked.begin() + kept);
-  };
-  working_set_ =
-      joined(model, joined(keep_best(promise_, count / 2), keep_best(scan.promise, count)));
+  const Indices& open = space_.root().open;
+  const int count = std::max(kWorkingTerms / 2, 2 * length(model));
+  // The last scan keeps a say, by rank: its scores were against another model.
+  const Scan earlier = std::exchange(scan_, scan_terms(model, walkers_, monitor_));
+  working_set_ = joined(model, highest(open, scan_.promise, count));
+  if (!earlier.promise.empty())
+    working_set_ = joined(working_set_, highest(open, earlier.promise, count / 2));
   for (const ScoredModel& mode : modes_) working_set_ = joined(working_set_, mode.terms);
   working_set_ = sorted(working_set_);
-  promise_ = scan.promise;
 }
 
 Walker& ModeFinder::walker_at(const Indices& model) {

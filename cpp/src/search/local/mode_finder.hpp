@@ -38,6 +38,9 @@ struct Scan {
 };
 Scan scan_terms(const Indices& model, Walkers& walkers, Monitor& monitor);
 
+// The `count` terms with the highest values, in no order.
+Indices highest(Indices terms, const std::vector<double>& values, int count);
+
 // Calls act(log_ratios, base, removed) with the walker one term short of its model, for each of its
 // terms. `base` is that score less the model's, and `removed` the term's place.
 void for_each_removal(Walker& walker, const std::function<void(const double*, double, int)>& act);
@@ -57,7 +60,7 @@ class ModeFinder {
   // Best first. Empty only if the prior allows no model that was reached.
   [[nodiscard]] const std::vector<ScoredModel>& modes() const { return modes_; }
   [[nodiscard]] const Indices& working_set() const { return working_set_; }
-  [[nodiscard]] const std::vector<double>& promise() const { return promise_; }
+  [[nodiscard]] const Scan& last_scan() const { return scan_; }
   // How many terms of the best mode have not yet been knocked out.
   [[nodiscard]] int untried_terms() const { return length(untried_); }
 
@@ -73,7 +76,7 @@ class ModeFinder {
   const ModelSpace& space_;
   Random random_;
   Indices working_set_;
-  std::vector<double> promise_;
+  Scan scan_;
   std::vector<ScoredModel> modes_;
   Indices untried_;
 };

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "search/local/chain.hpp"
+#include "search/local/estimates.hpp"
 extern "C" double tune[32];
 
 namespace bayesleaps {
@@ -63,7 +64,8 @@ class Sampler {
     plan_.pace.assign(space_.terms(), 1);
     plan_.tick_rate = (length(best_mode()) + 2) / tune[25];
     if (needs_working_sets(space_)) {
-      for (const double promise : finder_.promise()) interest_.push_back(probability(promise));
+      interest_.resize(space_.terms());
+      note_interest(finder_.last_scan());
       set_chances();
     }
     for (int stage = 0; stage < 2; ++stage) {
@@ -78,8 +80,7 @@ class Sampler {
     Findings out;
     for (double done = 0, wanted = 4 * kWarmUpTicks;;) {
       // Short rounds keep the chains level, whenever they are stopped.
-      const double ticks =
-          std::min(wanted - done, plan_.chance.empty() ? 4096.0 : 1.0 * kWarmUpTicks);
+      const double ticks = std::min(wanted - done, std::max(4.0 * kWarmUpTicks, done / 8));
       advance(static_cast<int>(std::ceil(ticks)));
       done += ticks;
       const bool stopped = monitor_.should_stop();
@@ -105,8 +106,7 @@ class Sampler {
 
   void advance(int ticks) {
     parallel_for(monitor_, kChains, [&](int chain, int worker) {
-      if (chains_[chain].ticks == 0 || !monitor_.should_stop())
-        chains_[chain].advance(plan_, ticks, walkers_[worker], monitor_);
+      chains_[chain].advance(plan_, ticks, walkers_[worker], monitor_);
     });
   }
 
@@ -131,6 +131,16 @@ class Sampler {
     plan_.jumps.assign(jumps.begin(), jumps.end());
   }
 
+  // A term that could stand in for another has low odds beside it, and may still be probable.
+  void note_interest(const Scan& scan) {
+    for (const int term : space_.root().open)
+      interest_[term] = std::max(interest_[term], probability(scan.odds[term]) / 2);
+    for (const int term :
+         highest(space_.root().open, scan.promise, 8 + (2 * length(best_mode())))) {
+      interest_[term] = std::max(interest_[term], probability(scan.promise[term]) / 2);
+    }
+  }
+
   void set_chances() {
     const auto size_at = [&](double boost) {
       double size = 0;
@@ -138,8 +148,8 @@ class Sampler {
       return size;
     };
     double boost = kBoost;
-    while (boost > 1 && size_at(boost) > 256 + (4 * length(best_mode()))) boost *= 0.8;
-    const double floor = kOccasionalTerms / 2 / length(space_.root().open);
+    while (boost > 1 && size_at(boost) > tune[29] + (3 * length(best_mode()))) boost *= 0.8;
+    const double floor = tune[30] / length(space_.root().open);
     plan_.chance.assign(space_.terms(), 1);
     for (const int term : space_.root().open)
       plan_.chance[term] = std::min(1.0, floor + (boost * interest_[term]));
@@ -163,17 +173,14 @@ class Sampler {
     if (plan_.chance.empty()) return;
     constexpr int kScans = 4;
     std::vector<double> seen(space_.terms());
-    std::vector<double> promised(space_.terms());
+    for (int term = 0; term < space_.terms(); ++term)
+      interest_[term] = std::max(interest_[term] / 4, so_far.inclusion[term]);
     for (int i = 0; i < kScans; ++i) {
       if (in_a_hurry()) return;
       const Scan scan = scan_terms(chains_[scans_++ % kChains].model, walkers_, monitor_);
-      for (int term = 0; term < space_.terms(); ++term) {
+      for (int term = 0; term < space_.terms(); ++term)
         seen[term] += probability(scan.odds[term]) / kScans;
-        promised[term] += probability(scan.promise[term]) / kScans;
-      }
-    }
-    for (int term = 0; term < space_.terms(); ++term) {
-      interest_[term] = std::max({interest_[term] / 2, promised[term], so_far.inclusion[term]});
+      note_interest(scan);
     }
     scanned_ = seen;
     set_chances();
@@ -181,32 +188,17 @@ class Sampler {
 
   // Returns the largest standard error.
   double estimate(Findings& out) const {
-    const int terms = space_.terms();
-    out.chain_inclusion.clear();
-    out.inclusion.assign(terms, 0);
-    out.inclusion_error.assign(terms, 0);
-    for (const Chain& chain : chains_) {
-      std::vector<double>& own = out.chain_inclusion.emplace_back(chain.inclusion);
-      for (double& value : own) value = chain.time > 0 ? value / chain.time : 0;
-      for (const int term : chain.time > 0 ? space_.root().in : chain.model) own[term] = 1;
-      for (int term = 0; term < terms; ++term) out.inclusion[term] += own[term] / kChains;
-    }
-    const bool too_short = std::any_of(chains_.begin(), chains_.end(),
-                                       [](const Chain& chain) { return chain.ticks < 8; });
+    estimate_inclusion(chains_, space_, out);
     double largest = 0;
     for (const int term : space_.root().open) {
-      double spread = 0;
-      for (const auto& own : out.chain_inclusion) spread += square(own[term] - out.inclusion[term]);
-      // The SD of Student's t, which allows for the error in the spread itself.
-      double error = std::sqrt(spread / (kChains * (kChains - 3)));
+      double& error = out.inclusion_error[term];
       if (!scanned_.empty() && plan_.chance[term] < kRareChance && out.inclusion[term] < 1e-3) {
         out.inclusion[term] = scanned_[term];
         error = std::max(error, scanned_[term]);
       }
-      out.inclusion_error[term] = too_short ? kNotANumber : error;
-      largest = std::max(largest, error);
+      largest = std::isnan(error) ? kInfinity : std::max(largest, error);
     }
-    return too_short ? kInfinity : largest;
+    return largest;
   }
 
   // Half the chains name the best models. The other half, being independent of that choice, tell

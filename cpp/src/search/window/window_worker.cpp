@@ -74,6 +74,8 @@ void WindowWorker::begin(Branch branch) {
   }
   in_bonus_ = space_.log_odds(branch_.in);
   version_ = -1;
+  live_sizes_ = most_;
+  least_rss_ = 0;
 }
 
 void WindowWorker::refresh_limits() {
@@ -84,8 +86,10 @@ void WindowWorker::refresh_limits() {
     needed_[size] =
         space_.log_size(size) == -kInfinity ? kInfinity : needed_[size] - space_.log_size(size);
   }
-  for (int t = 1; t <= most_ && limits_by_size_; ++t) {
+  // Limits only fall, so a size that is out of reach stays so.
+  for (int t = live_sizes_; t >= 1 && limits_by_size_; --t) {
     limits_[t] = rss_limits_(in_columns_ + t, needed_[space_.has_groups() ? 0 : in_columns_ + t]);
+    if (t == live_sizes_ && limits_[t] < least_rss_) --live_sizes_;
   }
 }
 
@@ -156,8 +160,10 @@ void WindowWorker::record(const int* path, int depth, double rss) {
   if (limits_by_size_ && rss > limits_[depth]) return;
   Indices terms = terms_on(path, depth);
   // The last step tries single columns, which may be only part of a term.
+  const std::int64_t version = kept_.version();
   if (space_.count_columns(terms) == in_columns_ + depth) offer(std::move(terms));
-  refresh_limits();
+  // While each model beats the last, as on the first way down, new limits would be wasted.
+  if (kept_.version() == version) refresh_limits();
 }
 
 void WindowWorker::hand_off(const kernels::Position& position, int column, bool in) {
@@ -255,7 +261,7 @@ void WindowWorker::search_bounded() {
   tree.inverse = matrices_.inverse[0];
   tree.coefficients = matrices_.coefficients[0];
   tree.rss_in = factor_.rss_in() - gram_slack - factor_slack;
-  tree.rss_all = rss_all - gram_slack - factor_slack;
+  least_rss_ = tree.rss_all = rss_all - gram_slack - factor_slack;
   const Eigen::VectorXd diagonal = matrices_.gram.matrix().diagonal();
   tree.gram_diagonal = diagonal.data();
   run_kernel(tree);

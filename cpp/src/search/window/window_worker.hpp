@@ -73,6 +73,8 @@ class WindowWorker final : public TreeWorker, private kernels::TreeHost {
   Branch branch_;
   int in_columns_ = 0;
   int most_ = 0;
+  int live_sizes_ = 0;
+  double least_rss_ = 0;
   // Of the terms that are in: their log odds, less half of their log determinant.
   double in_bonus_ = 0;
   // For each open column.
