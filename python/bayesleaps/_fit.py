@@ -9,7 +9,7 @@ from ._design import build_design
 from ._posterior import Posterior
 from ._reduce import Reduced, reduce_design
 from ._watch import Watch
-from .evidence import BIC, Evidence, ZellnerSiow
+from .evidence import BIC, Evidence, GaussianPrior, ZellnerSiow
 from .priors import BetaBinomial, ModelPrior, Uniform
 
 _DATA_DEFAULTS = {
@@ -175,22 +175,27 @@ def _instance(name: str, value: Any, kind: type, default: Any) -> Any:
 def _reduced(given: dict[str, Any], watch: Watch) -> Reduced:
     X, y = given["X"], given["y"]
     options = {name: given[name] for name in _DATA_DEFAULTS}
+    symmetric = isinstance(given["evidence"], GaussianPrior)
     if not isinstance(X, Reduced):
         if y is None:
             raise TypeError("y is missing. Give the response, or the table after a formula.")
-        return reduce_design(build_design(X, y, **options), watch)
+        return reduce_design(build_design(X, y, symmetric=symmetric, **options), watch)
     for name, default in {"y": None, **_DATA_DEFAULTS}.items():
         if not (isinstance(given[name], type(default)) and given[name] == default):
             raise TypeError(f"{name} cannot change once the data is reduced. Give it to reduce.")
+    if symmetric:
+        X._encoder.require_symmetric()
     watch.columns = X._encoder.columns
     return X
 
 
 def _why_not_proven(posterior: Posterior) -> str:
     if posterior.search.method != "window":
+        error = posterior.inclusion_error.max(initial=0)
+        size = f"errors of up to {error:.2g}" if error >= 0 else "unknown errors"
         return (
-            f"The time limit came before tol was met: inclusion probabilities have errors of up to "
-            f"{posterior.inclusion_error.max():.2g}. Raise time_limit or tol."
+            f"The time limit came before tol was met: inclusion probabilities have {size}. "
+            "Raise time_limit or tol."
         )
     if posterior.search.stop_reason == "out_of_reach":
         return (

@@ -87,4 +87,5 @@ def reduce_chunks(
             builder.add(design, watch.options())
             dropped_rows += design.dropped_rows
         assert builder is not None
-        return Reduced(builder.build(), design.encoder, design.always.tolist(), dropped_rows)
+        problem = builder.build(watch.options())
+        return Reduced(problem, design.encoder, design.always.tolist(), dropped_rows)

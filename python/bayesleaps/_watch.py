@@ -81,6 +81,10 @@ class Watch:
     ) -> None:
         if self._bar is not None:
             self._bar.close()
+        raised = self.error or error
+        if isinstance(raised, KeyboardInterrupt):
+            # None where the work had nothing yet that could stand as a result.
+            vars(raised).setdefault("posterior", None)
         if self.error is not None:
             raise self.error from None
         if isinstance(error, _core.InputError):

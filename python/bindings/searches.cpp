@@ -87,7 +87,14 @@ void bind_problems(py::module_& module) {
             unlocked([&] { builder.add(data, run); });
           },
           "design"_a, "options"_a)
-      .def("build", &ProblemBuilder::build, py::call_guard<py::gil_scoped_release>());
+      .def(
+          "build",
+          [](const ProblemBuilder& builder, const py::dict& options) {
+            RunOptions run;
+            read_run(options, run);
+            return unlocked([&] { return builder.build(run); });
+          },
+          "options"_a);
 }
 
 }  // namespace

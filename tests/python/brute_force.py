@@ -1,4 +1,4 @@
-"""The posterior by its definition: every subset fitted on its own. It shares nothing with the core."""
+"""The posterior by its definition: every subset fitted on its own, with nothing from the core."""
 
 import itertools
 import math

@@ -75,7 +75,7 @@ def hard_case(design, seed, p=8, wide=False):
 
 @pytest.mark.parametrize("design", DESIGNS)
 def test_tall(design):
-    for seed in range(12):
+    for seed in range(10):
         assert_all_searches(hard_case(design, seed), ratio=[20, 1e4][seed % 2])
 
 

@@ -31,7 +31,7 @@ class ProblemBuilder {
   explicit ProblemBuilder(int columns, const Terms& terms = {});
   // Nothing of the chunk is kept. A chunk that is refused leaves the builder as it was.
   void add(const Data& chunk, const RunOptions& options = {});
-  [[nodiscard]] Problem build() const;
+  [[nodiscard]] Problem build(const RunOptions& options = {}) const;
 
  private:
   std::shared_ptr<const TallFactor> factor_;

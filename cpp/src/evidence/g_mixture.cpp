@@ -77,8 +77,11 @@ EvidenceFormula::Both GMixture::both(int k, double r) const {
     const double growth = std::exp(stride);
     double t = stride > 0 ? peak.t : peak.t + stride;
     double excess = std::exp(t);
-    for (double term = 1; term > kNegligibleTerm * total; t += stride, excess *= growth) {
-      const double loss = 1 / (1 + least + excess);
+    // With few degrees of freedom left, the mean loss comes from far out in the left tail.
+    for (double term = 1, loss = 1;
+         term > kNegligibleTerm * total || term * loss > kNegligibleTerm * loss_total;
+         t += stride, excess *= growth) {
+      loss = 1 / (1 + least + excess);
       term = std::exp(log_integrand(t, excess, loss) - peak.height);
       total += term;
       loss_total += term * loss;

@@ -15,10 +15,10 @@ constexpr int kMostFactoredColumns = 2000;
 constexpr int kAlwaysFactoredColumns = 64;
 constexpr const char* kNoRows = "there are no rows (with positive weight) to fit";
 
-std::shared_ptr<const Reduction> reduce(const TallFactor& tall, TermGraph graph) {
+std::shared_ptr<const Reduction> reduce(const TallFactor& tall, TermGraph graph, Monitor& monitor) {
   require(tall.rows() > 0, kNoRows);
-  Projection projection = project_tall(tall, graph.forced_columns);
-  return std::make_shared<Reduction>(std::move(graph), std::move(projection));
+  Projection projection = project_tall(tall, graph.forced_columns, monitor);
+  return std::make_shared<Reduction>(std::move(graph), std::move(projection), monitor);
 }
 
 }  // namespace
@@ -35,10 +35,10 @@ Problem::Problem(const Data& data, const Terms& terms, const RunOptions& options
       (optional < rows.kept() && optional <= kMostFactoredColumns)) {
     TallFactor tall(columns, terms);
     tall.add(rows, monitor);
-    reduction_ = reduce(tall, std::move(graph));
+    reduction_ = reduce(tall, std::move(graph), monitor);
   } else {
     Projection projection = project_wide(rows, graph.forced_columns, terms.fit_intercept, monitor);
-    reduction_ = std::make_shared<Reduction>(std::move(graph), std::move(projection));
+    reduction_ = std::make_shared<Reduction>(std::move(graph), std::move(projection), monitor);
   }
 }
 
@@ -56,9 +56,11 @@ void ProblemBuilder::add(const Data& chunk, const RunOptions& options) {
   factor_ = std::move(grown);
 }
 
-Problem ProblemBuilder::build() const {
+Problem ProblemBuilder::build(const RunOptions& options) const {
+  Monitor monitor(options);
   require(factor_->rows() > 0, kNoRows);
-  return Problem(reduce(*factor_, TermGraph(factor_->terms(), length(factor_->frame().shift) - 1)));
+  return Problem(
+      reduce(*factor_, TermGraph(factor_->terms(), length(factor_->frame().shift) - 1), monitor));
 }
 
 }  // namespace bayesleaps

@@ -1,9 +1,9 @@
 #include "factor/projection.hpp"
 
-#include <Eigen/QR>
 #include <utility>
 
 #include "factor/tall_factor.hpp"
+#include "support/memory.hpp"
 #include "support/monitor.hpp"
 #include "support/random.hpp"
 
@@ -21,7 +21,7 @@ double uncentred_norm(const Projection& out, int column, double centred, double 
 // Settles the forced columns, given a factor that begins with the ones (or zeros) and them.
 // Returns their uncentred norms.
 std::vector<double> keep_independent(Triangle& factor, const Indices& forced_columns,
-                                     Projection& out) {
+                                     Projection& out, Monitor& monitor) {
   const Indices candidates = joined({-1}, forced_columns);
   const double sign = std::copysign(1.0, factor[0][0]);
   std::vector<double> magnitudes{std::abs(factor[0][0])};
@@ -30,7 +30,7 @@ std::vector<double> keep_independent(Triangle& factor, const Indices& forced_col
         out, candidates[j], factor.matrix().col(j).segment(1, j).norm(), sign * factor[0][j]));
   }
   std::vector<bool> dependent(candidates.size());
-  for (const auto& removed : factor.remove_dependent(magnitudes, length(candidates))) {
+  for (const auto& removed : factor.remove_dependent(magnitudes, length(candidates), &monitor)) {
     dependent[removed.column] = true;
     if (removed.column > 0) out.redundant.push_back(candidates[removed.column]);
   }
@@ -46,7 +46,7 @@ std::vector<double> keep_independent(Triangle& factor, const Indices& forced_col
 
 // Scales each of the columns to a residual of norm 1, and finds its magnitude.
 void normalise(const Indices& columns, const std::vector<double>& norms,
-               const std::vector<double>& forced_norms, Projection& out) {
+               const std::vector<double>& forced_norms, Projection& out, Monitor& monitor) {
   const int forced = length(out.forced);
   const int first_always = forced > 0 && out.forced[0] < 0 ? 1 : 0;
   const double sign = first_always == 1 ? std::copysign(1.0, out.forced_factor(0, 0)) : 0;
@@ -58,6 +58,7 @@ void normalise(const Indices& columns, const std::vector<double>& norms,
         uncentred_norm(out, column, std::hypot(norm, part.tail(forced - first_always).norm()),
                        first_always == 1 ? sign * part[0] : 0);
     if (forced > first_always) {
+      monitor.throw_if_cancelled();
       const Eigen::VectorXd coefficients =
           out.forced_factor.triangularView<Eigen::Upper>().solve(part);
       involved += coefficients.cwiseAbs().dot(weights);
@@ -80,7 +81,7 @@ Indices all_but(const Indices& forced_columns, int columns) {
 class BorrowedColumns final : public Columns {
  public:
   BorrowedColumns(const Rows& rows, Rows::Frame frame)
-      : x_(rows.data().x), kept_(rows.spread(rows.kept())), frame_(std::move(frame)) {
+      : x_(rows.data().x), kept_(rows.kept_rows()), frame_(std::move(frame)) {
     for (const auto row : kept_) {
       roots_.push_back(std::sqrt(rows.weight(row) / rows.mean_weight()));
       y_.push_back(rows.data().y[row]);
@@ -172,7 +173,8 @@ Eigen::RowVectorXd column_norms(const Block& block) {
 
 // Returns the forced columns' uncentred norms.
 std::vector<double> factor_forced(const Rows& rows, const Indices& forced_columns,
-                                  bool fit_intercept, BorrowedColumns& source, Projection& out) {
+                                  bool fit_intercept, BorrowedColumns& source, Projection& out,
+                                  Monitor& monitor) {
   const int height = source.rows();
   Block raw;
   gather_safely(rows, forced_columns, source.frame(), [&] {
@@ -181,30 +183,28 @@ std::vector<double> factor_forced(const Rows& rows, const Indices& forced_column
     return column_norms(raw);
   });
   out.frame = source.frame();
-  Eigen::MatrixXd all(height, raw.columns() + 1);
-  all << Eigen::Map<const Eigen::VectorXd>(source.roots().data(), height) * (fit_intercept ? 1 : 0),
-      raw.matrix();
-  Block block = Block::from(all);
+  Block all(height, raw.columns() + 1);
+  for (int i = 0; i < height; ++i) all[i][0] = fit_intercept ? source.roots()[i] : 0;
+  all.matrix().rightCols(raw.columns()) = raw.matrix();
+  raw = all;
   Triangle factor;
-  factor.factor(block);
-  std::vector<double> norms = keep_independent(factor, forced_columns, out);
-  const int forced = length(out.forced);
+  factor.factor(raw, &monitor);
+  std::vector<double> norms = keep_independent(factor, forced_columns, out, monitor);
   Indices kept;
   for (const int column : out.forced) {
     kept.push_back(
         static_cast<int>(std::upper_bound(forced_columns.begin(), forced_columns.end(), column) -
                          forced_columns.begin()));
   }
-  const Eigen::HouseholderQR<Eigen::MatrixXd> qr(all(Eigen::all, kept));
-  out.forced_factor = qr.matrixQR().topRows(forced).triangularView<Eigen::Upper>();
-  source.project_out(
-      Block::from(Eigen::MatrixXd(qr.householderQ() * Eigen::MatrixXd::Identity(height, forced))));
+  raw = Block::from(all.matrix()(Eigen::all, kept));
+  source.project_out(orthonormalise(raw, factor, &monitor));
+  out.forced_factor = factor.matrix();
   return norms;
 }
 
 }  // namespace
 
-Projection project_tall(const TallFactor& tall, const Indices& forced_columns) {
+Projection project_tall(const TallFactor& tall, const Indices& forced_columns, Monitor& monitor) {
   Projection out;
   out.rows = tall.rows();
   out.mean_weight = tall.mean_weight();
@@ -218,9 +218,9 @@ Projection project_tall(const TallFactor& tall, const Indices& forced_columns) {
     factor.matrix() = tall.factor();
   } else {
     Block reordered = Block::from(tall.factor()(Eigen::all, order));
-    factor.absorb(reordered);
+    factor.absorb(reordered, &monitor);
   }
-  const std::vector<double> forced_norms = keep_independent(factor, forced_columns, out);
+  const std::vector<double> forced_norms = keep_independent(factor, forced_columns, out, monitor);
   const int forced = length(out.forced);
   out.forced_factor = factor.matrix().topLeftCorner(forced, forced);
   out.forced_part.setZero(forced, columns);
@@ -231,7 +231,7 @@ Projection project_tall(const TallFactor& tall, const Indices& forced_columns) {
       factor.matrix().bottomRightCorner(length(rest), length(rest));
   Eigen::RowVectorXd norms = column_norms(residuals);
   out.magnitudes.resize(columns);
-  normalise(rest, {norms.begin(), norms.end()}, forced_norms, out);
+  normalise(rest, {norms.begin(), norms.end()}, forced_norms, out, monitor);
   norms = (norms.array() > 0).select(norms.cwiseInverse(), 0);
   residuals.matrix().array().rowwise() *= norms.array();
   out.residuals = std::make_shared<StoredColumns>(std::move(residuals));
@@ -241,13 +241,15 @@ Projection project_tall(const TallFactor& tall, const Indices& forced_columns) {
 Projection project_wide(const Rows& rows, const Indices& forced_columns, bool fit_intercept,
                         Monitor& monitor) {
   require(rows.kept() < std::numeric_limits<int>::max(), "X has too many rows for its width");
+  require_memory(4.0 * static_cast<double>(rows.kept()) * length(forced_columns),
+                 "always has too many columns for these rows");
   const auto source = std::make_shared<BorrowedColumns>(rows, rows.guess_frame(fit_intercept));
   Projection out;
   out.rows = rows.kept();
   out.mean_weight = rows.mean_weight();
   out.square = false;
   const std::vector<double> forced_norms =
-      factor_forced(rows, forced_columns, fit_intercept, *source, out);
+      factor_forced(rows, forced_columns, fit_intercept, *source, out, monitor);
 
   const int columns = length(out.frame.shift);
   const Indices rest = all_but(forced_columns, columns);
@@ -282,7 +284,7 @@ Projection project_wide(const Rows& rows, const Indices& forced_columns, bool fi
   });
   monitor.throw_if_cancelled();
   out.frame = source->frame();
-  normalise(rest, norms, forced_norms, out);
+  normalise(rest, norms, forced_norms, out, monitor);
   source->frame() = out.frame;
   out.residuals = source;
   return out;

@@ -33,7 +33,7 @@ struct Projection {
   std::vector<double> fingerprints;
 };
 
-Projection project_tall(const TallFactor& tall, const Indices& forced_columns);
+Projection project_tall(const TallFactor& tall, const Indices& forced_columns, Monitor& monitor);
 // Reads the columns in place whenever they are gathered.
 Projection project_wide(const Rows& rows, const Indices& forced_columns, bool fit_intercept,
                         Monitor& monitor);

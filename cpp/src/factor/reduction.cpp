@@ -12,7 +12,7 @@ bool vanishes(double magnitude) { return !(magnitude * kDependenceTolerance < 1)
 
 }  // namespace
 
-Reduction::Reduction(TermGraph terms, Projection projection)
+Reduction::Reduction(TermGraph terms, Projection projection, Monitor& monitor)
     : graph(std::move(terms)), projection_(std::move(projection)) {
   const int forced = length(projection_.forced);
   if (projection_.rows <= forced) {
@@ -37,21 +37,21 @@ Reduction::Reduction(TermGraph terms, Projection projection)
         "y is an exact combination of the always columns {}; remove the one that leaks it", always);
   }
   dependencies.redundant = projection_.redundant;
-  set_aside_redundant_columns();
+  set_aside_redundant_columns(monitor);
   graph.release_empty_terms();
   lay_out_regressors();
   sample = {static_cast<double>(projection_.rows), static_cast<double>(forced),
             static_cast<double>(regressors.response() + length(dependencies.constant)),
             projection_.frame.scale.back()};
   if (projection_.square) {
-    find_dependent_sets();
+    find_dependent_sets(monitor);
   } else {
     find_duplicates();
   }
 }
 
 // An empty cell, or a full set of dummies in one group, leaves a term with more columns than rank.
-void Reduction::set_aside_redundant_columns() {
+void Reduction::set_aside_redundant_columns(Monitor& monitor) {
   const std::vector<double>& all_magnitudes = projection_.magnitudes;
   const std::vector<Indices> declared = graph.has_heredity ? graph.columns : std::vector<Indices>();
   Block rows;
@@ -73,10 +73,10 @@ void Reduction::set_aside_redundant_columns() {
     }
     rows.reset(projection_.residuals->rows(), length(columns));
     projection_.residuals->gather(columns, rows);
-    triangle.factor(rows);
+    triangle.factor(rows, &monitor);
     std::vector<double> sizes;
     for (const int column : columns) sizes.push_back(all_magnitudes[column]);
-    for (const auto& removed : triangle.remove_dependent(sizes, length(columns))) {
+    for (const auto& removed : triangle.remove_dependent(sizes, length(columns), &monitor)) {
       own = without(own, {columns[removed.column]});
     }
     dependencies.redundant = joined(dependencies.redundant, without(original, own));
@@ -96,7 +96,7 @@ void Reduction::lay_out_regressors() {
   for (const int column : regressors.position) magnitudes.push_back(projection_.magnitudes[column]);
 }
 
-void Reduction::find_dependent_sets() {
+void Reduction::find_dependent_sets(Monitor& monitor) {
   const int count = regressors.response();
   Block rows;
   regressors.gather(index_range(0, count + 1), rows);
@@ -105,12 +105,12 @@ void Reduction::find_dependent_sets() {
       std::is_sorted(regressors.position.begin(), regressors.position.end())) {
     triangle.matrix() = rows.matrix();
   } else {
-    triangle.absorb(rows);
+    triangle.absorb(rows, &monitor);
   }
   // Half of it leaves room for rounding, unless the fit is all but exact.
   const double rss = square(triangle[count][count]);
   if (rss > 1e-6) least_rss = rss / 2;
-  for (const auto& removed : triangle.remove_dependent(magnitudes, count)) {
+  for (const auto& removed : triangle.remove_dependent(magnitudes, count, &monitor)) {
     dependencies.sets.push_back(
         sorted(data_columns_of(joined(removed.involved, {removed.column}))));
   }

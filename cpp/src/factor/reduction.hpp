@@ -13,7 +13,7 @@ namespace bayesleaps {
 // Everything that a search needs of a linear regression, whatever the priors.
 struct Reduction {
   Reduction() = default;
-  Reduction(TermGraph terms, Projection projection);
+  Reduction(TermGraph terms, Projection projection, Monitor& monitor);
 
   TermGraph graph;
   Regressors regressors;
@@ -34,8 +34,8 @@ struct Reduction {
 
  private:
   void lay_out_regressors();
-  void set_aside_redundant_columns();
-  void find_dependent_sets();
+  void set_aside_redundant_columns(Monitor& monitor);
+  void find_dependent_sets(Monitor& monitor);
   void find_duplicates();
 
   Projection projection_;

@@ -29,33 +29,39 @@ Rows::Rows(const Data& data) : data_(data) {
   mean_weight_ = mean_weight_ / static_cast<double>(kept_) * largest;
 }
 
-std::vector<std::ptrdiff_t> Rows::spread(std::ptrdiff_t count) const {
-  const std::ptrdiff_t gap = std::max<std::ptrdiff_t>(1, (kept_ + count - 1) / count);
+std::vector<std::ptrdiff_t> Rows::kept_rows() const {
   std::vector<std::ptrdiff_t> rows;
-  if (data_.weights == nullptr) {
-    for (std::ptrdiff_t row = 0; row < kept_; row += gap) rows.push_back(row);
-    return rows;
+  for (std::ptrdiff_t row = 0; row < data_.x.rows; ++row) {
+    if (weight(row) > 0) rows.push_back(row);
   }
-  for (std::ptrdiff_t row = 0, seen = 0; row < data_.x.rows; ++row) {
-    if (weight(row) > 0 && seen++ % gap == 0) rows.push_back(row);
+  return rows;
+}
+
+std::vector<std::ptrdiff_t> Rows::typical_rows() const {
+  const std::ptrdiff_t count = std::min<std::ptrdiff_t>(kFrameRows, kept_);
+  const double gap = static_cast<double>(kept_) / static_cast<double>(count);
+  std::vector<std::ptrdiff_t> rows;
+  std::ptrdiff_t row = -1;
+  double passed = 0;
+  for (int i = 0; i < count; ++i) {
+    const double position = (i + 0.5) * gap;
+    if (data_.weights == nullptr) row = static_cast<std::ptrdiff_t>(position);
+    while (data_.weights != nullptr && passed < position) passed += weight(++row) / mean_weight_;
+    rows.push_back(row);
   }
   return rows;
 }
 
 Rows::Frame Rows::guess_frame(bool centre) const {
   const int columns = static_cast<int>(data_.x.columns) + 1;
-  const std::vector<std::ptrdiff_t> rows = spread(kFrameRows);
-  double total = 0;
-  for (const auto row : rows) total += weight(row) / mean_weight_;
-  std::vector<double> shares;
-  shares.reserve(rows.size());
-  for (const auto row : rows) shares.push_back(centre ? weight(row) / mean_weight_ / total : 0);
+  const std::vector<std::ptrdiff_t> rows = typical_rows();
+  const double share = centre ? 1.0 / length(rows) : 0;
   Frame frame{std::vector<double>(columns), std::vector<double>(columns)};
   for (int column = 0; column < columns; ++column) {
     double mean = 0;
     double largest = 0;
     for (int i = 0; i < length(rows); ++i) {
-      mean += shares[i] * value(rows[i], column);
+      mean += share * value(rows[i], column);
       largest = std::max(largest, std::abs(value(rows[i], column)));
     }
     frame.shift[column] = mean;

@@ -23,8 +23,7 @@ class Rows {
   [[nodiscard]] double value(std::ptrdiff_t row, int column) const {
     return column == data_.x.columns ? data_.y[row] : data_.x(row, column);
   }
-  // Up to `count` rows of positive weight, evenly spread.
-  [[nodiscard]] std::vector<std::ptrdiff_t> spread(std::ptrdiff_t count) const;
+  [[nodiscard]] std::vector<std::ptrdiff_t> kept_rows() const;
 
   // Shifting by a value near the mean is exact where it matters, when the mean dwarfs the spread.
   // Scaling by a power of two is exact, and keeps squares in range.
@@ -37,6 +36,9 @@ class Rows {
   [[nodiscard]] double reach(int column, double shift) const;
 
  private:
+  // A few rows, evenly spread by weight. A heavy row comes up several times.
+  [[nodiscard]] std::vector<std::ptrdiff_t> typical_rows() const;
+
   Data data_;
   std::ptrdiff_t kept_ = 0;
   double mean_weight_ = 0;

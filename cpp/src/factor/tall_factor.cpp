@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "support/memory.hpp"
 #include "support/monitor.hpp"
 
 namespace bayesleaps {
@@ -34,6 +35,8 @@ void merge(Triangle& into, const Triangle& other, Monitor& monitor) {
 TallFactor::TallFactor(int columns, Terms terms) : terms_(std::move(terms)), columns_(columns) {
   require(columns >= 0 && columns <= kMostColumns,
           "a fit from chunks takes at most 20,000 columns; pass X whole instead");
+  // The reduction and its test for dependent columns hold this many squares at once.
+  require_memory(8 * square(columns), "X has too many columns to reduce to a square factor");
 }
 
 void TallFactor::pack(const Rows& rows, std::ptrdiff_t first, Block& block) const {
@@ -118,10 +121,27 @@ bool TallFactor::rescale_unsafe_columns(const Rows& rows, const Triangle& reduce
   return changed;
 }
 
+// The first chunk may be unlike the rest. A shift that has made a column much longer has rounded it
+// more coarsely than the test for dependence allows.
+bool TallFactor::drop_harmful_shifts(const Triangle& whole) {
+  bool changed = false;
+  for (int column = 0; column <= columns_; ++column) {
+    const double shift = frame_.shift[column] / frame_.scale[column];
+    const double along_ones = whole[0][column + 1];
+    const double centred = whole.matrix().col(column + 1).tail(columns_ + 1).norm();
+    if (std::abs(along_ones) <= 8 * std::hypot(centred, along_ones + (shift * whole[0][0])))
+      continue;
+    if (rows_ > 0) triangle_[0][column + 1] += shift * triangle_[0][0];
+    frame_.shift[column] = 0;
+    changed = true;
+  }
+  return changed;
+}
+
 void TallFactor::add(const Rows& rows, Monitor& monitor) {
   require(rows.data().x.columns == columns_, "every chunk must have the same number of columns");
   if (rows.kept() == 0) return;
-  if (rows_ == 0) {
+  if (frame_.shift.empty()) {
     frame_ = rows.guess_frame(terms_.fit_intercept);
     weight_unit_ = power_of_two_near(rows.mean_weight());
   }
@@ -130,6 +150,7 @@ void TallFactor::add(const Rows& rows, Monitor& monitor) {
   if (rescale_unsafe_columns(rows, reduced)) reduced = reduce(rows, monitor);
   require(reduced.matrix().allFinite(), "the weights span too many orders of magnitude");
   if (rows_ > 0) merge(reduced, triangle_, monitor);
+  if (drop_harmful_shifts(reduced)) return add(rows, monitor);
   triangle_ = std::move(reduced);
   rows_ += rows.kept();
   mean_weight_ += (rows.mean_weight() - mean_weight_) *

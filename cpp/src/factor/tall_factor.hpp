@@ -29,6 +29,7 @@ class TallFactor {
   [[nodiscard]] Triangle reduce(const Rows& rows, Monitor& monitor) const;
   void pack(const Rows& rows, std::ptrdiff_t first, Block& block) const;
   bool rescale_unsafe_columns(const Rows& rows, const Triangle& reduced);
+  bool drop_harmful_shifts(const Triangle& whole);
 
   Terms terms_;
   int columns_;

@@ -1,6 +1,7 @@
 #include "factor/triangle.hpp"
 
 #include <Eigen/Jacobi>
+#include <Eigen/QR>
 
 #include "support/monitor.hpp"
 
@@ -8,7 +9,16 @@ namespace bayesleaps {
 namespace {
 
 constexpr int kRowsAtOnce = 128;
+constexpr int kPanelColumns = 32;
 constexpr double kLeastPivot = 1e-90;
+
+// Overwrites the panel with its Q, and returns its R.
+Eigen::MatrixXd factor_panel(Block& panel) {
+  const Eigen::HouseholderQR<Eigen::MatrixXd> qr(panel.matrix());
+  panel.matrix() =
+      Eigen::MatrixXd(qr.householderQ() * Eigen::MatrixXd::Identity(panel.rows(), panel.columns()));
+  return qr.matrixQR().topRows(panel.columns()).triangularView<Eigen::Upper>();
+}
 
 }  // namespace
 
@@ -58,7 +68,7 @@ bool Triangle::is_dependent(const std::vector<double>& magnitudes, int column) {
   return !(total * kDependenceTolerance < 1) || magnitudes[column] == 0;
 }
 
-int Triangle::first_dependent(const std::vector<double>& magnitudes, int end) {
+int Triangle::first_dependent(const std::vector<double>& magnitudes, int end, Monitor* monitor) {
   // Substitution with absolute values bounds the exact test's sum, without the inverse.
   growth_.assign(magnitudes.begin(), magnitudes.begin() + end);
   int column = 0;
@@ -68,7 +78,7 @@ int Triangle::first_dependent(const std::vector<double>& magnitudes, int end) {
     if (!(bound * kDependenceTolerance < 1)) break;
     for (int j = column + 1; j < end; ++j) growth_[j] += bound * std::abs(row[j]);
   }
-  if (column < end) inverse(end);
+  if (column < end) inverse(end, monitor);
   while (column < end && !is_dependent(magnitudes, column)) ++column;
   return column;
 }
@@ -100,10 +110,12 @@ void Triangle::erase(int column) {
   inverted_ = std::min(inverted_, column);
 }
 
-std::vector<Triangle::Removed> Triangle::remove_dependent(std::vector<double> magnitudes, int end) {
+std::vector<Triangle::Removed> Triangle::remove_dependent(std::vector<double> magnitudes, int end,
+                                                          Monitor* monitor) {
   std::vector<Removed> removed;
   Indices original = index_range(0, end);
-  for (int column = first_dependent(magnitudes, end); column < length(original);) {
+  for (int column = first_dependent(magnitudes, end, monitor); column < length(original);) {
+    if (monitor != nullptr) monitor->throw_if_cancelled();
     if (!is_dependent(magnitudes, column)) {
       ++column;
       continue;
@@ -115,6 +127,29 @@ std::vector<Triangle::Removed> Triangle::remove_dependent(std::vector<double> ma
     magnitudes.erase(magnitudes.begin() + column);
   }
   return removed;
+}
+
+// Block Gram-Schmidt, twice over, is as accurate as Householder's method and runs on the kernels.
+Block orthonormalise(const Block& columns, Triangle& triangle, Monitor* monitor) {
+  const int count = columns.columns();
+  Block q(columns.rows(), count);
+  triangle.reset(count);
+  for (int first = 0; first < count; first += kPanelColumns) {
+    const int width = std::min(kPanelColumns, count - first);
+    Block panel = Block::from(columns.matrix().middleCols(first, width));
+    Eigen::MatrixXd own = Eigen::MatrixXd::Identity(width, width);
+    for (int pass = 0; pass < 2 && first > 0; ++pass) {
+      if (monitor != nullptr) monitor->throw_if_cancelled();
+      Block along(first, width);
+      add_cross_product(along, q, panel);
+      add_product(panel, q, along, -1);
+      triangle.matrix().block(0, first, first, width) += along.matrix() * own;
+      own = factor_panel(panel) * own;
+    }
+    triangle.matrix().block(first, first, width, width) = first > 0 ? own : factor_panel(panel);
+    q.matrix().middleCols(first, width) = panel.matrix();
+  }
+  return q;
 }
 
 }  // namespace bayesleaps

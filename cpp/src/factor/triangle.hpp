@@ -39,7 +39,7 @@ class Triangle {
   const Block& inverse(int end, Monitor* monitor = nullptr);
 
   // The first column before `end` that is dependent, or `end`.
-  int first_dependent(const std::vector<double>& magnitudes, int end);
+  int first_dependent(const std::vector<double>& magnitudes, int end, Monitor* monitor = nullptr);
   // The earlier columns that a dependent column is made of.
   Indices involved(const std::vector<double>& magnitudes, int column);
 
@@ -49,7 +49,8 @@ class Triangle {
   };
   // Deletes each column before `end` that depends on those kept before it. The result numbers
   // columns as they were.
-  std::vector<Removed> remove_dependent(std::vector<double> magnitudes, int end);
+  std::vector<Removed> remove_dependent(std::vector<double> magnitudes, int end,
+                                        Monitor* monitor = nullptr);
 
  private:
   bool is_dependent(const std::vector<double>& magnitudes, int column);
@@ -61,5 +62,8 @@ class Triangle {
   Block inverse_;
   std::vector<double> growth_;
 };
+
+// The Q of a QR factorisation of independent columns. Their R is left in `triangle`.
+Block orthonormalise(const Block& columns, Triangle& triangle, Monitor* monitor = nullptr);
 
 }  // namespace bayesleaps

@@ -28,11 +28,17 @@ void Findings::set_models(std::vector<ScoredModel> best,
                           std::vector<std::pair<ScoredModel, double>> others) {
   models = std::move(best);
   std::sort(models.begin(), models.end(), ranks_before);
-  listed = length(models);
   double total = 0;
   for (const ScoredModel& model : models)
     total += weights.emplace_back(std::exp(model.score() - search.log_total));
-  // No draw fell outside the list, so what is left is too little for a sample to have found.
+  // What is left may be too little for any draw to have found. The last model then stands for it.
+  if (others.empty() && total < 1 - 1e-7 && models.size() > 1) {
+    total -= weights.back();
+    others.emplace_back(std::move(models.back()), 1);
+    models.pop_back();
+    weights.pop_back();
+  }
+  listed = length(models);
   if (others.empty() || total >= 1) {
     for (double& weight : weights) weight /= total;
     return;

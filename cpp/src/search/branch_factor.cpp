@@ -1,7 +1,5 @@
 #include "search/branch_factor.hpp"
 
-#include <Eigen/QR>
-
 #include "support/monitor.hpp"
 
 namespace bayesleaps {
@@ -105,13 +103,8 @@ void fill_gram(const Block& left, Block& out, Monitor& monitor) {
 }
 
 Block project_out(const Block& basis, Block& columns, Triangle& triangle) {
-  const int count = basis.columns();
-  const Eigen::HouseholderQR<Eigen::MatrixXd> qr(basis.matrix());
-  const Block q = Block::from(
-      Eigen::MatrixXd(qr.householderQ() * Eigen::MatrixXd::Identity(basis.rows(), count)));
-  triangle.reset(count);
-  triangle.matrix() = qr.matrixQR().topRows(count).triangularView<Eigen::Upper>();
-  Block along(count, columns.columns());
+  const Block q = orthonormalise(basis, triangle);
+  Block along(basis.columns(), columns.columns());
   add_cross_product(along, q, columns);
   add_product(columns, q, along, -1);
   return along;

@@ -6,6 +6,8 @@
 namespace bayesleaps {
 namespace {
 
+constexpr int kMostInAHurry = 20'000;
+
 // Sets of terms, arranged to answer "is any of them inside this one?".
 class SubsetIndex {
  public:
@@ -66,9 +68,24 @@ double KeptModels::least_kept(int terms) const {
   return std::max(best_ - log_ratio_, full ? best_by_size_[terms].top() : -kInfinity);
 }
 
+std::size_t KeptModels::slot_of(const Indices& terms) const {
+  const std::size_t mask = slots_.size() - 1;
+  std::size_t slot = TermsHash()(terms) & mask;
+  while (slots_[slot] >= 0 && models_[slots_[slot]].terms != terms) slot = (slot + 1) & mask;
+  return slot;
+}
+
+void KeptModels::index_models() {
+  std::size_t size = 1;
+  while (size <= 2 * next_purge_) size *= 2;
+  slots_.assign(size, -1);
+  for (std::size_t i = 0; i < models_.size(); ++i)
+    slots_[slot_of(models_[i].terms)] = static_cast<std::int64_t>(i);
+}
+
 bool KeptModels::holds(const Indices& terms) const {
   const std::lock_guard lock(mutex_);
-  return models_.count(terms) > 0;
+  return slots_[slot_of(terms)] >= 0;
 }
 
 bool KeptModels::offer(ScoredModel model) {
@@ -77,10 +94,10 @@ bool KeptModels::offer(ScoredModel model) {
   const std::lock_guard lock(mutex_);
   if (score == -kInfinity || score < least_kept(size)) return false;
   if (rescue_ > -kInfinity && score < best_) return false;
-  if (!models_.try_emplace(std::move(model.terms), Scores{model.log_evidence, model.log_prior})
-           .second) {
-    return false;
-  }
+  std::int64_t& place = slots_[slot_of(model.terms)];
+  if (place >= 0) return false;
+  place = static_cast<std::int64_t>(models_.size());
+  models_.push_back(std::move(model));
   const double needed = least_kept(size);
   if (options_.nbest) {
     best_by_size_[size].push(score);
@@ -96,20 +113,18 @@ bool KeptModels::offer(ScoredModel model) {
 void KeptModels::purge() {
   std::vector<double> scores;
   std::vector<std::int64_t> of_size(best_by_size_.size());
-  for (auto entry = models_.begin(); entry != models_.end();) {
-    const double score = entry->second.log_evidence + entry->second.log_prior;
-    const int size = length(entry->first);
-    if (score < least_kept(size)) {
-      entry = models_.erase(entry);
-      continue;
-    }
+  erase_where(models_, [&](const ScoredModel& model) {
+    return model.score() < least_kept(length(model.terms));
+  });
+  for (const ScoredModel& model : models_) {
     // Ties may hold a size above nbest, and only nbest of them count.
-    if (!options_.nbest || ++of_size[size] <= *options_.nbest) scores.push_back(score);
-    ++entry;
+    if (!options_.nbest || ++of_size[model.terms.size()] <= *options_.nbest)
+      scores.push_back(model.score());
   }
   const auto most = static_cast<std::size_t>(options_.max_models);
   const std::size_t held = models_.size();
   next_purge_ = std::min((4 * held) + 1024, std::max(held + (held / 8), most) + 16);
+  index_models();
   if (scores.size() <= most || rescue_ > -kInfinity) return;
   const auto first_too_many = scores.begin() + options_.max_models;
   std::nth_element(scores.begin(), first_too_many, scores.end(), std::greater<>());
@@ -130,9 +145,7 @@ std::vector<ScoredModel> KeptModels::ranked() const {
   std::vector<ScoredModel> models;
   {
     const std::lock_guard lock(mutex_);
-    models.reserve(models_.size());
-    for (const auto& [terms, scores] : models_)
-      models.push_back({terms, scores.log_evidence, scores.log_prior});
+    models = models_;
   }
   std::sort(models.begin(), models.end(), ranks_before);
   return models;
@@ -146,9 +159,14 @@ bool KeptModels::recover_from_overflow() {
   return true;
 }
 
-std::vector<ScoredModel> KeptModels::window() {
-  std::vector<ScoredModel> models;
-  if (rescue_ == -kInfinity) models = ranked();
+std::vector<ScoredModel> KeptModels::window(bool in_a_hurry) {
+  std::vector<ScoredModel> models = std::move(models_);
+  if (rescue_ > -kInfinity) models.clear();
+  if (in_a_hurry && models.size() > kMostInAHurry) {
+    std::nth_element(models.begin(), models.begin() + kMostInAHurry, models.end(), ranks_before);
+    models.resize(kMostInAHurry);
+  }
+  std::sort(models.begin(), models.end(), ranks_before);
   std::vector<std::int64_t> of_size(best_by_size_.size());
   erase_where(models, [&](const ScoredModel& model) {
     return (model.score() <= best_ - log_ratio_ && model.score() < best_) ||

@@ -55,22 +55,23 @@ class KeptModels {
   // Once too many models are held, only one good enough to shrink the window is of use. If such a
   // model has been found, this resumes keeping models and returns true: the search must run again.
   bool recover_from_overflow();
-  // The window. Throws if it has too many models, or none.
-  [[nodiscard]] std::vector<ScoredModel> window();
+  // Hands over the window, or in a hurry only its best. Throws if it has too many models.
+  [[nodiscard]] std::vector<ScoredModel> window(bool in_a_hurry);
 
  private:
-  struct Scores {
-    double log_evidence;
-    double log_prior;
-  };
-
+  // The slot that holds these terms, or else the empty one where they belong.
+  [[nodiscard]] std::size_t slot_of(const Indices& terms) const;
+  void index_models();
   [[nodiscard]] double least_kept(int terms) const;
   void purge();
 
   WindowOptions options_;
   double log_ratio_;
   mutable std::mutex mutex_;
-  std::unordered_map<Indices, Scores, TermsHash> models_;
+  std::vector<ScoredModel> models_;
+  // An open hash table of places in models_, with -1 for none. A million nodes of a standard map
+  // take a second to gather and free, during which nothing could be cancelled.
+  std::vector<std::int64_t> slots_{-1};
   // The nbest highest scores of each size.
   std::vector<std::priority_queue<double, std::vector<double>, std::greater<>>> best_by_size_;
   double best_ = -kInfinity;

@@ -23,8 +23,8 @@ std::optional<int> Scorer::first_dependent(const Indices& terms, SubsetFactor& f
   if (target_.data.independent) return std::nullopt;
   if (target_.ridge.active()) plain_.compute(terms, monitor);
   SubsetFactor& plain = target_.ridge.active() ? plain_ : factor;
-  const int column =
-      plain.triangle().first_dependent(target_.data.magnitudes_of(plain.columns()), plain.size());
+  const int column = plain.triangle().first_dependent(target_.data.magnitudes_of(plain.columns()),
+                                                      plain.size(), monitor);
   return column < plain.size() ? std::optional(column) : std::nullopt;
 }
 

@@ -63,10 +63,11 @@ def build_design(
     fit_intercept: bool = True,
     missing: str = "raise",
     family: str = "gaussian",
+    symmetric: bool = False,
 ) -> Design:
     """X is an array or a table; or it is a formula, and y the table."""
     drop = _check_options(missing, family, heredity=heredity, fit_intercept=fit_intercept)
-    selection = Selection(always, groups, bool(heredity), bool(fit_intercept))
+    selection = Selection(always, groups, bool(heredity), bool(fit_intercept), symmetric)
     if isinstance(X, str):
         return _formula_design(X, y, weights, selection, drop=drop)
     x, table = _read_predictors(X)

@@ -60,18 +60,21 @@ def plan_blocks(
     intercept: bool,
     forced: Set[int],
     needs: Set[tuple[int, int]],
+    symmetric: bool,
 ) -> list[Block]:
     owners: dict[frozenset[int], int] = {frozenset(): _INTERCEPT} if intercept else {}
     # Terms that span all their cells in every model that has them.
-    complete = {_INTERCEPT}
+    complete: set[int] = set()
     blocks: dict[int, Block] = {}
     for t in sorted(range(len(terms)), key=lambda t: (len(terms[t]), t not in forced)):
         factors = _factors(terms[t], variables)
         numeric = frozenset(terms[t]).difference(factors)
         owner_of = {part: owners.setdefault(numeric | part, t) for part in _subsets(factors)}
+        others = set(owner_of.values()) - {t, _INTERCEPT}
+        may_lean_on_others = not symmetric or t in forced
         if all(
-            owner in complete and (owner == _INTERCEPT or owner in forced or (t, owner) in needs)
-            for owner in set(owner_of.values()) - {t}
+            may_lean_on_others and owner in complete and (owner in forced or (t, owner) in needs)
+            for owner in others
         ):
             complete.add(t)
         contrasts = [_contrast_kind(variables[f], t in complete) for f in factors]
@@ -93,6 +96,16 @@ def plan_blocks(
         block["columns"] = _column_names(block, variables) or [block["name"]]
         blocks[t] = block
     return [blocks[t] for t in range(len(terms))]
+
+
+def leaning_term(blocks: Sequence[Block]) -> str | None:
+    """A term whose own span, unlike that of any model, changes with a reference level."""
+    replaced_intercept = any(len(b["variables"]) == 1 and b["pieces"] == [["full"]] for b in blocks)
+    for block in blocks:
+        has_reference = any({"treatment", "custom"} & set(piece) for piece in block["pieces"])
+        if has_reference and (len(block["variables"]) > 1 or replaced_intercept):
+            return block["name"]
+    return None
 
 
 def fill_blocks(

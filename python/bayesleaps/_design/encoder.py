@@ -27,6 +27,18 @@ class Encoder:
     recipe: "Recipe | None" = None
     """None where the inputs are the design's columns as they stand."""
 
+    def require_symmetric(self) -> None:
+        """For a prior on each term's own span, when the data was coded without knowing of it."""
+        if self.recipe is None:
+            return
+        from .coding import leaning_term
+
+        if term := leaning_term(self.recipe["blocks"]):
+            raise ValueError(
+                f"reduce coded {term!r} against a reference level, which would matter under "
+                "GaussianPrior. Pass the formula and the table in place of the reduced data."
+            )
+
     def transform(self, X: Any) -> Floats:
         """The design's columns for new rows. The result may share memory with X."""
         if self.recipe is not None:

@@ -118,7 +118,13 @@ def encode(
     forced = set(np.flatnonzero(np.isin(terms.term_of_source, terms.always)).tolist())
     values = [learn(v, sample.columns, describe(v, sample.argument)) for v in variables]
     blocks = plan_blocks(
-        sources, variables, values, intercept=selection.intercept, forced=forced, needs=set(needs)
+        sources,
+        variables,
+        values,
+        intercept=selection.intercept,
+        forced=forced,
+        needs=set(needs),
+        symmetric=selection.symmetric,
     )
     return Encoded(
         fill_blocks(blocks, variables, values, len(sample.vectors["y"])),

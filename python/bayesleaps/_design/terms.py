@@ -20,6 +20,8 @@ class Selection(NamedTuple):
     groups: Any
     heredity: bool
     intercept: bool
+    symmetric: bool
+    """Whether each optional term's own span, and not just each model's, must treat levels alike."""
 
 
 class Terms(NamedTuple):

@@ -56,7 +56,8 @@ Posterior occam_window(const Problem& problem, const WindowOptions& options) {
     if (!finished && kept.version() == 0) explorer.step();
   } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the models found so far stand.
   }
-  Findings findings = findings_of_window(kept.window(), engine->space(), finished);
+  Findings findings =
+      findings_of_window(kept.window(!finished && monitor.cancelled()), engine->space(), finished);
   if (finished || monitor.should_stop())
     report.stop_reason = finished ? "complete" : monitor.stop_reason();
   report.log_total = findings.search.log_total;
