@@ -16,7 +16,8 @@ struct Position {
   int most;  // No more can enter.
 };
 
-enum class Signal : std::uint8_t { kGo, kShare, kStop };
+// kShare hands off one large subtree. kShareAll hands off all that is left, and stops.
+enum class Signal : std::uint8_t { kGo, kShare, kShareAll, kStop };
 
 // The search's side of the tree. Its calls may throw: the kernel owns nothing.
 class TreeHost {

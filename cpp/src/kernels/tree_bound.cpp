@@ -6,10 +6,13 @@
 // A good u comes from coordinate descent on the perspective relaxation.
 
 #include "kernels/tree_node.hpp"
-extern "C" double tune[32];
 
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
+
+constexpr int kMostSweeps = 5;
+// An update that would gain less, in penalties, is skipped.
+constexpr double kLeastGain = 2e-4;
 
 template <int Width>
 class Relaxation {
@@ -56,7 +59,7 @@ class Relaxation {
       const Vec step =
           minimiser<Vec>([&](const double* values) { return at(values + i); }) - at(u_ + i);
       count = append_lanes(
-          at_least(step * step * at(node_.forward.diagonal + i), splat(tune[10] * penalty_)), i,
+          at_least(step * step * at(node_.forward.diagonal + i), splat(kLeastGain * penalty_)), i,
           support_, count);
     }
     for (int entry = 0; entry < count; ++entry) {
@@ -173,16 +176,15 @@ int apply_at_width(Node& node, const double* limits, Arena& arena, int* useless,
     double constant = 0;
     double lower = 0;
     double upper = 0;
-    for (int sweep = 0; sweep < tune[5]; ++sweep) {
+    for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
       relaxation.sweep();
       constant = relaxation.score(lower, upper);
       work += 80 + (2 * width);
-      if (lower >= target || upper - lower < (tune[6] * (target - upper)) + (tune[7] * penalty))
-        break;
+      // More sweeps are of no use once the gap is small beside what is missing.
+      if (lower >= target || upper - lower < (0.3 * (target - upper)) + (0.1 * penalty)) break;
     }
     work += relaxation.work();
     if (lower >= target) return node.most = 0;
-    if (target - lower > tune[8] * penalty) return 0;
 
     // A model of t columns that holds column j scores at most s_j plus the best t - 1.
     double* best = Arena(arena).take(most);

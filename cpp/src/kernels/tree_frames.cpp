@@ -2,10 +2,13 @@
 
 #include "kernels/entries.hpp"
 #include "kernels/tree_node.hpp"
-extern "C" double tune[32];
 
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
+
+// The diagonal starts at this share of the largest that fits, and is then pushed with this weight.
+constexpr double kStartingShare = 0.8;
+constexpr double kFirstWeight = 1.5;
 
 struct Square {
   int count;
@@ -211,8 +214,8 @@ void choose_diagonal(Node& node, Arena& arena) {
   double* diagonal = scratch.take(shape.width);
   double* work = scratch.take(shape.size());
   double* scaled = Arena(scratch).take(shape.size());
-  double share =
-      tune[9] / largest_eigenvalue(frame.inverse.base, node.backward.diagonal, shape, scratch);
+  double share = kStartingShare /
+                 largest_eigenvalue(frame.inverse.base, node.backward.diagonal, shape, scratch);
   for (int attempt = 0;; ++attempt, share *= 0.7) {
     if (attempt == 8) return;
     for (int i = 0; i < shape.width; i += kLanes)
@@ -221,10 +224,10 @@ void choose_diagonal(Node& node, Arena& arena) {
   }
   frame.diagonal = proven;
   node.cached_columns = nullptr;
-  double weight = tune[12];
-  for (int sweep = 0;; ++sweep, weight *= tune[13]) {
+  double weight = kFirstWeight;
+  for (int sweep = 0;; ++sweep, weight *= 2) {
     __builtin_memcpy(proven, diagonal, sizeof(double) * shape.width);
-    if (sweep == (int)tune[11]) return;
+    if (sweep == kDiagonalSweeps) return;
     invert_factor(work, shape, true, work, scratch);
     eliminate(work, shape, 1, scaled, [&](int j, const double* row, int band) {
       const double rise = (weight - (diagonal[j] * row[j])) / (row[j] * (1 + weight));

@@ -123,6 +123,8 @@ BAYESLEAPS_INLINE void lazy_row(const LazyMatrix& matrix, int pivots, int j, std
 // backward side anew. Returns false, having changed nothing, if the arena is short.
 bool compact(Node& node, Arena& arena);
 
+inline constexpr int kDiagonalSweeps = 2;
+
 // Gives a node that has just been compacted a diagonal for the bound, suited to its gains.
 void choose_diagonal(Node& node, Arena& arena);
 

@@ -1,6 +1,5 @@
 #include "search/enumeration/enumeration.hpp"
 
-#include <cstdio>
 #include <map>
 #include <memory>
 
@@ -203,10 +202,6 @@ std::optional<Enumerated> enumerate(const LinearTarget& target, double tol, doub
   for (double last_threshold = 0;;) {
     auto tally =
         enumeration.run(pass, last || models <= budget ? budget : budget / 30, expected_work);
-    if (getenv("TV") && tally)
-      printf("theta %.3g error %.3g work %.3g (expected %.3g) models %.3g nodes %.3g t=%.2f\n",
-             pass.threshold, error_of(*tally), tally->work, expected_work, 1.0 * tally->models,
-             1.0 * tally->nodes, monitor.seconds());
     if (!tally) break;
     const double error = error_of(*tally);
     if (last && error > tol) {
@@ -219,7 +214,7 @@ std::optional<Enumerated> enumerate(const LinearTarget& target, double tol, doub
     last = std::move(tally);
     if (error <= tol) break;
     const double needed =
-        std::max(std::log(last->skipped / last->weight / (0.9 * tol)) / error_power, 0.3);
+        std::max(std::log(last->skipped / last->weight / (0.8 * tol)) / error_power, 0.3);
     const double final_work = last->work * std::exp(work_power * needed);
     // Early passes overrate the work, so a cheap one more is worth making before giving up.
     if (std::min(final_work, models) > budget && last->work > budget / 200) break;

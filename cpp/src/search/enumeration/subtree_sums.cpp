@@ -1,11 +1,13 @@
 #include "search/enumeration/subtree_sums.hpp"
 
 #include "search/enumeration/packed.hpp"
-extern "C" double tune[32];
 
 namespace bayesleaps {
 namespace {
 
+// Below this, bounding a subtree costs more than summing it.
+constexpr int kLeafColumnsWhenSkipping = 10;
+constexpr double kWeightOfGain = 0.15;
 // The inverse takes cubic memory along a path, so wider branches skip nothing.
 constexpr int kMostColumnsToSkip = 128;
 
@@ -66,9 +68,6 @@ void SubtreeSums::add(const Branch& branch, BranchFactor& factor, const Pass& pa
   stack_.resize((size + open + 2) * ((2 * room) + (skips ? open : 0) + 4));
   top_ = stack_.data();
   if (skips) parts_.resize(packed::at(open + 2));
-  thresholds_.clear();
-  for (int count = 0; count <= open && skips; ++count)
-    thresholds_.push_back(pass.threshold * std::pow(tune[22], count - 10));
 
   const Node root{open,
                   factor.in_columns(),
@@ -142,7 +141,7 @@ bool SubtreeSums::is_plain(const Node& node, int slot) const {
 // Returns -1 for a leaf. Terms that the leaf kernel cannot take go first once the node is small.
 int SubtreeSums::choose_term(const Node& node) const {
   const bool small =
-      node.open <= (node.parts == nullptr ? kernels::kMostLeafColumns : (int)tune[20]);
+      node.open <= (node.parts == nullptr ? kernels::kMostLeafColumns : kLeafColumnsWhenSkipping);
   if (node.parts != nullptr && !small) return node.parts->term;
   for (int slot = node.open; slot > 0 && space_.has_structure(); --slot) {
     if (!is_plain(node, slot)) return term_of_[slots_[slot]];
@@ -163,7 +162,7 @@ void SubtreeSums::bound(Node& node) {
     }
     const double cost = cost_of(node.inverse, slot);
     const MassBound::OpenTerm column{cost, factor, 1, term,
-                                     cost + (tune[21] * cost_of(node.gram, slot))};
+                                     cost + (kWeightOfGain * cost_of(node.gram, slot))};
     if (place_of_term_[term] < 0) {
       place_of_term_[term] = length(open_terms_);
       open_terms_.push_back(column);
@@ -182,8 +181,8 @@ void SubtreeSums::bound(Node& node) {
   tally_->work += 20 * node.open;
 }
 
-bool SubtreeSums::skip(double bound, int open) {
-  if (!(bound < thresholds_[open])) return false;
+bool SubtreeSums::skip(double bound) {
+  if (!(bound < pass_.threshold)) return false;
   tally_->skipped += bound;
   return true;
 }
@@ -203,7 +202,7 @@ SubtreeSums::Totals SubtreeSums::visit(Node node) {
     node.parts = nullptr;
   } else if (node.parts == nullptr) {
     bound(node);
-    if (skip(node.parts->all, node.open)) return {};
+    if (skip(node.parts->all)) return {};
   }
   const int term = choose_term(node);
   if (term < 0) return sum_leaf(node);
@@ -213,9 +212,9 @@ SubtreeSums::Totals SubtreeSums::visit(Node node) {
   Totals totals{};
   // The likelier half first, so that the shortlists fill with models that stay.
   if (known) node.parts = parts + 1;
-  if (!known || !skip(node.parts->all, node.open - 1)) totals = decide(node, term, true);
+  if (!known || !skip(node.parts->all)) totals = decide(node, term, true);
   node.parts = nullptr;
-  if (!known || !skip(parts->without, node.open - 1)) totals += decide(node, term, false);
+  if (!known || !skip(parts->without)) totals += decide(node, term, false);
   return totals;
 }
 

@@ -56,7 +56,7 @@ class SubtreeSums {
   [[nodiscard]] int choose_term(const Node& node) const;
   [[nodiscard]] bool is_plain(const Node& node, int slot) const;
   void bound(Node& node);
-  bool skip(double bound, int open);
+  bool skip(double bound);
   Totals sum_leaf(const Node& node);
   void shortlist_models(int open, const kernels::Leaf& leaf);
   void add_moments(const Node& root, const Totals& totals, BranchFactor& factor);
@@ -90,7 +90,6 @@ class SubtreeSums {
   Buffer weights_;
   std::vector<double> running_;
   std::vector<MassBound::Part> parts_;
-  std::vector<double> thresholds_;
 };
 
 }  // namespace bayesleaps

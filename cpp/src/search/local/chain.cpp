@@ -1,11 +1,14 @@
 #include "search/local/chain.hpp"
 
 #include "kernels/weights.hpp"
-extern "C" double tune[32];
 
 namespace bayesleaps {
 namespace {
 
+constexpr int kTicksInOneSet = 512;
+// Flips that the posterior does not ask for, in all terms together, for each unit of time.
+constexpr double kExploration = 0.5;
+constexpr double kJumpsPerTick = 0.2;
 constexpr std::size_t kMostDraws = 1024;
 
 }  // namespace
@@ -47,7 +50,7 @@ void Chain::try_jump(const Indices& terms, Walker& walker) {
 }
 
 void Chain::advance(const ChainPlan& plan, int tick_count, Walker& walker, Monitor& monitor) {
-  const int rounds = plan.chance.empty() ? 1 : (tick_count + (int)tune[28] - 1) / (int)tune[28];
+  const int rounds = plan.chance.empty() ? 1 : (tick_count + kTicksInOneSet - 1) / kTicksInOneSet;
   for (int round = 0; round < rounds && (ticks == 0 || !monitor.should_stop()); ++round) {
     advance_in_one_set(plan, tick_count / rounds, walker, monitor);
   }
@@ -68,7 +71,7 @@ void Chain::advance_in_one_set(const ChainPlan& plan, int tick_count, Walker& wa
     pace[walker.place_of(term)] = plan.pace[term];
     if (!plan.chance.empty()) boost[walker.place_of(term)] = -std::log2(plan.chance[term]);
   }
-  kernels::Step step{nullptr,        nullptr, pace,    width, tune[23] / width,
+  kernels::Step step{nullptr,        nullptr, pace,    width, kExploration / width,
                      plan.tick_rate, 0,       rows[2], &time, rows[5]};
   const auto take_step = kernels::table().take_step;
   const std::int64_t steps_between_polls = walker.steps_between_polls();
@@ -88,7 +91,7 @@ void Chain::advance_in_one_set(const ChainPlan& plan, int tick_count, Walker& wa
       continue;
     }
     ++tick;
-    if (!plan.jumps.empty() && random.uniform() < tune[24])
+    if (!plan.jumps.empty() && random.uniform() < kJumpsPerTick)
       try_jump(plan.jumps[random.below(length(plan.jumps))], walker);
     record_tick(walker);
   }

@@ -9,7 +9,6 @@
 #include <bitset>
 
 #include "search/local/mode_finder.hpp"
-extern "C" double tune[32];
 
 namespace bayesleaps {
 namespace {
@@ -92,8 +91,7 @@ void estimate_inclusion(const std::vector<Chain>& chains, const ModelSpace& spac
     // Jumps between modes are outside that theory, so the chains say how much of it to trust.
     const Eigen::VectorXd own = plain.col(i).array() - plain.col(i).mean();
     const Eigen::VectorXd control = corrections.col(i).array() - corrections.col(i).mean();
-    const double trust =
-        std::clamp(-own.dot(control) / (control.squaredNorm() + 1e-300), 0.0, tune[31]);
+    const double trust = std::clamp(-own.dot(control) / (control.squaredNorm() + 1e-300), 0.0, 1.2);
     const int term = controlled[i];
     for (int row = 0; row < count; ++row) {
       out.chain_inclusion[row][term] =

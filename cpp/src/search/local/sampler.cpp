@@ -5,7 +5,6 @@
 
 #include "search/local/chain.hpp"
 #include "search/local/estimates.hpp"
-extern "C" double tune[32];
 
 namespace bayesleaps {
 namespace {
@@ -18,7 +17,11 @@ constexpr int kListedModels = 2048;
 constexpr double kModeDepth = 10;
 // A term joins every working set once its inclusion probability seems above 1 / kBoost.
 constexpr double kBoost = 300;
-constexpr double kOccasionalTerms = 128;
+// Besides three for each term of the best mode, a working set has about so many terms of interest,
+// and so many picked blindly.
+constexpr double kInterestingTerms = 64;
+constexpr double kBlindTerms = 24;
+constexpr double kExitsPerTick = 6;
 // Terms that join fewer working sets than this are too rarely seen to estimate from the chains.
 constexpr double kRareChance = 0.02;
 
@@ -62,13 +65,13 @@ class Sampler {
     for (int chain = 0; chain < kChains; ++chain)
       chains_[chain].model = modes[chain * near / kChains].terms;
     plan_.pace.assign(space_.terms(), 1);
-    plan_.tick_rate = (length(best_mode()) + 2) / tune[25];
+    plan_.tick_rate = (length(best_mode()) + 2) / kExitsPerTick;
     if (needs_working_sets(space_)) {
       interest_.resize(space_.terms());
       note_interest(finder_.last_scan());
       set_chances();
     }
-    for (int stage = 0; stage < 2; ++stage) {
+    for (int stage = 0; stage < (plan_.chance.empty() ? 1 : 2); ++stage) {
       advance(kWarmUpTicks);
       if (in_a_hurry()) return;
       adapt();
@@ -148,8 +151,9 @@ class Sampler {
       return size;
     };
     double boost = kBoost;
-    while (boost > 1 && size_at(boost) > tune[29] + (3 * length(best_mode()))) boost *= 0.8;
-    const double floor = tune[30] / length(space_.root().open);
+    while (boost > 1 && size_at(boost) > kInterestingTerms + (3 * length(best_mode())))
+      boost *= 0.8;
+    const double floor = kBlindTerms / length(space_.root().open);
     plan_.chance.assign(space_.terms(), 1);
     for (const int term : space_.root().open)
       plan_.chance[term] = std::min(1.0, floor + (boost * interest_[term]));
@@ -166,10 +170,10 @@ class Sampler {
     for (const int term : space_.root().open) {
       const double inclusion = so_far.inclusion[term];
       // A term that is all but certain leaves only to come straight back.
-      plan_.pace[term] = std::clamp(tune[26] * (1 - inclusion), tune[27], 1.0);
+      plan_.pace[term] = std::clamp(4 * (1 - inclusion), 0.25, 1.0);
       flips += plan_.pace[term] * inclusion;
     }
-    plan_.tick_rate = flips / tune[25];
+    plan_.tick_rate = flips / kExitsPerTick;
     if (plan_.chance.empty()) return;
     constexpr int kScans = 4;
     std::vector<double> seen(space_.terms());
