@@ -8,6 +8,7 @@ from ._compare import Comparison, compare
 from ._core import instruction_sets
 from ._fit import NotProvenWarning, average, occam_window
 from ._posterior import Effects, Posterior, Predictive
+from ._posterior.glm import SeparationWarning
 from ._reduce import Reduced, reduce, reduce_chunks
 from ._sensitivity import Sensitivity, sensitivity
 from .evidence import (
@@ -41,6 +42,7 @@ __all__ = [
     "Reduced",
     "Robust",
     "Sensitivity",
+    "SeparationWarning",
     "SizePrior",
     "Uniform",
     "ZellnerSiow",

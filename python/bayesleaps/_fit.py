@@ -6,7 +6,9 @@ from typing import Any
 
 from . import _core, _options
 from ._design import build_design
+from ._design.response import FAMILIES
 from ._posterior import Posterior
+from ._posterior.glm import SeparationWarning, separation_note
 from ._reduce import Reduced, reduce_design
 from ._watch import Watch
 from .evidence import BIC, Evidence, GaussianPrior, ZellnerSiow
@@ -19,6 +21,8 @@ _DATA_DEFAULTS = {
     "heredity": True,
     "fit_intercept": True,
     "family": "gaussian",
+    "offset": None,
+    "ties": "efron",
     "missing": "raise",
 }
 _FOR_SHARE = {"method": "auto", "tol": 0.002}
@@ -46,6 +50,8 @@ def occam_window(
     max_size: int | None = None,
     fit_intercept: bool = True,
     family: str = "gaussian",
+    offset: Any = None,
+    ties: str = "efron",
     missing: str = "raise",
     threads: int | None = None,
     time_limit: float | None = 60,
@@ -63,13 +69,16 @@ def occam_window(
         nbest: Keep at most so many models of each number of terms.
         max_models: A larger window, counted before `strict` applies, is an error.
         share: Also find `window_share`, the part of the whole posterior that the window holds.
-        weights: Precisions. A zero weight is the same as deleting the row.
+        weights: Precisions, or outside "gaussian" frequencies. A zero weight deletes the row.
         always: Terms in every model, by name or position.
         groups: `{"name": [columns]}` that enter and leave together.
         heredity: A formula's interaction enters only with its main effects.
         max_size: The most columns in a model, besides the intercept and `always`.
         fit_intercept: Put an intercept in every model.
-        family: The likelihood.
+        family: "gaussian"; "binomial", where y has two values, or two columns that count successes
+            and failures; "poisson"; or "cox", where y has two columns, time and event.
+        offset: Outside "gaussian", a known part of the linear predictor, such as log exposure.
+        ties: "efron" or "breslow": how a Cox model treats tied times.
         missing: "raise", or "drop" to leave out incomplete rows.
         threads: By default, all the cores that this process may use.
         time_limit: Seconds, after which the best window found comes back with `exact=False`.
@@ -103,6 +112,8 @@ def average(
     max_size: int | None = None,
     fit_intercept: bool = True,
     family: str = "gaussian",
+    offset: Any = None,
+    ties: str = "efron",
     missing: str = "raise",
     threads: int | None = None,
     time_limit: float | None = 60,
@@ -111,7 +122,8 @@ def average(
     """Average over all models.
 
     Args:
-        evidence: The prior on coefficients. `ZellnerSiow()` by default.
+        evidence: The prior on coefficients. `ZellnerSiow()` by default, or `BIC()` outside
+            "gaussian".
         model_prior: The prior over models. `BetaBinomial()` by default.
         method: "enumerate", "sample", or "auto" for the faster. The posterior meant is the same.
         tol: The largest error wanted in an inclusion probability: a proven bound when enumerating
@@ -137,6 +149,9 @@ def _search(
     model_prior: ModelPrior,
 ) -> Posterior:
     """`given` holds all the caller's arguments, and `own` those of this search, checked."""
+    family = given["X"]._family if isinstance(given["X"], Reduced) else given["family"]
+    if _options.choice("family", family, FAMILIES) != "gaussian":
+        evidence = BIC()
     evidence = _instance("evidence", given["evidence"], Evidence, evidence)
     model_prior = _instance("model_prior", given["model_prior"], ModelPrior, model_prior)
     own["max_size"] = _options.optional_count("max_size", given["max_size"], least=0)
@@ -152,6 +167,8 @@ def _search(
             "model_prior": repr(model_prior),
             "dropped_rows": data._dropped_rows,
         }
+        if data._event is not None:
+            settings["event"] = data._event
         if own.get("share") and watch.error is None:
             whole = _core.average(data._problem, own | _FOR_SHARE | priors | watch.options())
             found = _core.window_share(core, whole)
@@ -159,6 +176,9 @@ def _search(
         posterior = Posterior(core, data._encoder, settings)
         if watch.error is not None:
             watch.error.posterior = posterior  # type: ignore[attr-defined]
+    if separating := core.separating:
+        names = tuple(posterior.columns[j] for j in separating)
+        warnings.warn(separation_note(names), SeparationWarning, stacklevel=3)
     if core.stop_reason not in ("complete", "converged"):
         warnings.warn(_why_not_proven(posterior), NotProvenWarning, stacklevel=3)
     return posterior

@@ -17,6 +17,8 @@ class Reduced:
     _encoder: Encoder
     _always: Sequence[int]
     _dropped_rows: int
+    _family: str = "gaussian"
+    _event: str | None = None
     _borrowed: Any = field(default=None)
     """Wide data is read in place, so it must stay alive."""
 
@@ -28,7 +30,8 @@ def reduce_design(design: Design, watch: Watch) -> Reduced:
     watch.design, watch.columns = design, design.encoder.columns
     problem = _core.Problem(design, watch.options())
     borrowed = design.x if problem.borrows_data else None
-    return Reduced(problem, design.encoder, design.always.tolist(), design.dropped_rows, borrowed)
+    about = design.dropped_rows, design.response.family, design.response.event
+    return Reduced(problem, design.encoder, design.always.tolist(), *about, borrowed)
 
 
 def reduce(
@@ -40,11 +43,14 @@ def reduce(
     groups: Mapping[str, Any] | None = None,
     heredity: bool = True,
     fit_intercept: bool = True,
+    family: str = "gaussian",
+    offset: Any = None,
+    ties: str = "efron",
     missing: str = "raise",
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Reduced:
-    """Make the one pass over a linear regression's rows, to search it under several priors.
+    """Make the one pass over a regression's rows, to search it under several priors.
 
     The options are those of `occam_window`. With as many columns as rows, or more than 2,000, X
     is read in place by each search and must not change meanwhile.
@@ -58,6 +64,9 @@ def reduce(
             groups=groups,
             heredity=heredity,
             fit_intercept=fit_intercept,
+            family=family,
+            offset=offset,
+            ties=ties,
             missing=missing,
         )
         return reduce_design(design, watch)
@@ -72,7 +81,7 @@ def reduce_chunks(
     missing: str = "raise",
     threads: int | None = None,
 ) -> Reduced:
-    """As `reduce`, for data larger than memory: each chunk is (X, y) or (X, y, weights).
+    """As `reduce`, for linear data larger than memory: each chunk is (X, y) or (X, y, weights).
 
     The columns must be numeric. Only one chunk is held at a time.
     """

@@ -94,5 +94,7 @@ class Watch:
                 except ValueError as fuller:
                     raise fuller from None
             pattern, columns = error.args
-            message = pattern.replace("{}", quoted(self.columns[j] for j in columns))
+            message = pattern.replace(
+                "{}", quoted(self.columns[j] if self.columns else f"#{j}" for j in columns)
+            )
             raise ValueError(message + ".") from None

@@ -53,6 +53,16 @@ void for_each_field(AnyPosterior& posterior, Visit visit) {
   BAYESLEAPS_FIELD(search.models_scored);
   BAYESLEAPS_FIELD(search.seconds);
   BAYESLEAPS_FIELD(search.log_total);
+  if (posterior.glm.active()) {
+    BAYESLEAPS_FIELD(glm.family);
+    BAYESLEAPS_FIELD(glm.breslow);
+    BAYESLEAPS_FIELD(glm.y);
+    BAYESLEAPS_FIELD(glm.event);
+    BAYESLEAPS_FIELD(glm.weight);
+    BAYESLEAPS_FIELD(glm.offset);
+    BAYESLEAPS_FIELD(glm.x);
+    BAYESLEAPS_FIELD(glm.separating);
+  }
 #undef BAYESLEAPS_FIELD
 }
 
@@ -75,6 +85,7 @@ py::dict fields_of(const py::object& self) {
 
 Posterior from_fields(const py::dict& fields) {
   Posterior posterior;
+  read(fields, "glm.family", posterior.glm.family);
   for_each_field(posterior, [&](const char* name, auto& value) {
     using Value = std::decay_t<decltype(value)>;
     if constexpr (kIsArray<Value>) {
@@ -93,6 +104,8 @@ void bind_posterior(py::module_& module) {
   py::classh<Posterior>(module, "Posterior")
       .def_property_readonly("stop_reason",
                              [](const Posterior& self) { return self.search.stop_reason; })
+      .def_property_readonly("separating",
+                             [](const Posterior& self) { return self.glm.separating; })
       .def(py::init(&from_fields))
       .def("fields", &fields_of);
 }

@@ -3,11 +3,13 @@
 #include <optional>
 
 #include "arrays.hpp"
+#include "bayesleaps/glm.hpp"
 
 namespace bayesleaps::bindings {
 namespace {
 
 using Matrix = py::array_t<double>;
+using ByRow = std::optional<Contiguous<double>>;
 
 // Calls work(run) without the GIL.
 template <class Work>
@@ -55,6 +57,18 @@ void bind_distributions(py::module_& module) {
       .def("sf", evaluator(Distributions::Function::kSurvival))
       .def("logpdf", evaluator(Distributions::Function::kLogDensity))
       .def("crps", evaluator(Distributions::Function::kCrps))
+      .def("response_moments",
+           [](Self self, const std::string& family, const py::dict& options) {
+             auto out =
+                 run_with(options, [&](auto& run) { return response_moments(self, family, run); });
+             return owned_tuple(out.mean, out.sd);
+           })
+      .def("log_probability",
+           [](Self self, const std::string& family, const Matrix& y, const py::dict& options) {
+             const MatrixView view = view_of(y);
+             return owned(run_with(
+                 options, [&](auto& run) { return log_probability(self, family, view, run); }));
+           })
       .def("sample",
            [](Self self, std::int64_t size, std::uint64_t seed, const py::dict& options) {
              return owned(
@@ -66,16 +80,27 @@ void bind_distributions(py::module_& module) {
       });
 }
 
-Distributions predict(const Results& self, const Matrix& x,
-                      const std::optional<Contiguous<double>>& weights, bool mean_response,
-                      bool bicreg, const py::dict& options) {
+Distributions predict(const Results& self, const Matrix& x, const ByRow& weights,
+                      const ByRow& offset, bool mean_response, bool bicreg,
+                      const py::dict& options) {
   const MatrixView view = view_of(x);
   PredictOptions all;
   read_run(options, all);
   all.weights = weights ? weights->data() : nullptr;
+  all.offset = offset ? offset->data() : nullptr;
   all.mean_response = mean_response;
   all.bicreg = bicreg;
   return unlocked([&] { return self.predict(view, all); });
+}
+
+py::array_t<double> survival(const Results& self, const Matrix& x, const Contiguous<double>& times,
+                             const ByRow& offset, const py::dict& options) {
+  const MatrixView view = view_of(x);
+  const std::vector<double> values = to_vector(times);
+  PredictOptions all;
+  read_run(options, all);
+  all.offset = offset ? offset->data() : nullptr;
+  return owned(unlocked([&] { return self.survival(view, values, all); }));
 }
 
 }  // namespace
@@ -88,6 +113,7 @@ void bind_results(py::module_& module) {
   py::class_<Results>(module, "Results")
       .def(py::init<std::shared_ptr<const Posterior>>())
       .def("predict", &predict)
+      .def("survival", &survival)
       .def("effects", &Results::effects, Released())
       .def("covariance",
            [](Self self, Columns columns, const py::dict& options) {

@@ -23,13 +23,20 @@ void read_search(const py::dict& options, SearchOptions& search) {
   read(options, "max_size", search.max_size);
 }
 
+const double* numbers_of(const py::handle& design, const char* name) {
+  const py::object array = design.attr(name);
+  return array.is_none() ? nullptr : static_cast<const double*>(array.cast<py::array>().data());
+}
+
 Data data_of(const py::handle& design) {
-  const auto numbers = [&](const char* name) {
-    const py::object array = design.attr(name);
-    return array.is_none() ? nullptr : static_cast<const double*>(array.cast<py::array>().data());
-  };
-  return {view_of(py::reinterpret_borrow<py::array_t<double>>(design.attr("x"))), numbers("y"),
-          numbers("weights")};
+  return {view_of(py::reinterpret_borrow<py::array_t<double>>(design.attr("x"))),
+          numbers_of(design, "y"), numbers_of(design, "weights")};
+}
+
+Glm glm_of(const py::handle& design) {
+  const py::object response = design.attr("response");
+  return {response.attr("family").cast<std::string>(), numbers_of(design, "second"),
+          numbers_of(design, "offset"), response.attr("ties").cast<std::string>() == "breslow"};
 }
 
 Terms terms_of(const py::handle& design) {
@@ -68,7 +75,11 @@ void bind_problems(py::module_& module) {
              const Terms terms = terms_of(design);
              RunOptions run;
              read_run(options, run);
-             return unlocked([&] { return Problem(data, terms, run); });
+             const Glm glm = glm_of(design);
+             return unlocked([&] {
+               return glm.family == "gaussian" ? Problem(data, terms, run)
+                                               : Problem(data, glm, terms, run);
+             });
            }),
            "design"_a, "options"_a)
       .def_property_readonly("borrows_data", &Problem::borrows_data);

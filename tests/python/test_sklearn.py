@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 import bayesleaps as bl
-from bayesleaps.sklearn import BMARegressor
+from bayesleaps.sklearn import BMAClassifier, BMARegressor
 
 EXACT = "Its y is an exact combination of columns, so the evidence is unbounded."
 EXPECTED_FAILURES = {
@@ -114,3 +114,20 @@ def test_bad_input(crime):
     for name, value in ("search", "window"), ("threshold", 50), ("random_state", -1):
         with pytest.raises(ValueError, match=name):
             BMARegressor(**{name: value}).fit(X, y)
+
+
+@pytest.mark.filterwarnings("ignore:No features were selected")
+@pytest.mark.filterwarnings("ignore:With 30 features for 27 cases")
+@pytest.mark.filterwarnings("ignore::bayesleaps.SeparationWarning")
+@pytest.mark.parametrize("search", SEARCHES)
+def test_classifier_checks(search):
+    estimator_checks.check_estimator(BMAClassifier(search), on_skip=None)
+
+
+def test_classifier_predicts_the_posteriors_probabilities(crime):
+    X, y = crime
+    X, high = X[["Ed", "Po1", "Ineq", "M"]], y > y.median()
+    model = BMAClassifier().fit(X, np.where(high, "high", "low"))
+    expected = bl.average(X, high, family="binomial").predict(X).mean
+    assert_allclose(model.predict_proba(X)[:, 0], expected)
+    assert_array_equal(model.predict(X) == "high", expected > 0.5)

@@ -49,6 +49,8 @@ class Distributions {
   // Those of one row. A scale of 0 is a spike.
   [[nodiscard]] Components components(std::int64_t row, const RunOptions& options = {}) const;
 
+  [[nodiscard]] const MixtureSource& source() const { return *source_; }
+
  private:
   std::shared_ptr<const MixtureSource> source_;
 };

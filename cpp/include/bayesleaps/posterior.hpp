@@ -50,7 +50,25 @@ struct Basis {
   std::vector<std::pair<int, int>> needs;
 };
 
-// Posterior moments of the coefficients of the basis's optional columns, in its scaled units.
+// The training rows that a GLM's models need, to be fitted again. Its basis gives the columns,
+// their shifts and scales, and a factor that serves only to tell which sets of them are dependent.
+struct GlmRows {
+  std::string family = "gaussian";  // All the rest is then empty.
+  bool breslow = false;
+  // Shares of successes, counts, or times from the latest down with each time's events last.
+  std::vector<double> y;
+  std::vector<double> event;
+  std::vector<double> weight;  // Frequencies, times any trials.
+  std::vector<double> offset;  // Empty if there is none.
+  std::vector<double> x;       // One column of the basis after another, shifted and scaled.
+  // The data's columns whose coefficients have no finite maximum-likelihood value in some model.
+  std::vector<int> separating;
+
+  [[nodiscard]] bool active() const { return family != "gaussian"; }
+};
+
+// Posterior moments of the coefficients of the basis's optional columns (for a GLM, of all its
+// columns), in its scaled units.
 struct Moments {
   std::vector<double> mean;
   std::vector<double> covariance;  // Square.
@@ -97,6 +115,7 @@ struct Posterior {
 
   Models models;
   Basis basis;
+  GlmRows glm;
   Evidence evidence;
   // Over all models, where an enumeration gave them. If empty, they follow from `models`.
   Moments moments;

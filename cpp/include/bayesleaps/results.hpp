@@ -22,6 +22,8 @@ struct PredictOptions : RunOptions {
   bool mean_response = false;
   // The normal approximation of R's predict.bicreg.
   bool bicreg = false;
+  // For a GLM, null or an offset for each new row.
+  const double* offset = nullptr;
 };
 
 // All that follows from a posterior, in the data's units. Each part is worked out on first use.
@@ -39,9 +41,13 @@ class Results {
   // Beside an infinite variance, a covariance is NaN.
   [[nodiscard]] std::vector<double> covariance(const std::vector<int>& columns,
                                                const RunOptions& options = {}) const;
-  // What it needs of `x` is copied.
+  // What it needs of `x` is copied. For a GLM it is the linear predictor: see glm.hpp.
   [[nodiscard]] Distributions predict(const MatrixView& x,
                                       const PredictOptions& options = {}) const;
+
+  // A Cox model's averaged survival curves: rows by times.
+  [[nodiscard]] std::vector<double> survival(const MatrixView& x, const std::vector<double>& times,
+                                             const PredictOptions& options = {}) const;
 
   struct Draws {
     std::vector<std::int64_t> model;
@@ -58,7 +64,8 @@ class Results {
   [[nodiscard]] Estimates estimates(const std::vector<int>& columns, std::int64_t models,
                                     const RunOptions& options = {}) const;
 
-  // Of each listed model's least-squares fit, whatever the evidence.
+  // Of each listed model's least-squares fit, whatever the evidence. For a GLM, r2 is the share of
+  // the deviance explained.
   struct Criteria {
     std::vector<double> r2, bic;
   };

@@ -27,6 +27,9 @@ struct Reduction {
   double least_rss = kLeastRss;
 
   [[nodiscard]] bool borrows_data() const { return !projection_.square; }
+  // Of the data's columns.
+  [[nodiscard]] const Rows::Frame& frame() const { return projection_.frame; }
+  [[nodiscard]] const Indices& forced_columns() const { return projection_.forced; }
   [[nodiscard]] std::vector<double> magnitudes_of(const Indices& columns) const;
   [[nodiscard]] Indices data_columns_of(const Indices& columns) const;
   // The part of the data that models of these terms need.

@@ -5,6 +5,7 @@
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 
 extern const ResultKernels kResultKernels;
+extern const GlmKernels kGlmKernels;
 
 void absorb(double* triangle, double* block, int rows, int stride);
 void multiply(const Product& product);

@@ -27,6 +27,7 @@ struct Product {
   double sign;
 };
 
+struct GlmKernels;
 struct ResultKernels;
 struct Tree;
 struct Leaf;
@@ -38,6 +39,7 @@ struct Weighing;
 struct Table {
   const char* name;
   const ResultKernels* results;
+  const GlmKernels* glm;
   // Householder QR of the upper triangle stacked on the block, which is overwritten. The
   // triangle has `stride` rows and columns.
   void (*absorb)(double* triangle, double* block, int rows, int stride);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "factor/reduction.hpp"
+#include "glm/fitter.hpp"
 
 namespace bayesleaps {
 namespace {
@@ -76,7 +77,9 @@ void add_within(const kernels::Coefficients& model, double weight, const Indices
 
 Average::Average(std::shared_ptr<const Posterior> posterior)
     : posterior_(std::move(posterior)),
-      frame_(posterior_->basis),
+      glm_basis_(posterior_->glm.active() ? std::optional(with_nothing_forced(posterior_->basis))
+                                          : std::nullopt),
+      frame_(glm_basis_ ? *glm_basis_ : posterior_->basis),
       asymptotic_(make_formula(posterior_->evidence, sample_of(posterior_->basis))->asymptotic()) {}
 
 const Fits& Average::fits(Monitor& monitor) const {
@@ -106,7 +109,7 @@ double Average::variance(int slope, Monitor& monitor) const {
 }
 
 bool Average::uses_moments(Spread spread) const {
-  return has_moments() && (spread == Spread::kCoefficient || !asymptotic_);
+  return has_moments() && (spread == Spread::kCoefficient || !asymptotic_ || glm_basis_);
 }
 
 // `slopes` is ascending.

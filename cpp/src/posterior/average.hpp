@@ -97,6 +97,7 @@ class Average {
   Covariance covariance_of_models(const Indices& slopes, Spread spread, Monitor& monitor) const;
 
   std::shared_ptr<const Posterior> posterior_;
+  std::optional<Basis> glm_basis_;
   Frame frame_;
   bool asymptotic_;
   Lazy<Fits> fits_;

@@ -59,8 +59,7 @@ class Effects final : public MixtureSource {
 
  private:
   [[nodiscard]] double inclusion(int slope) const {
-    const Posterior& posterior = average_->posterior();
-    return posterior.inclusion[posterior.basis.term[posterior.basis.forced + slope]];
+    return average_->posterior().inclusion[average_->frame().term_of(slope)];
   }
 
   // Whether the column is 0 even where its term is in.

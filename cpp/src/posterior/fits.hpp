@@ -44,8 +44,8 @@ class Fitter {
   virtual void fit(std::int64_t model, Fit& out) = 0;
 };
 
-// The posterior must outlive it.
-std::unique_ptr<Fitter> make_fitter(const Posterior& posterior);
+// A model's terms, ascending, as places among the basis's. `place` maps the user's terms to those.
+Indices places_in_basis(const Indices& place, const Models& models, std::int64_t model);
 
 // Every model's fit, stored sparsely. Roots grow with the square of the size, so only those of the
 // leading models are kept, and the others are fitted again when they are needed.

@@ -20,12 +20,13 @@ class LinearFitter final : public Fitter {
   }
 
   void add_columns(std::int64_t model, Indices& columns) const override {
-    const Indices own = basis_->regressors.columns_of(basis_->places_of(models_, model));
+    const Indices own =
+        basis_->regressors.columns_of(places_in_basis(basis_->place, models_, model));
     columns.insert(columns.end(), own.begin(), own.end());
   }
 
   void fit(std::int64_t model, Fit& out) override {
-    const Indices terms = basis_->places_of(models_, model);
+    const Indices terms = places_in_basis(basis_->place, models_, model);
     factor_.compute(terms);
     if (basis_->ridge.active()) plain_.compute(terms);
     const int k = factor_.size();
@@ -83,18 +84,7 @@ LinearBasis::LinearBasis(const Posterior& posterior)
   }
 }
 
-Indices LinearBasis::places_of(const Models& models, std::int64_t model) const {
-  Indices places(models.terms.begin() + models.start[model],
-                 models.terms.begin() + models.start[model + 1]);
-  for (int& term : places) {
-    term = place[term];
-    require(term >= 0, "the posterior has a model with a term that its basis lacks");
-  }
-  std::sort(places.begin(), places.end());
-  return places;
-}
-
-std::unique_ptr<Fitter> make_fitter(const Posterior& posterior) {
+std::unique_ptr<Fitter> make_linear_fitter(const Posterior& posterior) {
   return std::make_unique<LinearFitter>(posterior.models, std::make_shared<LinearBasis>(posterior));
 }
 

@@ -4,15 +4,13 @@
 
 #include "factor/reduction.hpp"
 #include "factor/subset_factor.hpp"
+#include "posterior/fits.hpp"
 
 namespace bayesleaps {
 
 // What it takes to fit any set of a linear posterior's terms again.
 struct LinearBasis {
   explicit LinearBasis(const Posterior& posterior);
-
-  // The places among `regressors` of a model's terms.
-  [[nodiscard]] Indices places_of(const Models& models, std::int64_t model) const;
 
   Regressors regressors;
   std::unique_ptr<const EvidenceFormula> formula;
@@ -24,5 +22,7 @@ struct LinearBasis {
   // The sum of squares that R^2 is a share of.
   double total_squares;
 };
+
+std::unique_ptr<Fitter> make_linear_fitter(const Posterior& posterior);
 
 }  // namespace bayesleaps

@@ -94,6 +94,10 @@ class BicregPredictions final : public Predictions {
 }  // namespace
 
 Distributions Results::predict(const MatrixView& x, const PredictOptions& options) const {
+  const bool glm = average_->posterior().glm.active();
+  require(!glm || (options.weights == nullptr && !options.bicreg),
+          "weights of new rows and the bicreg method apply only to linear models; leave them out");
+  require(glm || options.offset == nullptr, "a linear model takes no offset");
   require(!options.mean_response || options.weights == nullptr,
           "weights do not apply to the mean response, which has no noise; leave them out");
   require(!options.bicreg || !options.mean_response,

@@ -1,6 +1,7 @@
 // One model of a posterior, taken out as a posterior of its own.
 
 #include "bayesleaps/results.hpp"
+#include "glm/fitter.hpp"
 #include "posterior/linear.hpp"
 
 namespace bayesleaps {
@@ -64,6 +65,7 @@ Posterior given_terms(const Posterior& posterior, const LinearBasis& linear, con
   out.dependencies = posterior.dependencies;
   out.search = posterior.search;
   out.search.log_total = log_evidence;
+  if (posterior.glm.active()) refit_alone(posterior, out);
   return out;
 }
 
@@ -88,8 +90,9 @@ MedianModel median_model(const Posterior& posterior, std::optional<int> max_size
   std::stable_sort(waiting.begin(), waiting.end(),
                    [&](int a, int b) { return inclusion[a] > inclusion[b]; });
 
-  const double most = std::min<double>(max_size.value_or(length(basis.column)),
-                                       linear.formula->sample().freedom() - 1);
+  const double most =
+      std::min<double>(max_size.value_or(length(basis.column)),
+                       linear.formula->sample().freedom() - (posterior.glm.active() ? 0 : 1));
   SubsetFactor factor(linear.regressors, linear.no_ridge);
   Indices taken;
   const auto fits = [&](int term) {

@@ -117,6 +117,7 @@ Targets Frame::new_rows(const MatrixView& x, const PredictOptions& options,
   Targets out(slopes(), x.rows);
   out.units = {basis_.scale.back()};
   out.shifts = {basis_.shift.back()};
+  if (options.offset != nullptr) out.shifts.assign(options.offset, options.offset + x.rows);
   const int width = length(basis_.column);
   const std::int64_t step = 1 + (kValuesAtOnce / ((width + 2) * (basis_.forced + kTileRows)));
   for_each_part(monitor, 0, out.tile_count(), step, [&](auto from, auto to, int /*worker*/) {

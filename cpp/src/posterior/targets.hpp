@@ -60,6 +60,7 @@ class Frame {
   [[nodiscard]] int slopes() const { return length(basis_.column) - basis_.forced; }
   // The slope of a column of the data, or -1.
   [[nodiscard]] int slope_of(int column) const;
+  [[nodiscard]] int term_of(int slope) const { return basis_.term[basis_.forced + slope]; }
   // The factor that takes a slope to the data's units.
   [[nodiscard]] double unit(int slope) const {
     return basis_.scale.back() / basis_.scale[basis_.forced + slope];

@@ -32,14 +32,25 @@ bool is_whole(const Basis& basis, int terms) {
          all_within({basis.term.begin() + basis.forced, basis.term.end()}, 0, terms);
 }
 
+bool is_whole(const GlmRows& glm, const Basis& basis) {
+  const std::size_t rows = glm.y.size();
+  const bool has_events = glm.event.size() == rows && rows > 0 && glm.event.back() == 1;
+  return rows > 0 && glm.weight.size() == rows && (glm.family != "cox" || has_events) &&
+         (glm.offset.empty() || glm.offset.size() == rows) &&
+         glm.x.size() == rows * basis.column.size() &&
+         all_within(glm.separating, 0, basis.data_columns);
+}
+
 }  // namespace
 
 void validate(const Posterior& posterior) {
   const int terms = length(posterior.inclusion);
   const std::size_t slopes = posterior.moments.mean.size();
-  require(is_whole(posterior.models, terms) && is_whole(posterior.basis, terms) &&
-              all_within(posterior.always, 0, terms) &&
-              (slopes == 0 || (slopes == posterior.basis.magnitude.size() &&
+  const Basis& basis = posterior.basis;
+  const bool glm = posterior.glm.active();
+  require(is_whole(posterior.models, terms) && is_whole(basis, terms) &&
+              (!glm || is_whole(posterior.glm, basis)) && all_within(posterior.always, 0, terms) &&
+              (slopes == 0 || (slopes == (glm ? basis.column.size() : basis.magnitude.size()) &&
                                posterior.moments.covariance.size() == slopes * slopes)),
           "the posterior is damaged: its parts do not fit together");
 }

@@ -9,7 +9,7 @@ import numpy as np
 from .arrays import Floats, Indices, as_matrix, default_names, is_series, is_table
 from .encoder import Encoder
 from .messages import quoted
-from .response import check_family, read_response, response_name
+from .response import SECOND, Response, response_name
 from .rows import (
     DROP_ADVICE,
     check_indexes,
@@ -46,6 +46,10 @@ class Design:
     rows: Indices | None
     """The position in the input of each row here; None when all were kept."""
     encoder: Encoder
+    response: Response
+    second: Floats | None
+    """The failures of binomial counts, or a Cox model's events."""
+    offset: Floats | None
 
     def raise_if_not_finite(self) -> None:
         """Name any missing or infinite values in x, which is not scanned when it is built."""
@@ -63,21 +67,26 @@ def build_design(
     fit_intercept: bool = True,
     missing: str = "raise",
     family: str = "gaussian",
+    offset: Any = None,
+    ties: str = "efron",
     symmetric: bool = False,
 ) -> Design:
     """X is an array or a table; or it is a formula, and y the table."""
-    drop = _check_options(missing, family, heredity=heredity, fit_intercept=fit_intercept)
+    response = Response(family, ties, offset)
+    drop = _check_options(missing, heredity=heredity, fit_intercept=fit_intercept)
     selection = Selection(always, groups, bool(heredity), bool(fit_intercept), symmetric)
     if isinstance(X, str):
-        return _formula_design(X, y, weights, selection, drop=drop)
+        return _formula_design(X, y, weights, response, selection, drop=drop)
     x, table = _read_predictors(X)
     if x is None:
         assert table is not None
-        vectors = _read_vectors(X, y, weights, len(table))
-        return _table_design(table, vectors, response_name(y), selection, drop=drop)
+        vectors = _read_vectors(X, y, weights, response, len(table))
+        return _table_design(table, vectors, response, response_name(y), selection, drop=drop)
     terms, encoder = _name_numbers(x, table, y, always, groups)
-    vectors = _read_vectors(X, y, weights, len(x))
-    return _numeric_design(x, vectors, terms, encoder, fit_intercept, drop=drop, allow_none=False)
+    vectors = _read_vectors(X, y, weights, response, len(x))
+    return _numeric_design(
+        x, vectors, response, terms, encoder, fit_intercept, drop=drop, allow_none=False
+    )
 
 
 def build_chunk_designs(
@@ -87,13 +96,13 @@ def build_chunk_designs(
     groups: Any = None,
     fit_intercept: bool = True,
     missing: str = "raise",
-    family: str = "gaussian",
 ) -> Iterator[Design]:
     """A design for each (X, y) or (X, y, weights) of numeric rows, all with one encoder.
 
     A design may have no rows, but it is an error if none has any.
     """
-    drop = _check_options(missing, family, fit_intercept=fit_intercept)
+    response = Response()
+    drop = _check_options(missing, fit_intercept=fit_intercept)
     first: tuple[Terms, Encoder, bool] | None = None
     any_rows = False
     for number, chunk in enumerate(chunks):
@@ -107,9 +116,9 @@ def build_chunk_designs(
             terms, encoder, weighted = first
             if weighted != (weights is not None):
                 raise ValueError("Some chunks have weights and some do not. Give them to all.")
-            vectors = _read_vectors(X, y, weights, len(x))
+            vectors = _read_vectors(X, y, weights, response, len(x))
             design = _numeric_design(
-                x, vectors, terms, encoder, fit_intercept, drop=drop, allow_none=True
+                x, vectors, response, terms, encoder, fit_intercept, drop=drop, allow_none=True
             )
         except (TypeError, ValueError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
@@ -120,9 +129,8 @@ def build_chunk_designs(
         raise_no_rows({})
 
 
-def _check_options(missing: object, family: object, **switches: object) -> bool:
+def _check_options(missing: object, **switches: object) -> bool:
     """Return whether incomplete rows are dropped."""
-    check_family(family)
     if missing not in ("raise", "drop"):
         raise ValueError(f'missing must be "raise" or "drop", not {missing!r}.')
     for name, value in switches.items():
@@ -162,11 +170,11 @@ def _read_chunk(X: Any, encoder: Encoder | None) -> "tuple[Floats, Table | None]
     return encoder.read_numbers(table.frame), table
 
 
-def _read_vectors(X: Any, y: Any, weights: Any, rows: int) -> dict[str, Floats]:
-    vectors = {"y": read_response(y, rows)}
+def _read_vectors(X: Any, y: Any, weights: Any, response: Response, rows: int) -> dict[str, Floats]:
+    vectors = response.read(y, rows) | response.read_offset(rows)
     if weights is not None:
         vectors["weights"] = read_weights(weights, rows)
-    check_indexes(X=X, y=y, weights=weights)
+    check_indexes(X=X, y=y, weights=weights, offset=response.offset)
     return vectors
 
 
@@ -183,6 +191,7 @@ def _name_numbers(
 def _numeric_design(
     x: Floats,
     vectors: dict[str, Floats],
+    response: Response,
     terms: Terms,
     encoder: Encoder,
     fit_intercept: bool,
@@ -198,7 +207,7 @@ def _numeric_design(
             require_finite(x, encoder.columns, vectors, DROP_ADVICE)
     return Design(
         x,
-        vectors["y"],
+        response.finish(vectors),
         vectors.get("weights"),
         terms.term_of_source,
         terms.always,
@@ -207,23 +216,32 @@ def _numeric_design(
         dropped,
         rows,
         encoder,
+        response,
+        vectors.get(SECOND),
+        vectors.get("offset"),
     )
 
 
 def _table_design(
-    table: "Table", vectors: dict[str, Floats], response: str, selection: Selection, *, drop: bool
+    table: "Table",
+    vectors: dict[str, Floats],
+    response: Response,
+    name: str,
+    selection: Selection,
+    *,
+    drop: bool,
 ) -> Design:
     from .recipe import take_sample
     from .variables import column_variable
 
-    variables = [column_variable(name) for name in table.names]
+    variables = [column_variable(column) for column in table.names]
     sample = take_sample(table, variables, vectors, drop=drop)
     sources: list[tuple[int, ...]] = [(j,) for j in range(len(variables))]
-    return _encoded_design(sample, variables, sources, selection, response, "table")
+    return _encoded_design(sample, variables, sources, selection, response, name, "table")
 
 
 def _formula_design(
-    formula: str, data: Any, weights: Any, selection: Selection, *, drop: bool
+    formula: str, data: Any, weights: Any, response: Response, selection: Selection, *, drop: bool
 ) -> Design:
     if not is_table(data):
         raise TypeError(
@@ -231,7 +249,7 @@ def _formula_design(
             f"second must be a table with named columns, not a {type(data).__name__}."
         )
     from .formula import parse_formula
-    from .recipe import formula_response, take_sample
+    from .recipe import formula_offset, formula_response, take_sample
     from .tables import check_not_shifted, read_table
 
     table = read_table(data, "data")
@@ -240,13 +258,29 @@ def _formula_design(
     if weight_column is not None:
         table.require(weight_column, "weights")
         weights = table.column(weight_column).to_numpy()
-    response, variables, sources, intercept = parse_formula(formula, table, weight_column)
+    offset_column = response.offset.strip() if isinstance(response.offset, str) else None
+    left, variables, sources, intercept, offset = parse_formula(
+        formula, table, weight_column, offset_column
+    )
     vectors = {} if weights is None else {"weights": read_weights(weights, len(table))}
-    check_indexes(data=data, weights=weights)
-    sample = take_sample(table, [response, *variables], vectors, drop=drop)
-    sample.vectors["y"] = formula_response(response, sample)
+    if offset_column is None:
+        vectors |= response.read_offset(len(table))
+    if offset is not None and "offset" in vectors:
+        raise ValueError("The formula has an offset() and offset= is given too. Keep one.")
+    check_indexes(data=data, weights=weights, offset=response.offset)
+    sample = take_sample(
+        table, [left, *variables, *([offset] if offset else [])], vectors, drop=drop
+    )
+    sample.vectors.update(formula_response(left, sample, response))
+    if offset is not None:
+        sample.vectors["offset"] = formula_offset(offset, sample)
     selection = selection._replace(intercept=selection.intercept and intercept)
-    return _encoded_design(sample, variables, sources, selection, response["name"], "formula")
+    design = _encoded_design(
+        sample, variables, sources, selection, response, left["name"], "formula"
+    )
+    if offset is not None and design.encoder.recipe is not None:
+        design.encoder.recipe["offset"] = offset
+    return design
 
 
 def _encoded_design(
@@ -254,16 +288,20 @@ def _encoded_design(
     variables: "list[Variable]",
     sources: list[tuple[int, ...]],
     selection: Selection,
-    response: str,
+    response: Response,
+    name: str,
     source: str,
 ) -> Design:
     from .recipe import encode, input_names
 
     require_finite(None, (), sample.vectors, DROP_ADVICE)
+    if response.family == "cox":
+        # The baseline hazard stands in for an intercept, so factors are coded as beside one.
+        selection = selection._replace(intercept=True)
     x, recipe, columns, terms, term_of_column = encode(sample, variables, sources, selection)
     return Design(
         x,
-        sample.vectors["y"],
+        response.finish(sample.vectors),
         sample.vectors.get("weights"),
         term_of_column,
         terms.always,
@@ -271,5 +309,8 @@ def _encoded_design(
         selection.intercept,
         sample.dropped,
         sample.rows,
-        Encoder(terms.names, columns, response, input_names(variables), source, recipe),
+        Encoder(terms.names, columns, name, input_names(variables), source, recipe),
+        response,
+        sample.vectors.get(SECOND),
+        sample.vectors.get("offset"),
     )

@@ -49,6 +49,14 @@ class Encoder:
         require_finite(x, self.columns, {}, NEW_ROW_ADVICE)
         return x
 
+    def read_offset(self, X: Any) -> Floats | None:
+        """The offset of new rows, if the fit took it from its table."""
+        if self.recipe is None or "offset" not in self.recipe:
+            return None
+        from .recipe import replay_offset
+
+        return replay_offset(self.recipe["offset"], self._table(X))
+
     def read_numbers(self, X: Any) -> Floats:
         """The inputs as a matrix, not yet checked for missing values."""
         if not (is_table(X) or is_series(X)):

@@ -36,9 +36,15 @@ def _categorical(data: Any, contrasts: Any = None, *, levels: Any = None) -> Eva
     return Evaluated(values, contrasts=contrasts)
 
 
+def _pair(first: Any, second: Any) -> Floats:
+    """A response of two columns."""
+    return np.column_stack([as_floats(first, "its first part"), as_floats(second, "its second")])
+
+
 # `lag` reads neighbouring rows, which may be dropped; `hashed` needs formulaic's own factor coding.
 _FUNCTIONS = {name: f for name, f in TRANSFORMS.items() if name not in ("lag", "hashed")}
 _FUNCTIONS |= {"C": _categorical, "sqrt": np.sqrt, "log1p": np.log1p}
+_FUNCTIONS |= {"Surv": _pair, "cbind": _pair, "offset": _FUNCTIONS["I"]}
 
 
 def evaluate(

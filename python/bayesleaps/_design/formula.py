@@ -31,15 +31,21 @@ class ParsedFormula(NamedTuple):
     terms: list[tuple[int, ...]]
     """Each term's variables, as indices; terms of fewer variables come first."""
     intercept: bool
+    offset: Variable | None
 
 
-def parse_formula(formula: str, table: Table, reserved: str | None) -> ParsedFormula:
-    """`reserved` names a column, besides the response's, that `.` leaves out."""
+def parse_formula(
+    formula: str, table: Table, weight_column: str | None, offset_column: str | None
+) -> ParsedFormula:
+    """`.` leaves out those two columns, as it does the response's."""
     code = _MENTION.sub(lambda match: _hide_column(match, table), formula)
     left, tilde, _ = code.partition("~")
     if not tilde or not left.strip():
         raise ValueError(f"The formula {formula!r} has no response. Write it as 'y ~ a + b'.")
-    taken = {table.names[int(j)] for j in _PLACEHOLDER.findall(left)} | {reserved}
+    taken = {table.names[int(j)] for j in _PLACEHOLDER.findall(left)} | {
+        weight_column,
+        offset_column,
+    }
     others = [f"_column{j}_" for j, name in enumerate(table.names) if name not in taken]
     try:
         _check_tokens(code, table)
@@ -58,11 +64,16 @@ def parse_formula(formula: str, table: Table, reserved: str | None) -> ParsedFor
     responses = [factor for term in parsed.lhs for factor in term.factors]
     if len(responses) != 1 or responses[0].eval_method is Factor.EvalMethod.LITERAL:
         raise ValueError(
-            f"The formula {formula!r} must have one response. Put arithmetic inside I()."
+            f"The formula {formula!r} must have one response. Put arithmetic inside I(), and "
+            "two columns inside Surv(time, event) or cbind(successes, failures)."
         )
 
     indices: dict[str, int] = {}
     terms = []
+    offsets = []
+    if offset_column is not None:
+        table.require(offset_column, "offset")
+        offsets.append(column_variable(offset_column))
     for term in parsed.rhs:
         if term.degree == 0:
             continue
@@ -71,14 +82,23 @@ def parse_formula(formula: str, table: Table, reserved: str | None) -> ParsedFor
                 f"The formula's term {_restore(str(term), table)!r} is scaled by a number. "
                 "Put arithmetic inside I()."
             )
+        if any(factor.expr.startswith("offset(") for factor in term.factors):
+            offsets += [_variable(factor.expr, table) for factor in term.factors]
+            continue
         terms.append(tuple(indices.setdefault(f.expr, len(indices)) for f in term.factors))
+    if len(offsets) > 1:
+        raise ValueError(
+            f"The formula {formula!r} may have one offset, as a term of its own or by offset=. "
+            "Put a sum inside offset()."
+        )
     response = _variable(responses[0].expr, table)
     if responses[0].expr in indices:
         raise ValueError(
             f"The formula has {response['name']!r} on both sides. Remove it from the right."
         )
     variables = [_variable(expression, table) for expression in indices]
-    return ParsedFormula(response, variables, terms, len(terms) < len(parsed.rhs))
+    intercept = any(term.degree == 0 for term in parsed.rhs)
+    return ParsedFormula(response, variables, terms, intercept, offsets[0] if offsets else None)
 
 
 def _check_tokens(code: str, table: Table) -> None:

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
-from .arrays import Floats, Indices, Mask
+from .arrays import Floats, Indices, Mask, as_vector
 from .coding import Block, fill_blocks, margins, plan_blocks, term_name
 from .messages import quoted
-from .response import read_response
+from .response import Response
 from .rows import DROP_ADVICE, NEW_ROW_ADVICE, raise_missing, raise_no_rows, require_finite
 from .tables import Table, check_no_saved_index, is_text
 from .terms import Int32s, Selection, Terms, resolve_terms
@@ -22,6 +22,7 @@ class Recipe(TypedDict):
 
     variables: list[Variable]
     blocks: list[Block]
+    offset: NotRequired[Variable]
 
 
 class Sample(NamedTuple):
@@ -95,15 +96,32 @@ def take_sample(
     return Sample(columns, vectors, kept, counted - len(rows), table.label)
 
 
-def formula_response(variable: Variable, sample: Sample) -> Floats:
+def formula_response(variable: Variable, sample: Sample, response: Response) -> dict[str, Floats]:
     label = f"the response {variable['name']!r}"
     if variable["code"] is None:
         values = sample.columns[variable["name"]]
-        return read_response(values, len(values), label)
+        return response.read(values, len(values), label)
     computed = learn(variable, sample.columns, describe(variable, sample.argument))
-    if variable["levels"] is not None:
+    if variable["levels"] is not None and response.family != "binomial":
         raise TypeError(f"{label} gives categories. Make it give numbers.")
-    return read_response(computed, len(computed), label)
+    response.levels = variable["levels"]
+    return response.read(computed, len(computed), label)
+
+
+def formula_offset(variable: Variable, sample: Sample) -> Floats:
+    values = learn(variable, sample.columns, describe(variable, sample.argument))
+    if variable["levels"] is not None:
+        raise TypeError(f"The offset {variable['name']!r} holds categories. It must hold numbers.")
+    return as_vector(values, "the offset", len(values))
+
+
+def replay_offset(variable: Variable, table: Table) -> Floats:
+    table = table.select(input_names([variable]))
+    if not len(table):
+        return np.empty(0)
+    inputs = {name: table.column(name) for name in table.names}
+    values = replay(variable, inputs, describe(variable, table.label))
+    return as_vector(values, "the offset", len(table))
 
 
 def encode(

@@ -80,12 +80,15 @@ class Models(Frozen):
 
     @property
     def r2(self) -> Floats:
-        """Of least squares. About the mean, or about 0 with no intercept."""
+        """Of least squares. About the mean, or about 0 with no intercept.
+
+        Outside "gaussian", the share of the deviance that is explained.
+        """
         return self._criteria[0][: len(self)]
 
     @property
     def bic(self) -> Floats:
-        """Of least squares, less that of the model with no optional term."""
+        """Of maximum likelihood, less that of the model with no optional term."""
         return self._criteria[1][: len(self)]
 
     @property

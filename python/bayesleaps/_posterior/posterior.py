@@ -14,6 +14,7 @@ from .._strength import strength
 from .calls import call, checked_seed, require_room
 from .distributions import Effects, Predictive
 from .frozen import Frozen, read_only
+from .glm import RATIO_NAMES, ResponsePredictive, Survival, new_row_offset, survival_curves
 from .inclusion import inclusion_bayes_factor, jointness, pair_cells
 from .models import Models
 from .stored import Search, Stored
@@ -66,6 +67,10 @@ class Posterior(Frozen):
     def columns(self) -> tuple[str, ...]:
         """The names of the coefficients."""
         return self._stored.encoder.columns
+
+    @property
+    def family(self) -> str:
+        return self._stored.family
 
     @property
     def term_of_column(self) -> Indices:
@@ -168,6 +173,24 @@ class Posterior(Frozen):
             stored.by_column("inclusion", positions, stored["basis.has_intercept"]),
         )
 
+    def ratios(
+        self, columns: Any = None, *, given_inclusion: bool = False, level: float = 0.95
+    ) -> "pd.DataFrame":
+        """Odds, rate or hazard ratios for one unit of each column, with mixture intervals.
+
+        A ratio is exp of the averaged coefficient. It is 1 in the models that lack the column,
+        unless `given_inclusion` leaves those out.
+        """
+        import pandas as pd
+
+        if self.family == "gaussian":
+            raise ValueError("A linear model's coefficients are differences. Use effects().")
+        effects = self.effects(columns, given_inclusion=given_inclusion)
+        with np.errstate(over="ignore", under="ignore"):
+            ratio, (lower, upper) = np.exp(effects.mean), np.exp(effects.interval(level).T)
+        table = {"inclusion": effects.inclusion, RATIO_NAMES[self.family]: ratio}
+        return pd.DataFrame(table | {"lower": lower, "upper": upper}, index=list(effects.names))
+
     def covariance(self, columns: Any = None, *, intercept: bool = False) -> Floats:
         """Of the averaged coefficients. The arguments are those of `effects`."""
         positions = self._stored.column_positions(
@@ -239,15 +262,19 @@ class Posterior(Frozen):
         X: Any,
         *,
         weights: Any = None,
+        offset: Any = None,
         mean_response: bool = False,
         method: str = "mixture",
         threads: int | None = None,
     ) -> Predictive:
         """The distribution of the response at each row of X.
 
+        Outside "gaussian" it is that of the probability, the expected count or the relative hazard.
+
         Args:
             X: New rows. A table's columns are matched by name.
             weights: Their precisions, on the scale where the training weights have mean 1.
+            offset: Theirs, if the fit has one. By default it is found as the formula found it.
             mean_response: Leave out the noise, for the distribution of the mean.
             method: "mixture", of each model's Student t; or "bicreg", the normal approximation
                 of R's `predict.bicreg`, whose intervals are too narrow away from the data.
@@ -257,10 +284,21 @@ class Posterior(Frozen):
         mean_response = _options.switch("mean_response", mean_response)
         x = self._stored.encoder.transform(X)
         precisions = None if weights is None else new_row_weights(weights, len(x))
+        offsets = new_row_offset(self._stored, X, offset, len(x))
         predict = self._stored.results.predict
-        return Predictive(
-            call(predict, x, precisions, mean_response, bicreg, threads=threads), threads
-        )
+        mixtures = call(predict, x, precisions, offsets, mean_response, bicreg, threads=threads)
+        if self.family == "gaussian":
+            return Predictive(mixtures, threads)
+        return ResponsePredictive(mixtures, self.family, threads)
+
+    def survival(
+        self, X: Any, times: Any = None, *, offset: Any = None, threads: int | None = None
+    ) -> Survival:
+        """Each row's chance of outliving `times`, averaged over Cox models.
+
+        By default they are the times of the training events. The rest is as in `predict`.
+        """
+        return survival_curves(self._stored, X, times, offset, threads)
 
     def summary(self, *, rows: int = 30, models: int = 5) -> Summary:
         """A table of at most `rows` columns of the data, beside the best `models`."""

@@ -48,6 +48,11 @@ class Stored:
     def _fields(self) -> dict[str, Any]:
         return self.core.fields()
 
+    @property
+    def family(self) -> str:
+        """A linear posterior has no "glm." fields."""
+        return str(self._fields.get("glm.family", "gaussian"))
+
     @cached_property
     def results(self) -> _core.Results:
         return _core.Results(self.core)

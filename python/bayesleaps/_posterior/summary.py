@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._design.messages import listing, quoted
+from .glm import separation_note
 from .models import Models
 from .stored import Stored
 from .tables import Row, Summary
@@ -81,7 +82,7 @@ def summarise(posterior: "Posterior", stored: Stored, rows: int, models: int) ->
         facts=tuple(_facts(posterior, stored)),
         header=("", *table),
         body=tuple(zip(effects.names, *table.values(), strict=True)),
-        footer=tuple((row[0], *blank, *row[1:]) for row in _model_rows(best)),
+        footer=tuple((row[0], *blank, *row[1:]) for row in _model_rows(best, stored.family)),
         notes=(*_scope_notes(posterior, stored, best), *_column_notes(stored, shown)),
     )
 
@@ -117,11 +118,14 @@ def _facts(posterior: "Posterior", stored: Stored) -> Iterator[tuple[str, str]]:
         _count(stored["basis.rows"], "row"),
         _count(len(posterior.terms) - always, "optional term"),
         *([f"{always:,} always in"] if always else []),
-        *([] if stored["basis.has_intercept"] else ["no intercept"]),
+        *([] if stored["basis.has_intercept"] or stored.family == "cox" else ["no intercept"]),
     ]
     if dropped := settings.get("dropped_rows"):
         data.append(f"{_count(dropped, 'incomplete row')} dropped")
-    yield "Response", stored.encoder.response
+    event = f" = {settings['event']}" if "event" in settings else ""
+    yield "Response", stored.encoder.response + event
+    if stored.family != "gaussian":
+        yield "Family", ", ".join(_family_facts(stored))
     yield "Data", ", ".join(data)
     for label, name in ("Evidence", "evidence"), ("Model prior", "model_prior"):
         yield label, textwrap.shorten(settings[name], _LONGEST_PRIOR, placeholder=" ...)")
@@ -143,12 +147,24 @@ def _facts(posterior: "Posterior", stored: Stored) -> Iterator[tuple[str, str]]:
         )
 
 
-def _model_rows(best: Models) -> list[Row]:
+def _family_facts(stored: Stored) -> Iterator[str]:
+    yield stored.family
+    weight = stored["glm.weight"]
+    if stored.family == "cox":
+        yield "Breslow's ties" if stored["glm.breslow"] else "Efron's ties"
+        yield f"{weight @ stored['glm.event']:,.10g} events"
+    else:
+        yield f"{weight @ stored['glm.y']:,.10g} events in {weight.sum():,.10g} cases"
+    if len(stored["glm.offset"]):
+        yield "with an offset"
+
+
+def _model_rows(best: Models, family: str) -> list[Row]:
     if not len(best):
         return []
     return [
         ("Terms", *map(str, best.size)),
-        ("R2", *(f"{value:.3f}" for value in best.r2)),
+        ("R2" if family == "gaussian" else "Deviance R2", *(f"{value:.3f}" for value in best.r2)),
         ("BIC", *(f"{value:.3f}" for value in best.bic)),
         ("Probability", *(f"{p:.3f}" if p >= 0.001 else f"{p:.1e}" for p in best.prob)),
     ]
@@ -181,6 +197,8 @@ def _column_notes(stored: Stored, shown: list[int]) -> Iterator[str]:
             largest = stored["inclusion"][optional].max()
             parts.append(f"{_count(len(optional), 'column')} with inclusion up to {largest:.3f}")
         yield f"Not shown: {' and '.join(parts)}. See to_frame()."
+    if separating := stored.core.separating:
+        yield separation_note(stored.column_names(separating))
     if len(constant := stored["dependencies.constant"]):
         cause = ", or explained by the columns always in" if len(stored["always"]) else ""
         yield f"Constant{cause}, so in no model: {quoted(stored.column_names(constant))}."

@@ -96,10 +96,10 @@ class BMAEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         X, _ = validate_data(self, X, y, skip_check_array=is_table(X), ensure_min_samples=2)
         return X, column_or_1d(y, warn=is_table(X))
 
-    def _search(self, X: Any, y: Any, sample_weight: Any, family: str) -> None:
+    def _search(self, X: Any, y: Any, sample_weight: Any, family: str, **overrides: Any) -> None:
         self._checked_threshold()
         options = {name: getattr(self, name) for name in _COMMON_OPTIONS}
-        options |= {"weights": sample_weight, "family": family}
+        options |= {"weights": sample_weight, "family": family} | overrides
         if _options.choice("search", self.search, ("average", "occam_window")) == "average":
             posterior = average(
                 X, y, method=self.method, tol=self.tol, seed=self._seed(), **options

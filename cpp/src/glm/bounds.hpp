@@ -1,0 +1,75 @@
+#pragma once
+
+// Proven floors under the losses of many models, from one expansion that need not have converged.
+//
+// Move the fitted means along their tangents by a step s, so that the gradient becomes g + Hs. If
+// the means stay valid and that gradient is zero in a model's columns, they are feasible for the
+// dual of its fit. By Fenchel's inequality its least loss is then at least the quadratic
+// approximation's, less the terms of third and higher order in the means' Kullback-Leibler
+// divergence. One pass over the rows bounds those, with no logarithm.
+
+#include "glm/newton.hpp"
+
+namespace bayesleaps {
+
+// One thread uses one.
+class LossBounds {
+ public:
+  LossBounds(const NullFit& null, Monitor& monitor)
+      : null_(null), design_(null.design), point_(null.design, &monitor) {}
+
+  // Expands near the fit of these columns. `start` has a coefficient for each column of the design.
+  // Returns false if their Hessian is too near singular to prove anything.
+  bool approach(const Indices& columns, const Vector& start);
+  // After that has failed, the first column that is to blame.
+  [[nodiscard]] int weak_column() const;
+  // A floor for every model within the columns.
+  [[nodiscard]] double floor() const { return floor_; }
+
+  // Looking backward, at the models that lack some of the columns. invert() must come first.
+  void invert();
+  // The quadratic approximation's rise in the loss.
+  [[nodiscard]] double cost(const Indices& lacking) const;
+  // Whether the column's standard error moves some eta so far that the approximation says nothing
+  // of it, as when it separates or has a wild outlier.
+  [[nodiscard]] bool is_wild(int column) const {
+    return variances_[place_[column]] * square(design_.reach[column]) > 900;
+  }
+  struct Lacking {
+    double floor;
+    Vector start;
+  };
+  Lacking without(const Indices& lacking);
+
+  // Looking forward, at the models that add some of these further columns.
+  void widen(const Indices& columns);
+  // The model is a stack: columns are added in the order that widen() had them.
+  void add(int column) { step_.append(point_, place_[column]); }
+  [[nodiscard]] int size() const { return length(step_.places()); }
+  void truncate(int size) { step_.truncate(size); }
+  // Whether its least loss is proven to be above this.
+  bool exceeds(double loss);
+
+ private:
+  [[nodiscard]] Eigen::VectorXd multipliers(const Indices& lacking) const;
+  // The quadratic approximation's least loss, less what rounding may have added.
+  [[nodiscard]] double estimate(double extra_decrement) const;
+  // What to take off that for a step with s'Hs = `decrement`. It is infinite if the means leave
+  // their range, and `worst_` is then by what factor. Anything up to `enough` will do.
+  double shortfall(const Vector& step, double decrement, double enough);
+
+  const NullFit& null_;
+  const GlmDesign& design_;
+  Expansion point_;
+  NewtonStep step_;
+  Indices columns_;
+  Indices place_ = Indices(design_.x.rows());
+  double floor_ = 0;
+  double worst_ = 0;
+  Vector newton_;
+  Vector fitted_;
+  Block inverse_;
+  Vector variances_;
+};
+
+}  // namespace bayesleaps

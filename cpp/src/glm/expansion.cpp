@@ -1,0 +1,173 @@
+#include "glm/expansion.hpp"
+
+#include <utility>
+
+namespace bayesleaps {
+namespace {
+
+// A pass of more products takes a millisecond or so.
+constexpr double kLongPass = 1e7;
+constexpr double kRoundedPivot = 1e-14;
+constexpr int kMostHalvings = 40;
+
+}  // namespace
+
+Expansion::Expansion(const GlmDesign& design, Monitor* monitor)
+    : design_(design),
+      monitor_(monitor),
+      likelihood_(make_likelihood(design)),
+      eta_(design.padded_rows()),
+      change_(design.padded_rows()) {}
+
+void Expansion::move_to(const Indices& columns, const Vector& start) {
+  columns_.clear();
+  coefficients_.clear();
+  for (const int column : columns) {
+    columns_.push_back(design_.x[column]);
+    coefficients_.push_back(start[column]);
+  }
+  evaluate();
+}
+
+void Expansion::evaluate() {
+  kernels_.combine(columns(), coefficients_.data(), design_.offset.data(), eta_.data());
+  loss_ = likelihood_->evaluate(eta_.data());
+}
+
+void Expansion::widen(const Indices& columns) {
+  for (const int column : columns) columns_.push_back(design_.x[column]);
+  coefficients_.resize(size());
+}
+
+void Expansion::differentiate() {
+  if (monitor_ != nullptr && square(size() + 8) * design_.rows() > kLongPass) {
+    monitor_->throw_if_cancelled();
+  }
+  gradient_.resize(size());
+  magnitudes_.resize(size());
+  hessian_.reset(padded(size()), size());
+  if (size() == 0) return;
+  kernels_.dots(columns(), likelihood_->residual(), gradient_.data());
+  kernels_.gram(columns(), likelihood_->curvature(), hessian_[0], hessian_.stride());
+  for (int j = 0; j < size(); ++j) magnitudes_[j] = std::max(hessian_[j][j], 1e-280);
+  likelihood_->add_coupling(columns(), hessian_);
+}
+
+double Expansion::aim(const Indices& places, const Vector& step) {
+  aimed_.clear();
+  for (const int place : places) aimed_.push_back(columns_[place]);
+  return kernels_.combine(list_of(aimed_), step.data(), nullptr, change_.data());
+}
+
+void Expansion::move_by(const Vector& step, double share) {
+  for (int j = 0; j < size(); ++j) coefficients_[j] += share * step[j];
+  const double* change = change_.data();
+  kernels_.combine({&change, 1, design_.padded_rows()}, &share, eta_.data(), eta_.data());
+  loss_ = likelihood_->evaluate(eta_.data());
+}
+
+bool Expansion::descend(const Vector& step, double share) {
+  const double limit = loss_ + rounding();
+  move_by(step, share);
+  if (loss_ <= limit) return true;
+  for (int halvings = 0; halvings < kMostHalvings && !(loss_ <= limit); ++halvings) {
+    move_by(step, -(share /= 2));
+  }
+  // Going out and back has left its rounding in eta.
+  const bool found = loss_ <= limit;
+  evaluate();
+  return found;
+}
+
+void Expansion::change_basis(const Block& inverse, Vector coefficients) {
+  Block changed(size(), design_.rows());
+  for (int j = 0; j < size(); ++j) {
+    kernels_.combine({columns_.data(), j + 1, design_.padded_rows()}, inverse[j], nullptr,
+                     changed[j]);
+  }
+  own_columns_ = std::move(changed);
+  for (int j = 0; j < size(); ++j) columns_[j] = own_columns_[j];
+  coefficients_ = std::move(coefficients);
+  evaluate();
+}
+
+void NewtonStep::reset(int capacity) {
+  places_.clear();
+  if (!decrements_.empty() && capacity <= upper_.rows()) return;
+  capacity = padded(capacity);
+  upper_.reset(capacity, capacity);
+  reduced_.resize(capacity);
+  row_.resize(capacity);
+  least_pivots_.assign(capacity + 1, 1);
+  decrements_.assign(capacity + 1, 0);
+}
+
+void NewtonStep::append(const Expansion& point, int place) {
+  const int size = length(places_);
+  const double* entries = point.hessian()[place];
+  double* row = row_.data();
+  for (int j = 0; j < size; ++j) row[j] = entries[places_[j]];
+  double pivot = entries[place];
+  double gradient = point.gradient()[place];
+  for (int j = 0; j < size; ++j) {
+    double* line = upper_[j];
+    const double entry = row[j] * line[j];
+    for (int l = j + 1; l < size; ++l) row[l] -= entry * line[l];
+    line[size] = entry;
+    pivot -= entry * entry;
+    gradient -= entry * reduced_[j];
+  }
+  const double share = std::max(kRoundedPivot, pivot / point.magnitude(place));
+  upper_[size][size] = 1 / std::sqrt(share * point.magnitude(place));
+  reduced_[size] = gradient * upper_[size][size];
+  least_pivots_[size + 1] = std::min(least_pivots_[size], share);
+  decrements_[size + 1] = decrements_[size] + square(reduced_[size]);
+  places_.push_back(place);
+}
+
+void NewtonStep::truncate(int size) { places_.resize(size); }
+
+void NewtonStep::factor_all(const Expansion& point) {
+  reset(point.size());
+  for (int place = 0; place < point.size(); ++place) append(point, place);
+}
+
+double NewtonStep::log_determinant() const {
+  double total = 0;
+  for (int j = 0; j < length(places_); ++j) total -= 2 * std::log(upper_[j][j]);
+  return total;
+}
+
+const Vector& NewtonStep::step() {
+  const int size = length(places_);
+  step_.resize(size);
+  for (int j = size - 1; j >= 0; --j) {
+    const double* line = upper_[j];
+    double rest = -reduced_[j];
+    for (int l = size - 1; l > j; --l) rest -= line[l] * step_[l];
+    step_[j] = rest * line[j];
+  }
+  return step_;
+}
+
+void NewtonStep::invert(Block& out) const {
+  const int size = length(places_);
+  out.reset(size, size);
+  for (int j = 0; j < size; ++j) {
+    double* row = out[j];
+    kernels::table().multiply({row, 0, upper_[0] + j, 0, upper_.stride(), out[0], out.stride(), 1,
+                               j, padded(j), -upper_[j][j]});
+    row[j] = upper_[j][j];
+  }
+}
+
+Vector NewtonStep::transposed_times(const Vector& x) const {
+  Vector out(places_.size());
+  for (int j = 0; j < length(out); ++j) {
+    out[j] = x[j] / upper_[j][j];
+    for (int l = j + 1; l < length(out); ++l) out[j] += upper_[j][l] * x[l];
+  }
+  return out;
+}
+
+}  // namespace bayesleaps

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "glm/likelihood.hpp"
+#include "support/monitor.hpp"
+
+namespace bayesleaps {
+
+using Vector = std::vector<double>;
+
+// The loss and its first two derivatives at one point, in some columns. A column is known by its
+// "place" among them. One thread uses one.
+class Expansion {
+ public:
+  // Long passes throw Cancelled once the monitor, if there is one, is cancelled.
+  Expansion(const GlmDesign& design, Monitor* monitor);
+
+  // `start` has a coefficient for each column of the design.
+  void move_to(const Indices& columns, const Vector& start);
+  // Adds columns with a coefficient of 0.
+  void widen(const Indices& columns);
+  // Sets the gradient and the Hessian.
+  void differentiate();
+  // Sets change(): how a step in these places moves eta. Returns its largest size.
+  double aim(const Indices& places, const Vector& step);
+  // Moves by a share of the step that was last aimed, which must be in all places in order.
+  void move_by(const Vector& step, double share);
+  // The same, with the share halved until the loss does not rise. Returns false if none will do.
+  bool descend(const Vector& step, double share);
+  // Replaces the columns X by X inverse', and their coefficients by these.
+  void change_basis(const Block& inverse, Vector coefficients);
+
+  [[nodiscard]] int size() const { return length(columns_); }
+  [[nodiscard]] kernels::ColumnList columns() const { return list_of(columns_); }
+  [[nodiscard]] const Vector& coefficients() const { return coefficients_; }
+  [[nodiscard]] double loss() const { return loss_; }
+  [[nodiscard]] double rounding() const { return 1e-14 * (design_.loss_scale + std::abs(loss_)); }
+  [[nodiscard]] const Vector& gradient() const { return gradient_; }
+  // Only the lower triangle is set.
+  [[nodiscard]] const Block& hessian() const { return hessian_; }
+  // The size of the sums behind a diagonal entry.
+  [[nodiscard]] double magnitude(int place) const { return magnitudes_[place]; }
+  [[nodiscard]] const double* change() const { return change_.data(); }
+  Likelihood& likelihood() { return *likelihood_; }
+
+ private:
+  [[nodiscard]] kernels::ColumnList list_of(const std::vector<const double*>& columns) const {
+    return {columns.data(), length(columns), design_.padded_rows()};
+  }
+  void evaluate();
+
+  const GlmDesign& design_;
+  Monitor* monitor_;
+  const kernels::GlmKernels& kernels_ = *kernels::table().glm;
+  std::unique_ptr<Likelihood> likelihood_;
+  std::vector<const double*> columns_;
+  std::vector<const double*> aimed_;
+  Block own_columns_;
+  Vector coefficients_;
+  Buffer eta_;
+  Buffer change_;
+  double loss_ = 0;
+  Vector gradient_;
+  Vector magnitudes_;
+  Block hessian_;
+};
+
+// The Cholesky factor L of an expansion's Hessian in a growing list of places, and Newton's step.
+class NewtonStep {
+ public:
+  // Empties the list, with room for so many places.
+  void reset(int capacity);
+  // Places must ascend. A pivot that is all rounding is moved off zero.
+  void append(const Expansion& point, int place);
+  void truncate(int size);
+  void factor_all(const Expansion& point);
+
+  [[nodiscard]] const Indices& places() const { return places_; }
+  // The least pivot so far, as a share of its column's magnitude.
+  [[nodiscard]] double least_pivot() const { return least_pivot(length(places_)); }
+  [[nodiscard]] double least_pivot(int size) const { return least_pivots_[size]; }
+  // g' H^-1 g: twice the fall in the loss that the step promises.
+  [[nodiscard]] double decrement() const { return decrements_[places_.size()]; }
+  [[nodiscard]] double log_determinant() const;
+  // -H^-1 g.
+  const Vector& step();
+  // L^-1, and L' x.
+  void invert(Block& out) const;
+  [[nodiscard]] Vector transposed_times(const Vector& x) const;
+
+ private:
+  Indices places_;
+  Block upper_;     // L', with the inverses of its diagonal.
+  Vector reduced_;  // L^-1 g.
+  Vector least_pivots_;
+  Vector decrements_;
+  Vector row_;
+  Vector step_;
+};
+
+}  // namespace bayesleaps

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+
+#include "factor/subset_factor.hpp"
+#include "glm/regression.hpp"
+#include "search/kept_models.hpp"
+#include "search/model_space.hpp"
+#include "search/overfit.hpp"
+
+namespace bayesleaps {
+
+// The posterior that a search explores: a GLM and both priors. Threads share it.
+class GlmTarget {
+ public:
+  GlmTarget(const GlmRegression& regression, const SearchOptions& options);
+
+  // What a term adds to a model's score, its fit and the prior on size aside.
+  [[nodiscard]] double worth(int term) const {
+    return space.log_odds(term) - (penalty * space.width(term));
+  }
+  // The data's columns that separate in the smallest of these models that do so.
+  [[nodiscard]] Indices separating_columns(const Models& models) const;
+
+  const GlmRegression& data;
+  const GlmDesign& design;
+  double penalty;  // For each column.
+  ModelSpace space;
+  OverfitGuard overfit;
+
+ private:
+  friend class GlmScorer;
+
+  mutable std::mutex mutex_;
+  // A walk comes back to the same models, and a fit costs far more than a look-up.
+  mutable std::unordered_map<Indices, double, TermsHash> log_evidence_;
+  // For each model that was seen to separate, in the user's numbering, its diverging columns.
+  mutable std::map<Indices, Indices> diverging_;
+};
+
+// A model's final score. One thread uses one.
+class GlmScorer {
+ public:
+  GlmScorer(const GlmTarget& target, Monitor& monitor)
+      : target_(target),
+        newton_(target.data.null(), &monitor),
+        factor_(target.data.reduction().regressors, no_ridge_) {}
+
+  // Terms ascend. Absent if the columns are dependent.
+  std::optional<ScoredModel> score(Indices terms);
+  bool is_dependent(const Indices& terms);
+  // The log evidence, -inf for dependent columns: if it is remembered, and so that it will be.
+  [[nodiscard]] std::optional<double> recall(const Indices& terms) const;
+  double remember(const Indices& terms);
+
+ private:
+  const GlmTarget& target_;
+  Newton newton_;
+  Ridge no_ridge_;
+  SubsetFactor factor_;
+};
+
+}  // namespace bayesleaps

@@ -1,0 +1,276 @@
+#include "glm/worker.hpp"
+
+#include <utility>
+
+namespace bayesleaps {
+namespace {
+
+// Covers the error of a final score.
+constexpr double kSlack = 1e-6;
+// A branch is finished model by model once it has at most so many for each open term: before its
+// own expansion, and after it.
+constexpr double kFewAtFirst = 2;
+constexpr double kFew = 25;
+constexpr int kMostBoundedColumns = 500;
+constexpr int kMostWildTerms = 4;
+constexpr int kDivePatience = 3;
+
+}  // namespace
+
+bool can_be_bounded(const GlmDesign& design, int columns) {
+  return columns <= kMostBoundedColumns && columns <= design.rows() && columns < design.sample_size;
+}
+
+GlmWorker::GlmWorker(const GlmTarget& target, KeptModels& kept, BranchQueue& queue,
+                     Monitor& monitor, std::function<bool()> keep_going)
+    : target_(target),
+      space_(target.space),
+      kept_(kept),
+      queue_(queue),
+      keep_going_(std::move(keep_going)),
+      scorer_(target, monitor),
+      bounds_(target.data.null(), monitor) {}
+
+void GlmWorker::search(Branch branch) {
+  waiting_.clear();
+  waiting_.push_back({std::move(branch), space_.terms(), 0, target_.data.null().start});
+  while (!waiting_.empty()) {
+    poll();
+    Node node = std::move(waiting_.back());
+    waiting_.pop_back();
+    visit(std::move(node));
+  }
+}
+
+void GlmWorker::poll() {
+  if (!keep_going_()) throw Cancelled();
+  if (waiting_.size() > 1 && queue_.hungry()) {
+    queue_.push(std::move(waiting_.front().branch));
+    waiting_.pop_front();
+  }
+}
+
+void GlmWorker::refresh_needed() {
+  if (version_ == kept_.version()) return;
+  version_ = kept_.version();
+  allowances_ = kept_.needed_scores(space_.terms());
+  for (int size = 0; size < length(allowances_); ++size) {
+    allowances_[size] =
+        space_.log_size(size) == -kInfinity
+            ? -kInfinity
+            : target_.data.null().loss + space_.log_size(size) - allowances_[size] + kSlack;
+  }
+}
+
+void GlmWorker::visit(Node node) {
+  set_limits(node);
+  if (!live_.empty() && (is_small(node, kFewAtFirst) || (expand(node) && narrow(node))))
+    finish(node);
+}
+
+// Each pass takes the dearest term in, which leaves the expansion as it is, and leaves the other
+// half for later. Returns whether a small branch is left.
+bool GlmWorker::narrow(Node& node) {
+  while (true) {
+    ++nodes_;
+    set_limits(node);
+    if (expanded_) apply_drop_costs();
+    if (live_.empty()) return false;
+    // No model that adds a wild term can be bounded, so a few such terms are settled first.
+    const auto is_wild = [](const Drop& drop) { return drop.wild; };
+    const auto wild = std::count_if(drops_.begin(), drops_.end(), is_wild);
+    const bool settles = wild > 0 && wild <= kMostWildTerms && live_.size() > 1;
+    if (!settles && is_small(node, kFew)) return true;
+    Drop& next = settles ? *std::find_if(drops_.begin(), drops_.end(), is_wild) : drops_[0];
+    node.most_terms = length(node.branch.in) + length(live_) - 1;
+    const int term = next.term;
+    Node rest{space_.without(node.branch, term), node.most_terms, node.floor, {}};
+    if (expanded_) rest.floor = std::max(rest.floor, proven(next).floor);
+    rest.start = expanded_ ? proven(next).start : node.start;
+    waiting_.push_back(std::move(rest));
+    std::optional<Branch> half = space_.with(node.branch, term);
+    if (!half) return false;
+    node.branch = std::move(*half);
+    if (!expanded_) {
+      // With the term in, another is to blame for a singular Hessian.
+      if (!scorer_.is_dependent(sorted(node.branch.in))) waiting_.push_back(std::move(node));
+      return false;
+    }
+    erase_where(drops_, [&](const Drop& drop) { return contains(node.branch.in, drop.term); });
+  }
+}
+
+// Returns false if the branch has no model of use. Without an expansion, drops_ names one term.
+bool GlmWorker::expand(Node& node) {
+  const Branch& branch = node.branch;
+  expanded_terms_ = joined(branch.in, branch.open);
+  const Indices columns = target_.design.columns_of(expanded_terms_);
+  const bool tried = can_be_bounded(target_.design, length(columns));
+  expanded_ = tried && bounds_.approach(columns, node.start);
+  drops_.clear();
+  if (!expanded_) {
+    const Indices& first = target_.design.first;
+    const int column = tried ? bounds_.weak_column() : -1;
+    const int term =
+        static_cast<int>(std::upper_bound(first.begin(), first.end(), column) - first.begin()) - 1;
+    drops_.push_back({contains(branch.open, term) ? term : branch.open[0], 0, false, {}});
+    return true;
+  }
+  node.floor = std::max(node.floor, bounds_.floor());
+  set_limits(node);
+  if (live_.empty()) return false;
+  bounds_.invert();
+  for (const int term : branch.open) {
+    const double cost = bounds_.cost(columns_lost_with(term));
+    const auto is_wild = [&](int column) { return bounds_.is_wild(column); };
+    const bool wild = std::any_of(lost_.begin(), lost_.begin() + space_.width(term), is_wild);
+    drops_.push_back({term, std::isfinite(cost) ? cost : 0, wild, {}});
+  }
+  std::sort(drops_.begin(), drops_.end(), [](const Drop& a, const Drop& b) {
+    return std::pair(b.cost, a.term) < std::pair(a.cost, b.term);
+  });
+  if (kept_.version() == 0) dive(branch);
+  return true;
+}
+
+// Nothing can be pruned until there is a good model to beat.
+void GlmWorker::dive(Branch branch) {
+  double best = offer(branch.in);
+  for (int i = 0, falls = 0; i < length(drops_) && falls < kDivePatience; ++i) {
+    if (!contains(branch.open, drops_[i].term)) continue;
+    std::optional<Branch> half = space_.with(branch, drops_[i].term);
+    if (!half) continue;
+    branch = std::move(*half);
+    const double score = offer(branch.in);
+    falls = score >= best ? 0 : falls + 1;
+    best = std::max(best, score);
+  }
+}
+
+// The limit for t more terms takes their best possible worth, and their fewest possible columns.
+void GlmWorker::set_limits(const Node& node) {
+  refresh_needed();
+  const Branch& branch = node.branch;
+  Vector worths;
+  Indices widths;
+  worths.reserve(branch.open.size());
+  widths.reserve(branch.open.size());
+  for (const int term : branch.open) {
+    worths.push_back(target_.worth(term));
+    widths.push_back(space_.width(term));
+  }
+  if (space_.has_odds() || space_.has_groups()) {
+    std::sort(worths.begin(), worths.end(), std::greater<>());
+    std::sort(widths.begin(), widths.end());
+  }
+  double worth = 0;
+  for (const int term : branch.in) worth += target_.worth(term);
+  int columns = space_.count_columns(branch.in);
+  limits_.clear();
+  live_.clear();
+  for (int t = 0, size = length(branch.in);
+       size <= node.most_terms && columns <= branch.most_columns; ++t, ++size) {
+    limits_.push_back(allowances_[size] + worth);
+    live_.push_back(node.floor <= limits_[t]);
+    if (t == length(worths)) break;
+    worth += worths[t];
+    columns += widths[t];
+  }
+  drop_dead_sizes();
+}
+
+void GlmWorker::drop_dead_sizes() {
+  while (!live_.empty() && !live_.back()) live_.pop_back();
+}
+
+// The estimates choose which floors are worth proving.
+void GlmWorker::apply_drop_costs() {
+  for (int t = 0; t < std::min(length(live_), length(drops_)); ++t) {
+    if (!live_[t] || bounds_.floor() + drops_[t].cost <= limits_[t]) continue;
+    int dearer = t;
+    while (dearer >= 0 && proven(drops_[dearer]).floor > limits_[t]) --dearer;
+    live_[t] = dearer >= 0;
+  }
+  drop_dead_sizes();
+}
+
+const LossBounds::Lacking& GlmWorker::proven(Drop& drop) {
+  if (drop.proven.start.empty()) drop.proven = bounds_.without(columns_lost_with(drop.term));
+  return drop.proven;
+}
+
+const Indices& GlmWorker::columns_lost_with(int term) {
+  const Indices& first = target_.design.first;
+  lost_.resize(space_.width(term));
+  std::iota(lost_.begin(), lost_.end(), first[term]);
+  for (const int child : space_.graph().descendants[term]) {
+    if (contains(expanded_terms_, child))
+      lost_ = joined(std::move(lost_), target_.design.term_columns(child));
+  }
+  return lost_;
+}
+
+// The walk passes through the smaller sizes too.
+bool GlmWorker::is_small(const Node& node, double few) const {
+  const int open = length(node.branch.open);
+  double total = 0;
+  double of_size = 1;
+  for (int t = 0; t < length(live_); ++t) {
+    total += of_size;
+    of_size *= static_cast<double>(open - t) / (t + 1);
+  }
+  return total <= 1 + (few * open);
+}
+
+void GlmWorker::finish(const Node& node) {
+  const Branch& branch = node.branch;
+  const GlmDesign& design = target_.design;
+  ++nodes_;
+  // With no model to beat there is nothing to prove.
+  expanded_ = limits_[length(live_) - 1] < target_.data.null().loss &&
+              bounds_.approach(design.columns_of(branch.in), node.start);
+  if (expanded_ && live_.size() > 1) {
+    const Indices columns = design.columns_of(branch.open);
+    bounds_.widen({columns.begin() + length(design.fixed), columns.end()});
+  }
+  path_ = branch.in;
+  double worth = 0;
+  for (const int term : path_) worth += target_.worth(term);
+  try_subsets(node, 0, space_.count_columns(path_), worth);
+}
+
+void GlmWorker::try_subsets(const Node& node, int next, int columns, double worth) {
+  const Branch& branch = node.branch;
+  const int taken = length(path_) - length(branch.in);
+  if (live_[taken] && (!space_.graph().has_heredity || space_.allows(sorted(path_)))) {
+    ++models_scored_;
+    const double limit = allowances_[path_.size()] + worth;
+    if (node.floor <= limit && !(expanded_ && bounds_.exceeds(limit))) offer(path_);
+  }
+  if (taken + 1 == length(live_)) return;
+  const int size = bounds_.size();
+  const Indices& first = target_.design.first;
+  for (int i = next; i < length(branch.open); ++i) {
+    const int term = branch.open[i];
+    if (columns + space_.width(term) > branch.most_columns) continue;
+    for (int column = first[term]; expanded_ && column < first[term + 1]; ++column)
+      bounds_.add(column);
+    path_.push_back(term);
+    try_subsets(node, i + 1, columns + space_.width(term), worth + target_.worth(term));
+    path_.pop_back();
+    bounds_.truncate(size);
+  }
+}
+
+double GlmWorker::offer(Indices terms) {
+  poll();
+  ++fits_;
+  std::optional<ScoredModel> model = scorer_.score(sorted(std::move(terms)));
+  if (!model) return -kInfinity;
+  const double score = model->score();
+  kept_.offer(std::move(*model));
+  refresh_needed();
+  return score;
+}
+
+}  // namespace bayesleaps

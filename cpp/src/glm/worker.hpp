@@ -1,0 +1,84 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "glm/bounds.hpp"
+#include "glm/target.hpp"
+#include "search/engine.hpp"
+
+namespace bayesleaps {
+
+// Whether a model of all these columns leaves enough residual for its loss to bound anything.
+bool can_be_bounded(const GlmDesign& design, int columns);
+
+// Branch and bound over a GLM's models. The fit of all of a branch's terms bounds its models, and
+// a model that takes only t open terms lacks one of the t + 1 dearest. Once few models are left,
+// each is bounded from the fit of the terms that are in, and only the survivors are fitted.
+class GlmWorker final : public TreeWorker {
+ public:
+  GlmWorker(const GlmTarget& target, KeptModels& kept, BranchQueue& queue, Monitor& monitor,
+            std::function<bool()> keep_going);
+
+  void search(Branch branch) override;
+  [[nodiscard]] std::int64_t nodes() const override { return nodes_; }
+  [[nodiscard]] std::int64_t work() const override { return nodes_ + fits_; }
+  [[nodiscard]] std::int64_t models_scored() const override { return models_scored_; }
+
+ private:
+  struct Node {
+    Branch branch;
+    int most_terms;  // No larger model is of use.
+    double floor;    // Under the loss of each model.
+    Vector start;
+  };
+  struct Drop {
+    int term;
+    double cost;
+    bool wild;
+    LossBounds::Lacking proven;  // With no start until it is needed.
+  };
+
+  void poll();
+  void refresh_needed();
+  void visit(Node node);
+  bool expand(Node& node);
+  bool narrow(Node& node);
+  void dive(Branch branch);
+  void set_limits(const Node& node);
+  void apply_drop_costs();
+  void drop_dead_sizes();
+  const LossBounds::Lacking& proven(Drop& drop);
+  [[nodiscard]] const Indices& columns_lost_with(int term);
+  [[nodiscard]] bool is_small(const Node& node, double few) const;
+  void finish(const Node& node);
+  void try_subsets(const Node& node, int next, int columns, double worth);
+  double offer(Indices terms);
+
+  const GlmTarget& target_;
+  const ModelSpace& space_;
+  KeptModels& kept_;
+  BranchQueue& queue_;
+  std::function<bool()> keep_going_;
+  GlmScorer scorer_;
+  LossBounds bounds_;
+  bool expanded_ = false;  // Whether bounds_ can be asked.
+
+  std::deque<Node> waiting_;
+  std::int64_t version_ = -1;
+  // For each number of terms: the most loss of use, before the terms' worth is added.
+  Vector allowances_;
+  // For each number of open terms taken, whether a model may be of use, and the most loss if so.
+  // Both end at the last that is.
+  std::vector<bool> live_;
+  Vector limits_;
+  std::vector<Drop> drops_;  // Dearest first.
+  Indices expanded_terms_;
+  Indices lost_;
+  Indices path_;
+  std::int64_t nodes_ = 0;
+  std::int64_t fits_ = 0;
+  std::int64_t models_scored_ = 0;
+};
+
+}  // namespace bayesleaps

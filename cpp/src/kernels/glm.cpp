@@ -1,0 +1,236 @@
+#include "kernels/glm.hpp"
+
+#include "kernels/entries.hpp"
+#include "kernels/simd.hpp"
+
+namespace bayesleaps::kernels::BAYESLEAPS_ISA {
+namespace {
+
+using Unsigned = std::uint64_t __attribute__((vector_size(8 * kLanes)));
+
+constexpr double kLog2High = 0x1.62e42fee00000p-1;
+constexpr double kLog2Low = 0x1.a39ef35793c76p-33;
+// So many rows of every column stay in the second-level cache.
+constexpr int kGramRows = 1024;
+constexpr int kTileHeight = 4;
+constexpr int kTileWidth = kLanes == 8 ? 4 : 2;
+
+BAYESLEAPS_INLINE Vec magnitude(Vec x) { return larger(x, -x); }
+
+// To full precision. The argument is clamped, so that products stay finite and not subnormal.
+BAYESLEAPS_INLINE Vec exponential(Vec x) {
+  constexpr double kRounder = 0x1.8p52;
+  x = larger(smaller(x, splat(300)), splat(-300));
+  const Vec rounded = (x * 1.4426950408889634) + kRounder;
+  const Vec whole = rounded - kRounder;
+  const Vec rest = (x - (whole * kLog2High)) - (whole * kLog2Low);
+  double coefficient = 1 / 479001600.0;
+  Vec series = splat(coefficient);
+  BAYESLEAPS_UNROLL
+  for (int power = 12; power > 0; --power) series = (series * rest) + (coefficient *= power);
+  return __builtin_bit_cast(
+      Vec, __builtin_bit_cast(Unsigned, series) + (__builtin_bit_cast(Unsigned, rounded) << 52U));
+}
+
+// Of a positive, normal number: 2 atanh((m - 1) / (m + 1)) for its mantissa m, taken near 1.
+BAYESLEAPS_INLINE Vec logarithm(Vec x) {
+  constexpr std::uint64_t kOne = 0x3ff0000000000000U;
+  constexpr std::uint64_t kRootOfHalf = 0x3fe6a09e667f3bcdU;
+  const auto bits = __builtin_bit_cast(Unsigned, x);
+  const Unsigned biased = (bits + (kOne - kRootOfHalf)) >> 52U;
+  const Vec mantissa = __builtin_bit_cast(Vec, bits + kOne - (biased << 52U));
+  const Vec exponent = __builtin_bit_cast(Vec, biased | 0x4330000000000000U) - (0x1p52 + 1023);
+  const Vec ratio = (mantissa - 1) / (mantissa + 1);
+  const Vec squared = ratio * ratio;
+  Vec series = splat(2.0 / 19);
+  BAYESLEAPS_UNROLL
+  for (int power = 17; power > 0; power -= 2) series = (series * squared) + (2.0 / power);
+  return (exponent * (kLog2High + kLog2Low)) + (series * ratio);
+}
+
+template <int Vectors>
+BAYESLEAPS_INLINE Vec combine_rows(const ColumnList& list, const double* factors,
+                                   const double* base, double* out, int row) {
+  Vec sums[Vectors] = {};
+  if (base != nullptr) {
+    BAYESLEAPS_UNROLL
+    for (int v = 0; v < Vectors; ++v) sums[v] = at(base + row + (v * kLanes));
+  }
+  for (int j = 0; j < list.count; ++j) {
+    BAYESLEAPS_UNROLL
+    for (int v = 0; v < Vectors; ++v)
+      sums[v] += factors[j] * at(list.columns[j] + row + (v * kLanes));
+  }
+  Vec reach{};
+  BAYESLEAPS_UNROLL
+  for (int v = 0; v < Vectors; ++v) {
+    at(out + row + (v * kLanes)) = sums[v];
+    reach = larger(reach, magnitude(sums[v]));
+  }
+  return reach;
+}
+
+double combine(const ColumnList& list, const double* factors, const double* base, double* out) {
+  Vec reach{};
+  int row = 0;
+  for (; row + (8 * kLanes) <= list.rows; row += 8 * kLanes) {
+    reach = larger(reach, combine_rows<8>(list, factors, base, out, row));
+  }
+  for (; row < list.rows; row += kLanes) {
+    reach = larger(reach, combine_rows<1>(list, factors, base, out, row));
+  }
+  return largest(reach);
+}
+
+// Tiles past the end repeat the last column.
+BAYESLEAPS_INLINE const double* column(const ColumnList& list, int j) {
+  return list.columns[smaller(j, list.count - 1)];
+}
+
+void dots(const ColumnList& list, const double* vector, double* out) {
+  for (int first = 0; first < list.count; first += kTileHeight) {
+    Vec sums[kTileHeight] = {};
+    for (int row = 0; row < list.rows; row += kLanes) {
+      BAYESLEAPS_UNROLL
+      for (int j = 0; j < kTileHeight; ++j)
+        sums[j] += at(vector + row) * at(column(list, first + j) + row);
+    }
+    BAYESLEAPS_UNROLL
+    for (int j = 0; j < kTileHeight; ++j) {
+      if (first + j < list.count) out[first + j] = sum(sums[j]);
+    }
+  }
+}
+
+BAYESLEAPS_INLINE void gram_tile(const ColumnList& list, const double* weight, int top, int left,
+                                 int first_row, double* out, std::ptrdiff_t stride) {
+  Vec sums[kTileHeight][kTileWidth] = {};
+  const int end = smaller(list.rows, first_row + kGramRows);
+  for (int row = first_row; row < end; row += kLanes) {
+    Vec weighted[kTileWidth];
+    BAYESLEAPS_UNROLL
+    for (int j = 0; j < kTileWidth; ++j)
+      weighted[j] = at(weight + row) * at(column(list, left + j) + row);
+    BAYESLEAPS_UNROLL
+    for (int i = 0; i < kTileHeight; ++i) {
+      const Vec values = at(column(list, top + i) + row);
+      BAYESLEAPS_UNROLL
+      for (int j = 0; j < kTileWidth; ++j) sums[i][j] += values * weighted[j];
+    }
+  }
+  BAYESLEAPS_UNROLL
+  for (int i = 0; i < kTileHeight; ++i) {
+    BAYESLEAPS_UNROLL
+    for (int j = 0; j < kTileWidth; ++j) out[((top + i) * stride) + left + j] += sum(sums[i][j]);
+  }
+}
+
+void gram(const ColumnList& list, const double* weight, double* out, std::ptrdiff_t stride) {
+  for (int row = 0; row < list.rows; row += kGramRows) {
+    for (int top = 0; top < list.count; top += kTileHeight) {
+      for (int left = 0; left < smaller(list.count, top + kTileHeight); left += kTileWidth) {
+        gram_tile(list, weight, top, left, row, out, stride);
+      }
+    }
+  }
+}
+
+double binomial(const GlmRowState& state) {
+  const GlmRowState s = state;
+  Vec loss{};
+  for (int row = 0; row < s.rows; row += kLanes) {
+    const Vec eta = at(s.eta + row);
+    const Vec y = at(s.y + row);
+    const Vec weight = at(s.weight + row);
+    const Vec odds = exponential(-magnitude(eta));
+    const Vec likelier = 1 / (1 + odds);
+    const Vec mean = eta > 0 ? likelier : odds * likelier;
+    const Vec rest = eta > 0 ? odds * likelier : likelier;
+    loss += weight * (logarithm(1 + odds) + ((eta > 0 ? 1 - y : -y) * eta));
+    at(s.residual + row) = weight * (((1 - y) * mean) - (y * rest));
+    at(s.curvature + row) = weight * mean * rest;
+    at(s.mean + row) = mean;
+    at(s.rest + row) = rest;
+  }
+  return sum(loss);
+}
+
+double poisson(const GlmRowState& state) {
+  const GlmRowState s = state;
+  Vec loss{};
+  for (int row = 0; row < s.rows; row += kLanes) {
+    const Vec eta = at(s.eta + row);
+    const Vec y = at(s.y + row);
+    const Vec weight = at(s.weight + row);
+    const Vec mean = exponential(eta);
+    loss += weight * (mean - y - (y * (eta - at(s.log_y + row))));
+    at(s.residual + row) = weight * (mean - y);
+    at(s.curvature + row) = weight * mean;
+  }
+  return sum(loss);
+}
+
+// A mean m that becomes m (1 + u) costs m ((1 + u) log(1 + u) - u). Less m u^2 / 2, that is below 0
+// for positive u, and below m (u^4 / 12 - u^3 / 6 + max(0, -u)^5 / 4) from u = -1 on.
+class ExcessSums {
+ public:
+  explicit ExcessSums(double negligible) : negligible_(negligible) {}
+
+  BAYESLEAPS_INLINE void add(Vec mean, Vec u) {
+    const Vec lost = larger(-u, Vec{});
+    u = smaller(u, splat(2));
+    higher_orders_ += mean * u * u * u * ((u * ((1.0 / 12) + (0.25 * lost))) - (1.0 / 6));
+    worst_ = larger(worst_, mean > negligible_ ? lost : Vec{});
+    overdraft_ += mean * larger(lost - 1, Vec{});
+  }
+  [[nodiscard]] Excess total() const {
+    return {sum(higher_orders_), largest(worst_), sum(overdraft_)};
+  }
+
+ private:
+  double negligible_;
+  Vec higher_orders_{};
+  Vec worst_{};
+  Vec overdraft_{};
+};
+
+Excess binomial_excess(const GlmRowState& s, const double* change, double negligible) {
+  ExcessSums successes(negligible);
+  ExcessSums failures(negligible);
+  for (int row = 0; row < s.rows; row += kLanes) {
+    const Vec mean = at(s.mean + row);
+    const Vec rest = at(s.rest + row);
+    successes.add(at(s.weight + row) * mean, rest * at(change + row));
+    failures.add(at(s.weight + row) * rest, -mean * at(change + row));
+  }
+  const Excess a = successes.total();
+  const Excess b = failures.total();
+  return {a.higher_orders + b.higher_orders, larger(a.worst, b.worst), a.overdraft + b.overdraft};
+}
+
+Excess poisson_excess(const GlmRowState& s, const double* change, double negligible) {
+  ExcessSums counts(negligible);
+  for (int row = 0; row < s.rows; row += kLanes)
+    counts.add(at(s.curvature + row), at(change + row));
+  return counts.total();
+}
+
+void weighted_exp(double* x, const double* weight, int rows) {
+  for (int row = 0; row < rows; row += kLanes)
+    at(x + row) = at(weight + row) * exponential(at(x + row));
+}
+
+double weighted_log_sum(const double* x, const double* weight, int rows) {
+  Vec total{};
+  for (int row = 0; row < rows; row += kLanes) total += at(weight + row) * logarithm(at(x + row));
+  return sum(total);
+}
+
+}  // namespace
+
+const GlmKernels kGlmKernels = {
+    combine,         dots,           gram,         binomial,         poisson,
+    binomial_excess, poisson_excess, weighted_exp, weighted_log_sum,
+};
+
+}  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

@@ -1,0 +1,137 @@
+"""What only logistic, Poisson and Cox posteriors have."""
+
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._design import new_row_values
+from .._design.arrays import Floats, as_floats
+from .._design.messages import quoted
+from .calls import call, require_room
+from .distributions import Distributions, Predictive
+from .frozen import read_only
+from .stored import Stored
+
+RATIO_NAMES = {"binomial": "odds_ratio", "poisson": "rate_ratio", "cox": "hazard_ratio"}
+
+
+class SeparationWarning(UserWarning):
+    """Some model has no finite maximum-likelihood coefficients."""
+
+
+class Survival(NamedTuple):
+    """Averaged survival curves. `prob` is rows by times."""
+
+    times: Floats
+    prob: Floats
+
+
+class ResponsePredictive(Predictive):
+    """The posterior of each new row's probability, expected count or relative hazard.
+
+    Only `log_score` is about outcomes. `components` are on the scale of the linear predictor.
+    """
+
+    _family: str
+
+    def __init__(self, linear: _core.Distributions, family: str, threads: int | None) -> None:
+        super().__init__(linear, threads)
+        vars(self)["_family"] = family
+
+    @cached_property
+    def linear(self) -> Distributions:
+        """The posterior of the linear predictor."""
+        return Distributions(self._mixtures, self._threads)
+
+    @cached_property
+    def mean(self) -> Floats:
+        """The average of the models' fitted values."""
+        return read_only(self._moments[0])
+
+    @cached_property
+    def sd(self) -> Floats:
+        """By the delta method within each model, with the spread between models."""
+        return read_only(self._moments[1])
+
+    def quantile(self, q: Any) -> Floats:
+        return self._to_response(self.linear.quantile(q))
+
+    def sample(self, size: int = 1, seed: int = 0) -> Floats:
+        return self._to_response(self.linear.sample(size, seed))
+
+    def cdf(self, y: Any) -> Floats:
+        return self.linear.cdf(self._to_linear(y))
+
+    def sf(self, y: Any) -> Floats:
+        return self.linear.sf(self._to_linear(y))
+
+    def logpdf(self, y: Any) -> Floats:
+        if not np.isfinite(eta := self._to_linear(y)).all():
+            raise ValueError(
+                "y has values that the mean response cannot take. This is its density; for the "
+                "probability of outcomes, use log_score."
+            )
+        density = self.linear.logpdf(eta)
+        log_slope = eta - 2 * np.logaddexp(0, eta) if self._family == "binomial" else eta
+        return np.asarray(density - (log_slope if density.ndim == 2 else log_slope.ravel()))
+
+    def log_score(self, y: Any) -> Floats:
+        """Minus the log probability of each outcome: 0 or 1, or a count. Smaller is better."""
+        return -self._evaluate(partial(self._mixtures.log_probability, self._family), y)
+
+    def crps(self, y: Any) -> Floats:
+        raise TypeError("crps scores a continuous response. For this family, use log_score.")
+
+    @cached_property
+    def _moments(self) -> tuple[Floats, Floats]:
+        return call(self._mixtures.response_moments, self._family, threads=self._threads)
+
+    def _to_response(self, eta: Floats) -> Floats:
+        with np.errstate(over="ignore", under="ignore"):
+            return np.exp(-np.logaddexp(0, -eta) if self._family == "binomial" else eta)
+
+    def _to_linear(self, y: Any) -> Floats:
+        logistic = self._family == "binomial"
+        mean = np.clip(as_floats(y, "y"), 0, 1 if logistic else None)
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(mean) - (np.log1p(-mean) if logistic else 0))
+
+
+def new_row_offset(stored: Stored, X: Any, offset: Any, rows: int) -> Floats | None:
+    """Leaving an offset out is an error, since predictions would change their units in silence."""
+    if offset is not None:
+        return new_row_values(offset, "offset", rows)
+    if stored.family == "gaussian" or not len(stored["glm.offset"]):
+        return None
+    if (values := stored.encoder.read_offset(X)) is None:
+        raise ValueError(
+            "The fit has an offset, so new rows need one too. Pass offset=, or offset=0 for none."
+        )
+    return values
+
+
+def survival_curves(
+    stored: Stored, X: Any, times: Any, offset: Any, threads: int | None
+) -> Survival:
+    if stored.family != "cox":
+        raise ValueError(f'Survival curves need family="cox", but this fit is {stored.family}.')
+    if times is None:
+        times = np.unique(stored["glm.y"][stored["glm.event"] == 1])
+    at = np.array(as_floats(times, "times"), ndmin=1)
+    if at.ndim != 1:
+        raise ValueError(f"times must be a number or a list of them, not of shape {at.shape}.")
+    x = stored.encoder.transform(X)
+    require_room("The curves", (len(x), len(at)), "Pass fewer rows or times.")
+    offsets = new_row_offset(stored, X, offset, len(x))
+    values = call(stored.results.survival, x, at, offsets, threads=threads)
+    return Survival(at, values.reshape(len(x), len(at)))
+
+
+def separation_note(names: tuple[str, ...]) -> str:
+    return (
+        f"Separation: in some models the likelihood keeps rising as the coefficients of "
+        f"{quoted(names)} grow without bound. Those models are scored by their limiting deviance, "
+        "and their coefficients come from Firth's fit."
+    )

@@ -1,0 +1,68 @@
+"""Logistic regression as a scikit-learn estimator."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+
+from .._design.arrays import Floats
+from .._design.rows import read_weights
+from ._base import BMAEstimator
+
+_CASES_FOR_EACH_COLUMN = 10
+
+
+class BMAClassifier(ClassifierMixin, BMAEstimator):  # type: ignore[misc]
+    """Two-class logistic regression averaged over subsets of the features, and their selector.
+
+    The arguments and attributes are those of `BMARegressor`. The default evidence is `BIC()`, and
+    the coefficients are those of the log odds of `classes_[1]`.
+    """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """`sample_weight` holds frequencies: a weight of 2 is a repeated row."""
+        X, y = self._read_training(X, y, sample_weight)
+        check_classification_targets(y)
+        classes, codes = np.unique(y, return_inverse=True)
+        if len(classes) > 2:
+            raise ValueError(
+                f"Only binary classification is supported. y has {len(classes)} classes, so wrap "
+                "the estimator in OneVsRestClassifier."
+            )
+        weights = np.ones(len(y)) if sample_weight is None else read_weights(sample_weight, len(y))
+        if len(np.unique(codes[weights != 0])) == 1:
+            raise ValueError("The rows that count have one class, so there is nothing to explain.")
+        self._search(X, codes, sample_weight, "binomial", max_size=self._size_cap(weights.sum()))
+        self.classes_ = classes
+        return self
+
+    def _size_cap(self, cases: float) -> int | None:
+        """Wide data needs a cap, and an estimator in a pipeline should fit whatever it is given."""
+        if self.max_size is not None or not 1 < cases <= self.n_features_in_ + 2:
+            return self.max_size
+        cap = max(1, int(cases) // _CASES_FOR_EACH_COLUMN)
+        warnings.warn(
+            f"With {self.n_features_in_} features for {cases:g} cases, BIC and AIC favour models "
+            f"that fit pure noise, so max_size is taken as {cap}. Set it to choose another.",
+            stacklevel=3,
+        )
+        return cap
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Rows by classes: the average of the models' probabilities."""
+        X = self._read_new(X)
+        second = self.posterior_.predict(X, threads=self.threads).mean
+        return np.column_stack([1 - second, second])
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The more probable class."""
+        likelier = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likelier])
