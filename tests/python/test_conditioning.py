@@ -82,3 +82,14 @@ def test_tall(design):
 @pytest.mark.parametrize("design", DESIGNS)
 def test_wide(design):
     assert_all_searches(hard_case(design, 0, p=66, wide=True))
+
+
+@pytest.mark.parametrize(("n", "p", "count"), [(400, 300, 4), (100, 1500, 2)])
+def test_the_sampler_finds_terms_that_pay_only_together(n, p, count):
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal((n, p))
+        y = X[:, 0] + X[:, 9] + 0.3 * rng.standard_normal(n)
+        X[:, 0] = 0.03 * X[:, 0] + X[:, 1:count].sum(axis=1)
+        posterior = bl.average(X, y, method="sample", tol=0.02, time_limit=None)
+        assert posterior.inclusion[:count].min() > 0.99

@@ -5,6 +5,7 @@
 
 #include "evidence/evidence_table.hpp"
 #include "search/linear_target.hpp"
+#include "search/local/leads.hpp"
 #include "search/local/light_factor.hpp"
 #include "search/local/walker.hpp"
 
@@ -25,6 +26,9 @@ class LinearWalker final : public Walker {
   double log_ratio(int place) override;
   std::optional<ScoredModel> score_exactly(Indices terms) override {
     return scorer_.score(std::move(terms));
+  }
+  std::vector<Indices> leads(const Indices& best, Monitor& monitor) override {
+    return find_leads(target_, best, monitor);
   }
   [[nodiscard]] int steps_between_polls() const override { return 32; }
   [[nodiscard]] const double* is_in() const override { return factor_.is_in(); }

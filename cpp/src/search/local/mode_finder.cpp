@@ -187,6 +187,23 @@ void ModeFinder::start() {
   }
 }
 
+void ModeFinder::follow_leads() {
+  if (modes_.empty()) return;
+  const double best = modes_[0].score();
+  for (const Indices& lead : walkers_[0].leads(modes_[0].terms, monitor_)) {
+    working_set_ = sorted(joined(working_set_, lead));
+    Walker& walker = walker_at(space_.root().in);
+    for (const int term : lead) {
+      Indices missing = joined(space_.graph().ancestors[term], {term});
+      erase_where(missing, [&](int other) { return walker.holds(other); });
+      walker.flip_all(missing);
+    }
+    climb(walker, -1);
+    note_mode(walker);
+  }
+  if (modes_[0].score() > best + kLeastRise) widen(modes_[0].terms);
+}
+
 void ModeFinder::restart() {
   if (modes_.empty() || space_.root().open.empty()) return;
   if (!untried_.empty()) {

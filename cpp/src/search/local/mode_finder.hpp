@@ -52,6 +52,8 @@ class ModeFinder {
 
   // Climbs from the root, widening the working set until a scan of all terms adds nothing.
   void start();
+  // Climbs from each of the walker's leads.
+  void follow_leads();
   // One more climb: from the best mode without one of its terms, or from a random model.
   void restart();
   // Adds the most promising terms, as seen from this model, to the working set.

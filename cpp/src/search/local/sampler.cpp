@@ -44,6 +44,7 @@ class Sampler {
   // Returns false if the prior allows no model.
   bool find_modes() {
     finder_.start();
+    if (!in_a_hurry()) finder_.follow_leads();
     for (int starts = 0; starts < kRandomStarts && !in_a_hurry(); ++starts) {
       const Indices best = finder_.modes().empty() ? Indices() : finder_.modes()[0].terms;
       for (int i = 0; i < 100 && finder_.untried_terms() > 0 && !in_a_hurry(); ++i)

@@ -9,6 +9,8 @@
 
 namespace bayesleaps {
 
+class Monitor;
+
 // One model and the scores of its neighbours within a working set of terms: all that local search
 // and the sampler ask of a likelihood. One thread uses one.
 //
@@ -38,6 +40,8 @@ class Walker {
   virtual double log_ratio(int place) = 0;
   // The model's final scores, or nothing if it is invalid.
   virtual std::optional<ScoredModel> score_exactly(Indices terms) = 0;
+  // Lists of terms that are worth a climb, though no flip from the best model known points to them.
+  virtual std::vector<Indices> leads(const Indices& /*best*/, Monitor& /*monitor*/) { return {}; }
   // So many steps take at most some 10 ms.
   [[nodiscard]] virtual int steps_between_polls() const = 0;
   // 1 at the places of the terms that are in.
