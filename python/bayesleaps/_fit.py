@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import _core, _options
 from ._design import build_design
@@ -13,6 +13,9 @@ from ._reduce import Reduced, reduce_design
 from ._watch import Watch
 from .evidence import BIC, Evidence, GaussianPrior, ZellnerSiow
 from .priors import BetaBinomial, ModelPrior, Uniform
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 _DATA_DEFAULTS = {
     "weights": None,
@@ -56,6 +59,7 @@ def occam_window(
     threads: int | None = None,
     time_limit: float | None = 60,
     progress: bool | None = None,
+    executor: "Executor | None" = None,
 ) -> Posterior:
     """Average over every model whose probability exceeds 1/`ratio` of the best one's.
 
@@ -83,6 +87,7 @@ def occam_window(
         threads: By default, all the cores that this process may use.
         time_limit: Seconds, after which the best window found comes back with `exact=False`.
         progress: Whether long work shows a bar. By default it does on a terminal or in a notebook.
+        executor: A `concurrent.futures.Executor` that does the search in place of threads.
 
     Ctrl-C raises KeyboardInterrupt, with the best window found as its `posterior`.
     """
@@ -118,6 +123,7 @@ def average(
     threads: int | None = None,
     time_limit: float | None = 60,
     progress: bool | None = None,
+    executor: "Executor | None" = None,
 ) -> Posterior:
     """Average over all models.
 
@@ -156,6 +162,7 @@ def _search(
     model_prior = _instance("model_prior", given["model_prior"], ModelPrior, model_prior)
     own["max_size"] = _options.optional_count("max_size", given["max_size"], least=0)
     with Watch(given["threads"], given["time_limit"], given["progress"]) as watch:
+        watch.send_work_to(given["executor"])
         data = _reduced(given, watch)
         priors = {
             "evidence": evidence._for_core(),

@@ -14,6 +14,8 @@ from ._design.messages import quoted
 if TYPE_CHECKING:
     from tqdm import tqdm
 
+    from ._executor import Courier
+
 _SECONDS_BEFORE_BAR = 2.0
 _LEAST_SECONDS = 1e-3
 
@@ -41,18 +43,28 @@ class Watch:
         )
         self._progress = None if progress is None else _options.switch("progress", progress)
         self._bar: tqdm[Any] | None = None
+        self._courier: Courier | None = None
         self.design: Design | None = None
         """The data being reduced, and the names of its columns, for error messages."""
         self.columns: tuple[str, ...] = ()
         self.error: BaseException | None = None
         """What was raised while the core was calling back. The core then winds up its work."""
 
+    def send_work_to(self, executor: Any) -> None:
+        if executor is not None:
+            from ._executor import Courier
+
+            self._courier = Courier(executor, self)
+
     def options(self) -> dict[str, Any]:
         left = max(self._time_limit - (time.monotonic() - self._start), _LEAST_SECONDS)
         limit = left if left < math.inf else None
-        return {"threads": self._threads, "time_limit": limit, "watch": self}
+        executor = self._courier and _core.Executor(self._courier)
+        return {"threads": self._threads, "time_limit": limit, "watch": self, "executor": executor}
 
     def __call__(self, share_done: float) -> None:
+        if self.error is not None:
+            raise self.error
         if self._progress is False or time.monotonic() - self._start < _SECONDS_BEFORE_BAR:
             return
         if self._bar is None:
@@ -81,6 +93,8 @@ class Watch:
     ) -> None:
         if self._bar is not None:
             self._bar.close()
+        if self._courier is not None:
+            self._courier.abandon()
         raised = self.error or error
         if isinstance(raised, KeyboardInterrupt):
             # None where the work had nothing yet that could stand as a result.

@@ -56,6 +56,7 @@ auto unlocked(const Work& work) {
   return work();
 }
 
+void bind_executor(py::module_& module);
 void bind_posterior(py::module_& module);
 void bind_results(py::module_& module);
 void bind_searches(py::module_& module);

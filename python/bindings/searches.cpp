@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "bayesleaps/error.hpp"
+#include "bayesleaps/executor.hpp"
 #include "bayesleaps/search.hpp"
 #include "bindings.hpp"
 
@@ -21,6 +22,7 @@ void read_search(const py::dict& options, SearchOptions& search) {
   read_prior(options, "evidence", search.evidence);
   read_prior(options, "model_prior", search.model_prior);
   read(options, "max_size", search.max_size);
+  if (!options["executor"].is_none()) search.executor = &options["executor"].cast<Executor&>();
 }
 
 const double* numbers_of(const py::handle& design, const char* name) {

@@ -8,6 +8,8 @@
 
 namespace bayesleaps {
 
+class Executor;
+
 // Called on the calling thread some 50 times a second with a rough share of the work done.
 // Returning false cancels the work.
 using ProgressCallback = std::function<bool(double share_done)>;
@@ -25,6 +27,8 @@ struct SearchOptions : RunOptions {
   ModelPrior model_prior;
   // The most columns in a model, besides the intercept and the `always` terms.
   std::optional<int> max_size;
+  // Borrowed. If set, a linear regression's units of work go to it instead of to threads.
+  Executor* executor = nullptr;
 };
 
 struct WindowOptions : SearchOptions {

@@ -50,9 +50,7 @@ Posterior average(const Problem& problem, const AverageOptions& options) {
         assemble(std::move(sums->findings), *engine, index_range(0, engine->space().terms()));
     posterior.moments = std::move(sums->moments);
   } else {
-    Findings findings = sample([&] { return engine->make_walker(monitor); },
-                               [&](const Indices& best) { engine->check_best(best); },
-                               standard_error, options.seed, monitor);
+    Findings findings = sample(*engine, standard_error, options.seed, monitor);
     const Indices used = findings.used_terms();
     posterior = assemble(std::move(findings), *engine, used);
   }

@@ -37,7 +37,7 @@ bool BranchQueue::poll(int worker) {
 
 bool BranchQueue::take(int worker, Branch& branch) {
   std::unique_lock lock(mutex_);
-  while (unfinished_ > 0) {
+  while (unfinished_ > 0 && !draining_) {
     lock.unlock();
     if (!poll(worker)) return false;
     lock.lock();

@@ -32,6 +32,11 @@ class BranchQueue {
   // Whether a thread has nothing to do.
   [[nodiscard]] bool hungry() const { return hungry_; }
 
+  // Asks the workers to push all that they have left. run() then returns, and take_rest() has it.
+  void drain() { draining_ = true; }
+  [[nodiscard]] bool draining() const { return draining_; }
+  std::vector<Branch> take_rest() { return std::move(waiting_); }
+
  private:
   void work(int worker);
   bool take(int worker, Branch& branch);
@@ -45,6 +50,7 @@ class BranchQueue {
   int idle_ = 0;
   bool crew_started_ = false;
   std::atomic<bool> hungry_{false};
+  std::atomic<bool> draining_{false};
   std::atomic<bool> stopped_{false};
   Crew crew_;  // Last, so that its threads end before the rest is destroyed.
 };

@@ -12,6 +12,8 @@
 
 namespace bayesleaps {
 
+class Remote;
+
 // One thread's part of the search for a window.
 class TreeWorker {
  public:
@@ -48,6 +50,9 @@ class Engine {
   [[nodiscard]] virtual std::unique_ptr<TreeWorker> make_worker(
       KeptModels& kept, BranchQueue& queue, Monitor& monitor,
       std::function<bool()> keep_going) const = 0;
+
+  // Where the units of work go, or null for this process's threads.
+  [[nodiscard]] virtual Remote* remote() const { return nullptr; }
 
   // Whether the tree could ever prove a window.
   [[nodiscard]] virtual bool is_within_reach() const = 0;

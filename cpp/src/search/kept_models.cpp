@@ -53,9 +53,10 @@ void drop_beaten_by_submodels(std::vector<ScoredModel>& ranked) {
 
 }  // namespace
 
-KeptModels::KeptModels(const WindowOptions& options, int terms)
+KeptModels::KeptModels(const WindowOptions& options, int terms, double floor)
     : options_(options),
       log_ratio_(std::log(options.ratio)),
+      floor_(floor),
       best_by_size_(options.nbest ? terms + 1 : 0) {
   require(options.ratio >= 1, "ratio must be at least 1");
   require(options.nbest.value_or(1) >= 1, "nbest must be at least 1");
@@ -65,7 +66,7 @@ KeptModels::KeptModels(const WindowOptions& options, int terms)
 double KeptModels::least_kept(int terms) const {
   const bool full =
       options_.nbest && static_cast<std::int64_t>(best_by_size_[terms].size()) == *options_.nbest;
-  return std::max(best_ - log_ratio_, full ? best_by_size_[terms].top() : -kInfinity);
+  return std::max({floor_, best_ - log_ratio_, full ? best_by_size_[terms].top() : -kInfinity});
 }
 
 std::size_t KeptModels::slot_of(const Indices& terms) const {
@@ -139,6 +140,11 @@ std::vector<double> KeptModels::needed_scores(int most_terms) const {
     needed[size] = rescue_ > -kInfinity ? std::max(best_, rescue_) : least_kept(size);
   }
   return needed;
+}
+
+double KeptModels::floor() const {
+  const std::lock_guard lock(mutex_);
+  return rescue_ > -kInfinity ? std::max(best_, rescue_) : best_ - log_ratio_;
 }
 
 std::vector<ScoredModel> KeptModels::ranked() const {

@@ -38,7 +38,8 @@ struct TermsHash {
 // The window so far, shared by all threads. Scores must be final: the same whoever finds a model.
 class KeptModels {
  public:
-  KeptModels(const WindowOptions& options, int terms);
+  // `floor` is that of a larger search which this one is part of.
+  KeptModels(const WindowOptions& options, int terms, double floor = -kInfinity);
 
   [[nodiscard]] bool holds(const Indices& terms) const;
   // Returns whether the model is new and, so far, in the window.
@@ -49,6 +50,8 @@ class KeptModels {
   [[nodiscard]] std::int64_t version() const { return version_; }
   // For each number of terms up to `most_terms`, the score below which a model is of no use.
   [[nodiscard]] std::vector<double> needed_scores(int most_terms) const;
+  // No model of any size with a lower score is of use.
+  [[nodiscard]] double floor() const;
   // The models held, best first.
   [[nodiscard]] std::vector<ScoredModel> ranked() const;
 
@@ -67,6 +70,7 @@ class KeptModels {
 
   WindowOptions options_;
   double log_ratio_;
+  double floor_;
   mutable std::mutex mutex_;
   std::vector<ScoredModel> models_;
   // An open hash table of places in models_, with -1 for none. A million nodes of a standard map

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "remote/remote.hpp"
 #include "search/enumeration/enumeration.hpp"
 #include "search/local/linear_walker.hpp"
 #include "search/window/window.hpp"
@@ -17,6 +18,11 @@ constexpr double kMostUnboundedModels = 1e12;
 constexpr int kExploreFirstColumns = 200;
 
 }  // namespace
+
+LinearEngine::LinearEngine(const Reduction& reduction, const SearchOptions& options)
+    : target_(reduction, options), evidence_(options.evidence) {
+  if (options.executor != nullptr) remote_ = std::make_shared<Remote>(reduction, options);
+}
 
 std::unique_ptr<Walker> LinearEngine::make_walker(Monitor& /*monitor*/) const {
   return std::make_unique<LinearWalker>(target_);
@@ -49,7 +55,7 @@ bool LinearEngine::is_enumerable() const { return bayesleaps::is_enumerable(targ
 
 std::optional<Enumerated> LinearEngine::enumerate(double tol, double budget, std::uint64_t seed,
                                                   Monitor& monitor) const {
-  return bayesleaps::enumerate(target_, tol, budget, seed, monitor);
+  return bayesleaps::enumerate(target_, tol, budget, seed, monitor, remote());
 }
 
 void LinearEngine::check_best(const Indices& terms) const { target_.check_best(terms); }

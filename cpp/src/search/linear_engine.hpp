@@ -7,14 +7,14 @@ namespace bayesleaps {
 
 class LinearEngine final : public Engine {
  public:
-  LinearEngine(const Reduction& reduction, const SearchOptions& options)
-      : target_(reduction, options), evidence_(options.evidence) {}
+  LinearEngine(const Reduction& reduction, const SearchOptions& options);
 
   [[nodiscard]] const ModelSpace& space() const override { return target_.space; }
   [[nodiscard]] std::unique_ptr<Walker> make_walker(Monitor& monitor) const override;
   [[nodiscard]] std::unique_ptr<TreeWorker> make_worker(
       KeptModels& kept, BranchQueue& queue, Monitor& monitor,
       std::function<bool()> keep_going) const override;
+  [[nodiscard]] Remote* remote() const override { return remote_.get(); }
   [[nodiscard]] bool is_within_reach() const override;
   [[nodiscard]] std::int64_t head_start() const override;
   [[nodiscard]] bool is_enumerable() const override;
@@ -27,6 +27,7 @@ class LinearEngine final : public Engine {
  private:
   LinearTarget target_;
   Evidence evidence_;
+  std::shared_ptr<Remote> remote_;
 };
 
 // The proven best model, found on this thread by a search that does not depend on the clock.

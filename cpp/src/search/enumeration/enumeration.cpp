@@ -3,7 +3,8 @@
 #include <map>
 #include <memory>
 
-#include "search/enumeration/subtree_sums.hpp"
+#include "remote/remote.hpp"
+#include "search/enumeration/unit.hpp"
 #include "search/linear_engine.hpp"
 
 namespace bayesleaps {
@@ -12,95 +13,36 @@ namespace {
 // So few models are quicker summed than bounded.
 constexpr double kFewModels = 1 << 22;
 constexpr double kShareOfTime = 0.9;
-// Gram matrices serve while their rounding moves a log weight by less than this.
-constexpr double kAccuracy = 1e-8;
 constexpr double kMostUnitWork = 3e7;
-
-// One unit of work: as much of a branch as its budget allows. The result depends on nothing else.
-class Enumerator {
- public:
-  explicit Enumerator(const LinearTarget& target)
-      : target_(target), factor_(target), sums_(target) {}
-
-  // Returns the branches that are left.
-  std::vector<Branch> run(Branch first, const Pass& pass, double budget, Tally& tally,
-                          Monitor& monitor) {
-    const ModelSpace& space = target_.space;
-    std::vector<Branch> waiting{std::move(first)};
-    while (!waiting.empty() && tally.work <= budget) {
-      Branch branch = std::move(waiting.back());
-      waiting.pop_back();
-      const int room = branch.most_columns - space.count_columns(branch.in);
-      if (room == 0) branch.open.clear();
-      const int columns = space.count_columns(branch.in) + space.count_columns(branch.open);
-      tally.work += 5000 + (0.02 * square(columns + 10) * (columns + target_.regressors.rows())) +
-                    static_cast<double>(tally.scatter.size());
-      const bool fits = columns <= target_.data.sample.freedom();
-      if (fits && !factor_.compute(branch, monitor)) continue;
-      if (fits && is_accurate()) {
-        sums_.add(branch, factor_, pass, budget, tally, waiting, monitor);
-        continue;
-      }
-      const int term = fits ? factor_.term_to_split() : branch.open.back();
-      waiting.push_back(space.without(branch, term));
-      if (auto half = space.with(branch, term)) waiting.push_back(std::move(*half));
-    }
-    return waiting;
-  }
-
- private:
-  [[nodiscard]] bool is_accurate() const {
-    if (factor_.has_dependent_column()) return false;
-    const double error = kEpsilon * factor_.gram_sensitivity();
-    const int k = std::min(factor_.in_columns() + 1, target_.space.most_columns());
-    const auto evidence = [&](double rss) {
-      return target_.evidence->log_bayes_factor(k, std::min(rss, 1.0));
-    };
-    // The variances need the RSS itself, which a bounded evidence may not.
-    return factor_.is_benign() ||
-           (error < kAccuracy * factor_.rss_all() &&
-            evidence(factor_.rss_all()) - evidence(factor_.rss_all() + error) < kAccuracy);
-  }
-
-  const LinearTarget& target_;
-  BranchFactor factor_;
-  SubtreeSums sums_;
-};
 
 class Enumeration {
  public:
-  Enumeration(const LinearTarget& target, Monitor& monitor)
-      : target_(target), monitor_(monitor), enumerators_(monitor.threads()) {}
+  Enumeration(const LinearTarget& target, Monitor& monitor, Remote* remote)
+      : target_(target), monitor_(monitor), remote_(remote), enumerators_(monitor.threads()) {}
 
   // Units run in rounds and are merged in order, so the sums are the same on any number of threads.
   std::optional<Tally> run(const Pass& pass, double budget, double expected_work) {
     const int columns = target_.regressors.response();
     const int round_size = std::clamp(static_cast<int>(4e6 / (square(columns) + 1)), 2, 512);
-    Tally total(target_.space.terms(), columns);
+    Tally total;
+    total.allocate(target_.space.terms(), columns);
     std::vector<Branch> waiting{target_.space.root()};
     while (!waiting.empty()) {
-      const int count = std::min(round_size, length(waiting));
-      const std::size_t first = waiting.size() - count;
-      const double unit_budget = std::clamp(total.work / 8, 3e5, kMostUnitWork);
-      std::vector<Tally> tallies(count);
-      std::vector<std::vector<Branch>> rests(count);
+      EnumerationUnit blank{{}, pass, std::clamp(total.work / 8, 3e5, kMostUnitWork), {}};
+      blank.pass.least_total = std::max(pass.least_total, total.weight);
+      blank.tally.best.bar = total.best.bar;
+      blank.tally.draws.bar = total.draws.bar;
       // The largest branches were left last, and go first.
-      parallel_for(monitor_, count, [&](int item, int worker) {
-        if (out_of_time()) return;
-        if (!enumerators_[worker]) enumerators_[worker] = std::make_unique<Enumerator>(target_);
-        Tally& tally = tallies[item] = Tally(target_.space.terms(), columns);
-        tally.best.bar = total.best.bar;
-        tally.draws.bar = total.draws.bar;
-        Pass own = pass;
-        own.least_total = std::max(pass.least_total, total.weight);
-        rests[item] = enumerators_[worker]->run(waiting[waiting.size() - 1 - item], own,
-                                                unit_budget, tally, monitor_);
-      });
+      std::vector<EnumerationUnit> units(std::min(round_size, length(waiting)), blank);
+      for (EnumerationUnit& unit : units) {
+        unit.branches.push_back(std::move(waiting.back()));
+        waiting.pop_back();
+      }
+      run_round(units);
       if (out_of_time()) return std::nullopt;
-      waiting.resize(first);
-      for (int item = count - 1; item >= 0; --item) {
-        total.merge(std::move(tallies[item]));
-        waiting.insert(waiting.end(), rests[item].begin(), rests[item].end());
+      for (auto unit = units.rbegin(); unit != units.rend(); ++unit) {
+        total.merge(std::move(unit->tally));
+        waiting.insert(waiting.end(), unit->branches.begin(), unit->branches.end());
       }
       total.best.trim();
       total.draws.trim();
@@ -113,8 +55,21 @@ class Enumeration {
   bool out_of_time() { return monitor_.cancelled() || monitor_.share_of_time() > kShareOfTime; }
 
  private:
+  void run_round(std::vector<EnumerationUnit>& units) {
+    if (remote_ != nullptr) {
+      remote_->enumerate(units, [&] { return out_of_time(); });
+      return;
+    }
+    parallel_for(monitor_, length(units), [&](int item, int worker) {
+      if (out_of_time()) return;
+      if (!enumerators_[worker]) enumerators_[worker] = std::make_unique<Enumerator>(target_);
+      enumerators_[worker]->run(units[item], monitor_);
+    });
+  }
+
   const LinearTarget& target_;
   Monitor& monitor_;
+  Remote* remote_;
   std::vector<std::unique_ptr<Enumerator>> enumerators_;
 };
 
@@ -185,10 +140,10 @@ bool is_enumerable(const LinearTarget& target) {
 // The error and the work are both near powers of the threshold, so each pass is aimed by the last
 // two.
 std::optional<Enumerated> enumerate(const LinearTarget& target, double tol, double budget,
-                                    std::uint64_t seed, Monitor& monitor) {
+                                    std::uint64_t seed, Monitor& monitor, Remote* remote) {
   const double models = target.space.count_models();
   if (tol == 0 && models > budget) return std::nullopt;
-  Enumeration enumeration(target, monitor);
+  Enumeration enumeration(target, monitor, remote);
   const auto best =
       find_best_model(target, monitor, budget / 100, [&] { return !enumeration.out_of_time(); });
   if (!best) return std::nullopt;

@@ -16,6 +16,6 @@ bool is_enumerable(const LinearTarget& target);
 // expects more than `budget` work, counted in models, and stops in time to leave some for sampling.
 // It then returns the last pass that it finished, whose error is above `tol`, or nothing.
 std::optional<Enumerated> enumerate(const LinearTarget& target, double tol, double budget,
-                                    std::uint64_t seed, Monitor& monitor);
+                                    std::uint64_t seed, Monitor& monitor, Remote* remote);
 
 }  // namespace bayesleaps

@@ -1,12 +1,6 @@
 #include "search/enumeration/tally.hpp"
 
 namespace bayesleaps {
-namespace {
-
-constexpr int kListedModels = 2048;
-constexpr int kDraws = 8192;
-
-}  // namespace
 
 void Shortlist::add(double key, Indices terms) {
   if (key > bar) return;
@@ -21,13 +15,12 @@ void Shortlist::trim() {
   bar = entries.back().first;
 }
 
-Tally::Tally(int terms, int columns)
-    : inclusion(Eigen::VectorXd::Zero(terms)),
-      size(Eigen::VectorXd::Zero(terms + 1)),
-      mean(Eigen::VectorXd::Zero(columns)),
-      scatter(Eigen::MatrixXd::Zero(columns, columns)),
-      best{kListedModels, 0, {}},
-      draws{kDraws, kInfinity, {}} {}
+void Tally::allocate(int terms, int columns) {
+  inclusion.setZero(terms);
+  size.setZero(terms + 1);
+  mean.setZero(columns);
+  scatter.setZero(columns, columns);
+}
 
 void Tally::add_moments(double part_weight, const Indices& columns,
                         const Eigen::VectorXd& part_mean, const Eigen::MatrixXd& part_scatter) {

@@ -35,17 +35,16 @@ struct Tally {
   Eigen::MatrixXd scatter;
   double noise = 0;
   // Keyed by minus the weight.
-  Shortlist best;
+  Shortlist best{2048, 0, {}};
   // Keyed by arrival times of Poisson processes with the weights as rates: the earliest are
   // independent draws from the posterior.
-  Shortlist draws;
+  Shortlist draws{8192, kInfinity, {}};
   std::int64_t nodes = 0;
   std::int64_t models = 0;
   // In the time that a model in a full leaf takes.
   double work = 0;
 
-  Tally() = default;
-  Tally(int terms, int columns);
+  void allocate(int terms, int columns);
   // Chan's update, which loses nothing when the means dwarf the spread. `columns` places the part.
   void add_moments(double part_weight, const Indices& columns, const Eigen::VectorXd& part_mean,
                    const Eigen::MatrixXd& part_scatter);

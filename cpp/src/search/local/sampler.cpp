@@ -3,8 +3,10 @@
 #include <map>
 #include <set>
 
+#include "remote/remote.hpp"
 #include "search/local/chain.hpp"
 #include "search/local/estimates.hpp"
+#include "search/local/mode_finder.hpp"
 
 namespace bayesleaps {
 namespace {
@@ -29,9 +31,10 @@ double probability(double log2_odds) { return 1 / (1 + std::exp2(-log2_odds)); }
 
 class Sampler {
  public:
-  Sampler(const Walkers::Factory& make_walker, std::uint64_t seed, Monitor& monitor)
+  Sampler(const Engine& engine, std::uint64_t seed, Monitor& monitor)
       : monitor_(monitor),
-        walkers_(make_walker, monitor.threads()),
+        remote_(engine.remote()),
+        walkers_([&] { return engine.make_walker(monitor); }, monitor.threads()),
         space_(walkers_[0].space()),
         finder_(walkers_, monitor, seed),
         chains_(kChains) {
@@ -98,7 +101,11 @@ class Sampler {
       wanted = done * std::clamp(1.05 * square(error / tol), 1.1, 2.0);
     }
     for (const Chain& chain : chains_) out.search.nodes += chain.steps;
-    out.search.models_scored = out.search.nodes * length(walkers_[0].selected());
+    out.search.models_scored =
+        out.search.nodes *
+        (plan_.chance.empty()
+             ? length(space_.root().open)
+             : std::llround(std::accumulate(plan_.chance.begin(), plan_.chance.end(), 0.0)));
     list_models(out);
     return out;
   }
@@ -109,6 +116,10 @@ class Sampler {
   bool in_a_hurry() { return monitor_.cancelled() || monitor_.share_of_time() > hurry_; }
 
   void advance(int ticks) {
+    if (remote_ != nullptr) {
+      remote_->advance(chains_, plan_, ticks, monitor_);
+      return;
+    }
     parallel_for(monitor_, kChains, [&](int chain, int worker) {
       chains_[chain].advance(plan_, ticks, walkers_[worker], monitor_);
     });
@@ -253,6 +264,7 @@ class Sampler {
   }
 
   Monitor& monitor_;
+  Remote* remote_;
   // Half of the time that is left may go on getting ready.
   double hurry_ = (1 + monitor_.share_of_time()) / 2;
   Walkers walkers_;
@@ -268,16 +280,14 @@ class Sampler {
 
 }  // namespace
 
-Findings sample(const Walkers::Factory& make_walker,
-                const std::function<void(const Indices&)>& check_best, double tol,
-                std::uint64_t seed, Monitor& monitor) {
-  Sampler sampler(make_walker, seed, monitor);
+Findings sample(const Engine& engine, double tol, std::uint64_t seed, Monitor& monitor) {
+  Sampler sampler(engine, seed, monitor);
   if (!sampler.find_modes()) {
     Findings nothing;
     if (monitor.should_stop()) nothing.search.stop_reason = monitor.stop_reason();
     return nothing;
   }
-  check_best(sampler.best_mode());
+  engine.check_best(sampler.best_mode());
   sampler.warm_up();
   return sampler.run(tol);
 }

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "bayesleaps/search.hpp"
+#include "remote/remote.hpp"
 #include "search/assemble.hpp"
 #include "search/local/explorer.hpp"
 
@@ -45,7 +46,11 @@ Posterior occam_window(const Problem& problem, const WindowOptions& options) {
     if (engine->is_within_reach()) {
       if (head_start < 0) explorer.step();
       do {
-        finished = search_tree(make_worker, engine->space().root(), monitor, report, explore);
+        const Branch& root = engine->space().root();
+        finished = engine->remote() == nullptr
+                       ? search_tree(make_worker, root, monitor, report, explore)
+                       : engine->remote()->search_window(options, root, kept, monitor, report,
+                                                         [&] { explorer.take_turn(); });
       } while (kept.recover_from_overflow() && finished);
     } else {
       do {

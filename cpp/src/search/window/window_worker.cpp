@@ -183,6 +183,7 @@ void WindowWorker::hand_off(const kernels::Position& position, int column, bool 
 kernels::Signal WindowWorker::poll() {
   if (!keep_going_()) return kernels::Signal::kStop;
   refresh_limits();
+  if (queue_.draining()) return kernels::Signal::kShareAll;
   return queue_.hungry() ? kernels::Signal::kShare : kernels::Signal::kGo;
 }
 

@@ -1,0 +1,103 @@
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import bayesleaps as bl
+
+
+@pytest.fixture(scope="module")
+def pool():
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as executor:
+        yield executor
+
+
+class Counting(Executor):
+    def __init__(self, inner, on_submit=lambda count: None):
+        self.inner, self.on_submit, self.sizes = inner, on_submit, []
+
+    def submit(self, function, *arguments):
+        self.sizes.append(sum(len(argument or b"") for argument in arguments))
+        self.on_submit(len(self.sizes))
+        return self.inner.submit(function, *arguments)
+
+
+def data(n, p):
+    rng = np.random.default_rng(p)
+    X = rng.standard_normal((n, p)) + rng.standard_normal((n, 1))
+    return X, X[:, :6] @ np.linspace(0.2, 1, 6) + rng.standard_normal(n)
+
+
+def slow_window():
+    """About a second of search, so that tasks hand back what they have left."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((100, 72))
+    return X, X[:, :12].sum(axis=1) + 2 * rng.standard_normal(100)
+
+
+def assert_same(remote, local):
+    assert remote.exact == local.exact
+    np.testing.assert_array_equal(remote.models.which, local.models.which)
+    for name in "inclusion", "inclusion_error", "coef", "coef_sd":
+        np.testing.assert_array_equal(getattr(remote, name), getattr(local, name))
+
+
+@pytest.mark.parametrize(
+    ("fit", "shape", "options"),
+    [
+        (bl.occam_window, (20_000, 30), {"always": [3], "groups": {"g": [0, 9]}, "nbest": 4}),
+        (bl.occam_window, (30, 90), {"max_size": 3}),
+        (bl.average, (100, 25), {"method": "enumerate", "evidence": bl.GaussianPrior(1)}),
+        (bl.average, (100, 25), {"method": "sample", "model_prior": bl.Bernoulli(0.3)}),
+        (bl.average, (100, 600), {"tol": 0.02}),
+    ],
+)
+def test_a_process_pool_gives_the_local_answer(pool, fit, shape, options):
+    X, y = data(*shape)
+    executor = Counting(pool)
+    remote = fit(X, y, executor=executor, time_limit=None, **options)
+    assert_same(remote, fit(X, y, time_limit=None, **options))
+    assert executor.sizes
+    if shape[0] > 1000:
+        assert max(executor.sizes) < X.nbytes / 100
+
+
+def test_dask_survives_a_killed_worker():
+    from distributed import Client, LocalCluster
+
+    X, y = slow_window()
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 100}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        victim = next(iter(client.run(os.getpid).values()))
+        killer = threading.Timer(0.1, os.kill, (victim, signal.SIGKILL))
+        executor = Counting(client.get_executor(), lambda count: count == 2 and killer.start())
+        remote = bl.occam_window(X, y, executor=executor, time_limit=None)
+        killer.join()
+    assert_same(remote, bl.occam_window(X, y, time_limit=None))
+
+
+def test_errors_in_workers_name_the_columns(pool):
+    X, _ = data(50, 8)
+    with pytest.raises(ValueError, match="exact combination of the columns 'x1', 'x4'"):
+        bl.occam_window(X, X[:, 1] - X[:, 4], executor=pool)
+
+
+def test_the_time_limit_holds():
+    X, y = data(140, 130)
+    with ThreadPoolExecutor(1) as executor, pytest.warns(bl.NotProvenWarning):
+        posterior = bl.occam_window(
+            X, y, evidence=bl.GPrior("n"), executor=executor, time_limit=0.3
+        )
+    assert posterior.search.stop_reason == "time_limit"
+
+
+def test_other_objects_are_refused():
+    with pytest.raises(TypeError, match="get_executor"):
+        bl.occam_window(*data(20, 6), executor="dask")
