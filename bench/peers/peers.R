@@ -59,6 +59,29 @@ bicreg <- function(X, y, ratio) {
   t(which)
 }
 
+# These two give each model's BIC and then its zeros and ones. `factors` lists the columns that hold
+# a factor's codes, from 1, joined by "+". For Cox models the last column of X is the event.
+
+averaged_models <- function(X, factors, search) {
+  data <- data.frame(X)
+  for (j in as.integer(strsplit(as.character(factors), "+", fixed = TRUE)[[1]])) {
+    if (j > 0) data[[j]] <- factor(data[[j]])
+  }
+  suppressMessages(library(BMA))
+  fit <- timed(function() search(data))
+  stopifnot(ncol(fit$which) == ncol(X))
+  t(cbind(fit$bic, fit$which))
+}
+
+bic_glm <- function(X, y, family, factors) {
+  averaged_models(X, factors, function(data) bic.glm(data, y, glm.family = family))
+}
+
+bic_surv <- function(X, y, factors) {
+  event <- X[, ncol(X)]
+  averaged_models(X[, -ncol(X)], factors, function(data) bic.surv(data, y, event))
+}
+
 # Three quantiles for each of so many rows, which repeat those of X.
 predict_bicreg <- function(X, y, rows) {
   # predict.bicreg looks up the fitting function by its name, which has to be a plain, global one.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cases import Case
+from cases import Array, Case
 from measure import Result, run_child
 from report import skipped
 from settings import Settings
@@ -40,7 +40,10 @@ def available(package: str, settings: Settings) -> bool:
 
 def run(function: str, case: Case, timeout: float, **options: float | str) -> Result:
     """Call `function(X, y, **options)` of peers.R; `values` holds what it returns, flattened."""
-    X, y = case.load()
+    return run_on(function, *case.load(), timeout, **options)
+
+
+def run_on(function: str, X: Array, y: Array, timeout: float, /, **options: float | str) -> Result:
     with tempfile.TemporaryDirectory() as folder:
         exchange = Path(folder, "exchange")
         np.concatenate([X.shape, y, X.ravel(order="F")]).tofile(exchange)

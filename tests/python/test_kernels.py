@@ -5,7 +5,9 @@ import pytest
 
 import bayesleaps as bl
 from brute_force import Case, assert_same_window, brute_force, random_case, random_data
+from glm_oracle import FAMILIES, all_fits, simulate
 from test_average import assert_enumerated, assert_sampled
+from test_glm_search import assert_is_window
 
 
 @pytest.mark.parametrize("evidence", [bl.BIC(), bl.HyperG(), bl.GaussianPrior(1)], ids=repr)
@@ -42,3 +44,11 @@ def test_predictive_quantiles_invert_the_distribution():
     X, y = bl.datasets.uscrime()
     predictive = bl.occam_window(X, y).predict(X)
     np.testing.assert_allclose(predictive.cdf(predictive.quantile([0.2])[:, 0]), 0.2, atol=1e-7)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_glm_passes(family):
+    X, y = simulate(family, 75, 6, 0)
+    groups = {"pair": [2, 3], "other": [4, 5]}
+    post = bl.occam_window(X, y, family=family, groups=groups)
+    assert_is_window(post, all_fits(family, X, y, [[0], [1], [2, 3], [4, 5]]))

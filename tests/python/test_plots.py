@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import bayesleaps as bl
+from glm_oracle import FAMILIES, simulate
 
 OF_POSTERIOR = ["models", "coefficients", "inclusion", "forest", "size"]
 ODD_NAMES = ["cost in $ per $^{x", "<b>é</b>"]
@@ -150,3 +151,17 @@ def test_bad_input_leaves_no_figure(crime, wide):
         with pytest.raises((TypeError, ValueError), match=message):
             call()
     assert not plt.get_fignums()
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_other_families(family):
+    X, y = simulate(family, 100, 4, 0)
+    post = bl.occam_window(X, y, family=family)
+    for name in OF_POSTERIOR:
+        getattr(bl.plot, name)(post).figure.canvas.draw()
+    new = post.predict(X)
+    assert_allclose(bl.plot.bands(new).lines[0].get_ydata(), np.sort(new.mean))
+    assert bl.plot.density(new).get_xlabel() == "Linear predictor"
+    if family != "cox":
+        points = bl.plot.calibration(new, y).lines[-1].get_xydata()
+        assert_allclose(points.mean(axis=0), [new.mean.mean(), y.mean()])

@@ -25,15 +25,17 @@ double LossBounds::estimate(double extra_decrement) const {
 }
 
 double LossBounds::shortfall(const Vector& step, double decrement, double enough) {
-  // With many rows the steps are so small that the columns' largest values settle it.
+  // A short step is settled by its largest move in eta, and with many rows even by a bound on that.
+  const auto rough = [&](double reach) {
+    const double lost = design_.family == Family::kCox ? 2 * reach : reach;
+    return lost <= 1 ? decrement * lost * (1 + (2 * lost)) / 6 : kInfinity;
+  };
   double reach = 0;
   for (int j = 0; j < length(step); ++j)
     reach += std::abs(step[j]) * design_.reach[columns_[step_.places()[j]]];
-  if (design_.family == Family::kCox) reach *= 2;
-  const double rough = decrement * reach * (1 + (2 * reach)) / 6;
-  if (reach <= 1 && rough <= enough) return rough;
+  if (!(rough(reach) <= enough)) reach = point_.aim(step_.places(), step);
+  if (rough(reach) <= enough) return rough(reach);
 
-  point_.aim(step_.places(), step);
   const kernels::Excess excess =
       point_.likelihood().excess(point_.change(), kNegligibleMean * design_.unit);
   worst_ = excess.worst;
@@ -42,7 +44,7 @@ double LossBounds::shortfall(const Vector& step, double decrement, double enough
   return worst_ <= 1 && std::isfinite(total) ? total : kInfinity;
 }
 
-bool LossBounds::approach(const Indices& columns, const Vector& start) {
+bool LossBounds::approach(const Indices& columns, const Vector& start, double goal) {
   columns_ = columns;
   for (int j = 0; j < length(columns); ++j) place_[columns[j]] = j;
   point_.move_to(columns, start);
@@ -54,10 +56,10 @@ bool LossBounds::approach(const Indices& columns, const Vector& start) {
     if (!(step_.least_pivot() > kLeastPivot)) return false;
     newton_ = step_.step();
     const double decrement = step_.decrement();
-    if (decrement < kLargestDecrement) {
+    if (decrement < kLargestDecrement || estimate(0) > goal) {
       const double missing = shortfall(newton_, decrement, kCloseEnough / 10);
       floor_ = std::max(floor_, estimate(0) - missing);
-      if (missing < kCloseEnough || point_.loss() < kCloseEnough) break;
+      if (floor_ > goal || missing < kCloseEnough || point_.loss() < kCloseEnough) break;
       // There is no dual point where it separates, but a converged fit less a slack will do.
       if (const double slack = kFarthestMove * design_.outlier_ratio * decrement; slack < 1e-4) {
         floor_ = std::max(floor_, estimate(0) - 1e-3);
@@ -152,10 +154,18 @@ void LossBounds::widen(const Indices& columns) {
   for (int place = 0; place < kept; ++place) step_.append(point_, place);
 }
 
-bool LossBounds::exceeds(double loss) {
+bool LossBounds::exceeds(double loss, LossBounds& helper) {
   const double margin = estimate(0) - loss;
-  return margin > 0 && step_.least_pivot() > kLeastPivot &&
-         shortfall(step_.step(), step_.decrement(), margin / 2) < margin;
+  if (!(margin > 0 && step_.least_pivot() > kLeastPivot)) return false;
+  const Vector& step = step_.step();
+  if (shortfall(step, step_.decrement(), 0.99 * margin) < margin) return true;
+  Indices columns;
+  Vector start(design_.x.rows());
+  for (const int place : step_.places()) {
+    start[columns_[place]] = point_.coefficients()[place] + step[columns.size()];
+    columns.push_back(columns_[place]);
+  }
+  return helper.approach(columns, start, loss) && helper.floor() > loss;
 }
 
 }  // namespace bayesleaps

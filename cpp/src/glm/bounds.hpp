@@ -19,8 +19,9 @@ class LossBounds {
       : null_(null), design_(null.design), point_(null.design, &monitor) {}
 
   // Expands near the fit of these columns. `start` has a coefficient for each column of the design.
-  // Returns false if their Hessian is too near singular to prove anything.
-  bool approach(const Indices& columns, const Vector& start);
+  // Returns false if their Hessian is too near singular to prove anything. It stops early at a
+  // floor above `goal`.
+  bool approach(const Indices& columns, const Vector& start, double goal = kInfinity);
   // After that has failed, the first column that is to blame.
   [[nodiscard]] int weak_column() const;
   // A floor for every model within the columns.
@@ -47,8 +48,9 @@ class LossBounds {
   void add(int column) { step_.append(point_, place_[column]); }
   [[nodiscard]] int size() const { return length(step_.places()); }
   void truncate(int size) { step_.truncate(size); }
-  // Whether its least loss is proven to be above this.
-  bool exceeds(double loss);
+  // Whether its least loss is proven to be above this. Where the step is too long to prove it from
+  // here, `helper` takes the step and tries again.
+  bool exceeds(double loss, LossBounds& helper);
 
  private:
   [[nodiscard]] Eigen::VectorXd multipliers(const Indices& lacking) const;

@@ -122,7 +122,8 @@ void CoxLikelihood::add_coupling(const kernels::ColumnList& columns, Block& hess
 }
 
 // Within a set, a row's share of the risk grows by u: its change less the set's mean change. Beyond
-// the quadratic term that costs at most the mean of u^4 / 3 - u^3 / 6.
+// the quadratic term that costs at most the mean of u^4 (1 / 12 + lost / 4) - u^3 / 6, where no -u
+// exceeds `lost`.
 kernels::Excess CoxLikelihood::excess(const double* change, double negligible) {
   double lowest = kInfinity;
   double higher_orders = 0;
@@ -138,9 +139,11 @@ kernels::Excess CoxLikelihood::excess(const double* change, double negligible) {
         const double m = raw[0];
         const double third = raw[2] - (m * ((3 * raw[1]) - (2 * m * m)));
         const double fourth = raw[3] - (m * ((4 * raw[2]) - (m * ((6 * raw[1]) - (3 * m * m)))));
+        const double lost = m - running_[design_.risk_sets[e].end];
+        const double quartic = (1.0 / 12) + (0.25 * std::clamp(lost, 0.0, 1.0));
         // The last part covers what the central moments lose to rounding.
-        higher_orders += events_[e] * (((2 * fourth) - third) * (1.0 / 6) + (1e-12 * raw[3]));
-        worst = std::max(worst, m - running_[design_.risk_sets[e].end]);
+        higher_orders += events_[e] * ((quartic * fourth) - (third * (1.0 / 6)) + (1e-12 * raw[3]));
+        worst = std::max(worst, lost);
         highest_mean = std::max(highest_mean, m);
       });
   double overdraft = 0;

@@ -29,7 +29,8 @@ GlmWorker::GlmWorker(const GlmTarget& target, KeptModels& kept, BranchQueue& que
       queue_(queue),
       keep_going_(std::move(keep_going)),
       scorer_(target, monitor),
-      bounds_(target.data.null(), monitor) {}
+      bounds_(target.data.null(), monitor),
+      helper_(target.data.null(), monitor) {}
 
 void GlmWorker::search(Branch branch) {
   waiting_.clear();
@@ -106,7 +107,8 @@ bool GlmWorker::expand(Node& node) {
   expanded_terms_ = joined(branch.in, branch.open);
   const Indices columns = target_.design.columns_of(expanded_terms_);
   const bool tried = can_be_bounded(target_.design, length(columns));
-  expanded_ = tried && bounds_.approach(columns, node.start);
+  expanded_ = tried && bounds_.approach(columns, node.start,
+                                        *std::max_element(limits_.begin(), limits_.end()));
   drops_.clear();
   if (!expanded_) {
     const Indices& first = target_.design.first;
@@ -245,7 +247,7 @@ void GlmWorker::try_subsets(const Node& node, int next, int columns, double wort
   if (live_[taken] && (!space_.graph().has_heredity || space_.allows(sorted(path_)))) {
     ++models_scored_;
     const double limit = allowances_[path_.size()] + worth;
-    if (node.floor <= limit && !(expanded_ && bounds_.exceeds(limit))) offer(path_);
+    if (node.floor <= limit && !(expanded_ && bounds_.exceeds(limit, helper_))) offer(path_);
   }
   if (taken + 1 == length(live_)) return;
   const int size = bounds_.size();

@@ -62,6 +62,7 @@ class GlmWorker final : public TreeWorker {
   std::function<bool()> keep_going_;
   GlmScorer scorer_;
   LossBounds bounds_;
+  LossBounds helper_;
   bool expanded_ = false;  // Whether bounds_ can be asked.
 
   std::deque<Node> waiting_;

@@ -10,11 +10,13 @@ from .._design import new_row_values
 from .._design.arrays import as_floats
 from .._posterior import Predictive
 from .._posterior.calls import checked_index
+from .._posterior.glm import ResponsePredictive
 from . import _canvas
 from ._canvas import BLUE, GREY, PLAIN, VERMILLION
 from ._coefficients import density_curves
 
 _CROWD = 1000
+_RISK_GROUPS = 10
 
 
 def bands(
@@ -57,11 +59,14 @@ def bands(
 def calibration(predictive: Predictive, y: Any, *, ax: Axes | None = None) -> Axes:
     """The share of y that central intervals cover, against their level. Use held-out rows.
 
-    A curve under the diagonal means intervals that are too narrow.
+    A curve under the diagonal means intervals that are too narrow. For logistic and Poisson models
+    it shows the mean outcome against the mean prediction, in ten groups of rows.
     """
     from scipy.stats import binom
 
     _require_rows(predictive)
+    if isinstance(predictive, ResponsePredictive):
+        return _reliability(predictive, y, ax)
     rows = len(predictive)
     # The level of the narrowest central interval that covers each outcome.
     needed = np.sort(abs(2 * predictive.cdf(new_row_values(y, "y", rows)) - 1))
@@ -78,8 +83,28 @@ def calibration(predictive: Predictive, y: Any, *, ax: Axes | None = None) -> Ax
     return ax
 
 
+def _reliability(predictive: ResponsePredictive, y: Any, ax: Axes | None) -> Axes:
+    outcomes = new_row_values(y, "y", len(predictive))
+    # This refuses whatever is no outcome of the family.
+    predictive.log_score(outcomes)
+    ranked = np.argsort(predictive.mean, kind="stable")
+    groups = np.array_split(ranked, min(_RISK_GROUPS, len(ranked)))
+    expected = [predictive.mean[group].mean() for group in groups]
+    observed = [outcomes[group].mean() for group in groups]
+    ax = _canvas.axes(ax, 4.8, 4.8)
+    ideal = ax.axline((0, 0), slope=1, linestyle="--", color=GREY, linewidth=1)
+    (curve,) = ax.plot(expected, observed, "o-", color=BLUE)
+    ax.set_ylabel("Mean outcome")
+    _canvas.label_x(ax, "Mean prediction")
+    _canvas.legend(ax, {"Observed": curve, "If calibrated": ideal})
+    return ax
+
+
 def density(predictive: Predictive, row: int = 0, *, ax: Axes | None = None) -> Axes:
-    """One row's predictive density, which shows the modes that an interval hides."""
+    """One row's predictive density, which shows the modes that an interval hides.
+
+    Outside linear models it is that of the linear predictor.
+    """
     _require_rows(predictive)
     row = checked_index("row", row, len(predictive), "rows")
     weights, df, loc, scale = predictive.components(row)
@@ -89,7 +114,8 @@ def density(predictive: Predictive, row: int = 0, *, ax: Axes | None = None) -> 
     (curve,) = ax.plot(points, heights, color=BLUE)
     ax.fill_between(points, heights, color=BLUE, alpha=0.2, linewidth=0)
     mean = ax.axvline(alone.mean[0], color=VERMILLION, linestyle="--")
-    ax.set(xlabel="Response", ylabel="Density", ylim=(0, None))
+    scale_name = "Linear predictor" if isinstance(predictive, ResponsePredictive) else "Response"
+    ax.set(xlabel=scale_name, ylabel="Density", ylim=(0, None))
     _canvas.legend(ax, {"Density": curve, "Mean": mean})
     return ax
 
