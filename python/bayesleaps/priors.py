@@ -44,7 +44,7 @@ class Bernoulli(ModelPrior):
         values = _numbers("prob", self.prob if named is None else list(named.values()))
         if not np.all((values >= 0) & (values <= 1)):
             raise ValueError("prob must lie from 0 to 1.")
-        plain = values.item() if values.ndim == 0 else tuple(values.tolist())
+        plain: Any = values.item() if values.ndim == 0 else tuple(values.tolist())
         by_name = named and not _is_plain_series(self.prob)
         frozen = dict(zip(map(str, named), plain, strict=True)) if named and by_name else plain
         object.__setattr__(self, "prob", frozen)

@@ -93,3 +93,9 @@ def test_the_sampler_finds_terms_that_pay_only_together(n, p, count):
         X[:, 0] = 0.03 * X[:, 0] + X[:, 1:count].sum(axis=1)
         posterior = bl.average(X, y, method="sample", tol=0.02, time_limit=None)
         assert posterior.inclusion[:count].min() > 0.99
+
+
+@pytest.mark.parametrize("seed", [119, 124])
+@pytest.mark.parametrize("always", [(), tuple(range(7))])
+def test_the_intercept_s_sd_beside_near_copies_of_near_copies(seed, always):
+    assert_all_searches(replace(hard_case(near_copies, seed), always=always))

@@ -61,6 +61,14 @@ const Block& Triangle::inverse(int end, Monitor* monitor) {
   return inverse_;
 }
 
+// Mirroring in the antidiagonal turns substitution by rows into substitution by columns.
+void Triangle::inverse_for_rows(int end, Triangle& scratch, Block& out) const {
+  scratch.reset(end);
+  scratch.matrix() = matrix().topLeftCorner(end, end).reverse().transpose();
+  out.reset(end, end);
+  out.matrix() = scratch.inverse(end).matrix().reverse().transpose();
+}
+
 bool Triangle::is_dependent(const std::vector<double>& magnitudes, int column) {
   const double* coefficients = inverse(column + 1)[column];
   double total = 0;

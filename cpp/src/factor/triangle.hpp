@@ -37,6 +37,9 @@ class Triangle {
 
   // The transposed inverse of the leading `end` columns. Zero pivots are moved off zero.
   const Block& inverse(int end, Monitor* monitor = nullptr);
+  // As `inverse`, but accurate in products x' R^-1 where that one is accurate in R^-1 x. With two
+  // nearly dependent columns the wrong one has the error of the squared condition number.
+  void inverse_for_rows(int end, Triangle& scratch, Block& out) const;
 
   // The first column before `end` that is dependent, or `end`.
   int first_dependent(const std::vector<double>& magnitudes, int end, Monitor* monitor = nullptr);

@@ -43,11 +43,11 @@ class LinearFitter final : public Fitter {
       for (int l = j + 1; l < k; ++l) rest -= triangle[j][l] * out.mean[l];
       out.mean[j] = rest / triangle[j][j];
     }
-    const Block& inverse = triangle.inverse(k);
+    triangle.inverse_for_rows(k, mirror_, inverse_);
     const double scale = std::sqrt(std::max(0.0, within.coef_scale));
     out.root.clear();
     for (int j = 0; j < k; ++j) {
-      for (int l = 0; l <= j; ++l) out.root.push_back(scale * inverse[j][l]);
+      for (int l = 0; l <= j; ++l) out.root.push_back(scale * inverse_[j][l]);
     }
 
     FitFigures& figures = out.figures;
@@ -66,6 +66,8 @@ class LinearFitter final : public Fitter {
   std::shared_ptr<const LinearBasis> basis_;
   SubsetFactor factor_;
   SubsetFactor plain_;
+  Triangle mirror_;
+  Block inverse_;
 };
 
 }  // namespace

@@ -40,7 +40,8 @@ Frame::Frame(const Basis& basis) : basis_(basis), position_(basis.data_columns, 
   forced.matrix() =
       Eigen::Map<const RowMatrix>(basis.factor.data(), basis.forced, length(basis.shift))
           .leftCols(basis.forced);
-  inverse_ = forced.inverse(basis.forced);
+  Triangle mirror;
+  forced.inverse_for_rows(basis.forced, mirror, inverse_);
 }
 
 int Frame::slope_of(int column) const {
