@@ -82,12 +82,14 @@ void fields(A& archive, Shortlist& list) {
 }
 template <class A>
 void fields(A& archive, Tally& tally) {
-  archive(tally.weight, tally.skipped, tally.inclusion, tally.size, tally.mean, tally.scatter,
+  archive(tally.weight, tally.skipped, tally.inclusion, tally.size, tally.first, tally.second,
           tally.noise, tally.best, tally.draws, tally.nodes, tally.models, tally.work);
 }
 template <class A>
 void fields(A& archive, EnumerationUnit& unit) {
-  archive(unit.branches, unit.pass, unit.budget, unit.tally);
+  archive(unit.branches, unit.budget, unit.tally);
+  archive(unit.pass.reference, unit.pass.threshold, unit.pass.least_total, unit.pass.seed,
+          unit.pass.centre);
 }
 template <class A>
 void fields(A& archive, Chain& chain) {

@@ -73,6 +73,18 @@ class Enumeration {
   std::vector<std::unique_ptr<Enumerator>> enumerators_;
 };
 
+Eigen::VectorXd coefficients_of(const LinearTarget& target, const Indices& terms) {
+  SubsetFactor factor(target.regressors, target.ridge);
+  factor.compute(terms);
+  const int size = factor.size();
+  const auto r = factor.triangle().matrix();
+  const Eigen::VectorXd own =
+      r.topLeftCorner(size, size).triangularView<Eigen::Upper>().solve(r.col(size).head(size));
+  Eigen::VectorXd all = Eigen::VectorXd::Zero(target.regressors.response());
+  all(target.regressors.columns_of(terms)) = own;
+  return all;
+}
+
 // The rounding in the weights is far inside the margin.
 double error_of(const Tally& tally) {
   return 1.0001 * tally.skipped / (tally.weight + tally.skipped);
@@ -124,8 +136,10 @@ Enumerated conclude(const LinearTarget& target, const Pass& pass, const Tally& t
                      tally.models, 0,          pass.reference + std::log(tally.weight)};
   list_models(target, tally, monitor, findings);
   if (target.evidence->inflation() < kInfinity) {
-    out.moments = {
-        {tally.mean.begin(), tally.mean.end()}, shares(tally.scatter), tally.noise / tally.weight};
+    const Eigen::VectorXd mean = pass.centre + (tally.first / tally.weight);
+    const Eigen::MatrixXd scatter =
+        tally.second - (tally.first * (tally.first / tally.weight).transpose());
+    out.moments = {{mean.begin(), mean.end()}, shares(scatter), tally.noise / tally.weight};
   }
   return out;
 }
@@ -142,14 +156,16 @@ bool is_enumerable(const LinearTarget& target) {
 std::optional<Enumerated> enumerate(const LinearTarget& target, double tol, double budget,
                                     std::uint64_t seed, Monitor& monitor, Remote* remote) {
   const double models = target.space.count_models();
-  if (tol == 0 && models > budget) return std::nullopt;
+  const bool can_skip = tol > 0 && target.regressors.response() < target.data.sample.freedom();
+  if (!can_skip && models > budget) return std::nullopt;
   Enumeration enumeration(target, monitor, remote);
   const auto best =
-      find_best_model(target, monitor, budget / 100, [&] { return !enumeration.out_of_time(); });
+      find_best_model(target, monitor, budget / 1000, [&] { return !enumeration.out_of_time(); });
   if (!best) return std::nullopt;
   target.check_best(best->terms);
 
-  Pass pass{best->score(), tol == 0 || models <= kFewModels ? 0 : 0.1, 1, seed};
+  Pass pass{best->score(), tol == 0 || models <= kFewModels ? 0 : 0.1, 1, seed,
+            coefficients_of(target, best->terms)};
   double expected_work = models;
   double error_power = 0.5;
   double work_power = 0.5;

@@ -10,6 +10,9 @@ constexpr int kLeafColumnsWhenSkipping = 10;
 constexpr double kWeightOfGain = 0.15;
 // The inverse takes cubic memory along a path, so wider branches skip nothing.
 constexpr int kMostColumnsToSkip = 128;
+// Together they keep a guarded RSS to about a relative 1e-10.
+constexpr double kLeastGuardedPivots = 1e-4;
+constexpr double kLeastGuardedRss = 1e-2;
 
 void operator+=(kernels::LeafTotals& sum, const kernels::LeafTotals& part) {
   sum = {sum.weight + part.weight, sum.coef_scale + part.coef_scale,
@@ -52,16 +55,19 @@ SubtreeSums::SubtreeSums(const LinearTarget& target)
 
 double* SubtreeSums::take(std::ptrdiff_t count) { return std::exchange(top_, top_ + count); }
 
-void SubtreeSums::add(const Branch& branch, BranchFactor& factor, const Pass& pass, double budget,
-                      Tally& tally, std::vector<Branch>& rest, Monitor& monitor) {
-  pass_ = pass;
+void SubtreeSums::add(const Branch& branch, BranchFactor& factor, bool guarded,
+                      EnumerationUnit& unit, Monitor& monitor) {
+  auto& [rest, pass, budget, tally] = unit;
+  pass_ = &pass;
   budget_ = budget;
   tally_ = &tally;
   rest_ = &rest;
+  guarded_ = guarded;
+  least_guarded_rss_ = kLeastGuardedRss * factor.rss_in();
   in_ = branch.in;
   slots_ = joined({-1}, target_.regressors.columns_of(branch.open));
   const int open = factor.open_columns();
-  const bool skips = pass.threshold > 0 && open <= kMostColumnsToSkip;
+  const bool skips = !guarded && pass.threshold > 0 && open <= kMostColumnsToSkip;
   const std::ptrdiff_t size = packed::at(open + 1);
   const int room = std::min(open, space_.most_columns() - factor.in_columns());
   stack_.clear();
@@ -78,7 +84,8 @@ void SubtreeSums::add(const Branch& branch, BranchFactor& factor, const Pass& pa
                   skips ? take(size) : nullptr,
                   take(size),
                   take(open + 1),
-                  nullptr};
+                  nullptr,
+                  1};
   std::fill(root.second_moments, top_, 0.0);
   factor.fill(matrices_, monitor);
   const auto pack = [&](double corner, const Block& border, const Block& matrix, double* out) {
@@ -125,7 +132,7 @@ void SubtreeSums::add_moments(const Node& root, const Totals& totals, BranchFact
   scatter.topLeftCorner(in, in) += totals.coef_scale * inverse * inverse.transpose();
   const Indices& columns = factor.factor().columns();
   tally_->add_moments(totals.weight, {columns.begin(), columns.end() - 1},
-                      shrinkage_ * (centre + offset), square(shrinkage_) * scatter);
+                      shrinkage_ * (centre + offset), square(shrinkage_) * scatter, pass_->centre);
   tally_->noise += mixture ? scale_slope_[0] * totals.noise_scale : shrinkage_ * totals.coef_scale;
 }
 
@@ -140,6 +147,7 @@ bool SubtreeSums::is_plain(const Node& node, int slot) const {
 
 // Returns -1 for a leaf. Terms that the leaf kernel cannot take go first once the node is small.
 int SubtreeSums::choose_term(const Node& node) const {
+  if (guarded_) return node.open == 0 ? -1 : term_of_[slots_[node.open]];
   const bool small =
       node.open <= (node.parts == nullptr ? kernels::kMostLeafColumns : kLeafColumnsWhenSkipping);
   if (node.parts != nullptr && !small) return node.parts->term;
@@ -182,14 +190,19 @@ void SubtreeSums::bound(Node& node) {
 }
 
 bool SubtreeSums::skip(double bound) {
-  if (!(bound < pass_.threshold)) return false;
+  if (!(bound < pass_->threshold)) return false;
   tally_->skipped += bound;
   return true;
 }
 
 SubtreeSums::Totals SubtreeSums::visit(Node node) {
   ++tally_->nodes;
-  if (tally_->work > budget_ && node.open > kernels::kMostLeafColumns) {
+  const bool spoilt =
+      guarded_ && !(node.pivots >= kLeastGuardedPivots && node.gram[0] >= least_guarded_rss_);
+  // A subtree with little room is not worth a fresh factor.
+  const bool large =
+      node.open > kernels::kMostLeafColumns && space_.most_columns() - node.in_columns > 1;
+  if (spoilt || (tally_->work > budget_ && large)) {
     Indices open;
     for (int slot = 1; slot <= node.open; ++slot) open.push_back(term_of_[slots_[slot]]);
     rest_->push_back({in_, sorted(open), space_.most_columns()});
@@ -264,8 +277,9 @@ SubtreeSums::Totals SubtreeSums::take_in_last(const Node& node, int term) {
                        ? 0
                        : last - 1;
   const std::ptrdiff_t size = packed::at(kept + 1);
-  Node child{kept,         node.in_columns + 1, node.log2_base, take(size),
-             node.inverse, take(size),          take(kept + 1), node.parts};
+  Node child{kept,           node.in_columns + 1, node.log2_base,
+             take(size),     node.inverse,        take(size),
+             take(kept + 1), node.parts,          node.pivots * std::max(row[last], 0.0)};
   std::fill(child.second_moments, top_, 0.0);
   packed::pivot(node.gram, last, kept, child.gram);
   tally_->work += static_cast<double>(size) / 2;
@@ -390,9 +404,9 @@ void SubtreeSums::shortlist_models(int open, const kernels::Leaf& leaf) {
     }
   }
   // Each leaf has its own stream, so that the draws do not depend on who sums it, or when.
-  Random random(pass_.seed, TermsHash()(in_));
+  Random random(pass_->seed, TermsHash()(in_));
   Shortlist& draws = tally_->draws;
-  const double latest = 1.2 * draws.capacity / std::max(pass_.least_total, tally_->weight);
+  const double latest = 1.2 * draws.capacity / std::max(pass_->least_total, tally_->weight);
   for (double time = 0;
        (time += random.exponential() / leaf.totals.weight) <= std::min(latest, draws.bar);) {
     sum_runs();

@@ -21,16 +21,29 @@ struct Pass {
   // The total weight is at least this.
   double least_total = 1;
   std::uint64_t seed = 0;
+  // The best model's least-squares coefficients.
+  Eigen::VectorXd centre;
 };
 
-// Sums over the models of a branch whose Gram matrices are accurate. One thread reuses one.
+// As much of a branch as a budget of work allows. What comes of it depends on nothing else.
+struct EnumerationUnit {
+  // The branch, and afterwards what is left of it.
+  std::vector<Branch> branches;
+  Pass pass;
+  double budget = 0;
+  Tally tally;
+};
+
+// Sums over the models of a branch, from its Gram matrices. One thread reuses one.
 class SubtreeSums {
  public:
   explicit SubtreeSums(const LinearTarget& target);
 
-  // Adds to `tally` until its work passes `budget`, and leaves the subtrees not reached in `rest`.
-  void add(const Branch& branch, BranchFactor& factor, const Pass& pass, double budget,
-           Tally& tally, std::vector<Branch>& rest, Monitor& monitor);
+  // Adds to the unit's tally until its work passes the budget, and leaves it the subtrees not
+  // reached. `guarded` is for a branch whose columns together may be dependent: it goes model by
+  // model, and leaves the unit any subtree behind a small pivot too.
+  void add(const Branch& branch, BranchFactor& factor, bool guarded, EnumerationUnit& unit,
+           Monitor& monitor);
 
  private:
   // Packed matrices over y and the first `open` of slots_. A child shares what it does not change.
@@ -45,6 +58,8 @@ class SubtreeSums {
     double* first_moments;
     // Bounds from an ancestor that still hold, or null.
     const MassBound::Part* parts;
+    // The product of the pivots since the fresh factor.
+    double pivots;
   };
   using Totals = kernels::LeafTotals;
 
@@ -74,7 +89,9 @@ class SubtreeSums {
   std::vector<double> scale_slope_;
   std::vector<double> log2_size_;
 
-  Pass pass_;
+  const Pass* pass_ = nullptr;
+  bool guarded_ = false;
+  double least_guarded_rss_ = 0;
   double budget_ = 0;
   Tally* tally_ = nullptr;
   std::vector<Branch>* rest_ = nullptr;

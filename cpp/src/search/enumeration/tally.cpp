@@ -18,31 +18,27 @@ void Shortlist::trim() {
 void Tally::allocate(int terms, int columns) {
   inclusion.setZero(terms);
   size.setZero(terms + 1);
-  mean.setZero(columns);
-  scatter.setZero(columns, columns);
+  first.setZero(columns);
+  second.setZero(columns, columns);
 }
 
-void Tally::add_moments(double part_weight, const Indices& columns,
-                        const Eigen::VectorXd& part_mean, const Eigen::MatrixXd& part_scatter) {
-  if (part_weight == 0) return;
-  Eigen::VectorXd placed = Eigen::VectorXd::Zero(mean.size());
-  placed(columns) = part_mean;
-  const Eigen::VectorXd gap = placed - mean;
-  const double share = part_weight / (weight + part_weight);
-  scatter.noalias() += (weight * share * gap) * gap.transpose();
-  scatter(columns, columns) += part_scatter;
-  // From the heavier side, so that a negligible part cannot cost the other its digits.
-  if (share > 0.5) {
-    mean = placed - (weight / (weight + part_weight) * gap);
-  } else {
-    mean += share * gap;
-  }
+void Tally::add_moments(double part_weight, const Indices& columns, const Eigen::VectorXd& mean,
+                        const Eigen::MatrixXd& scatter, const Eigen::VectorXd& centre) {
+  Eigen::VectorXd gap = -centre;
+  gap(columns) += mean;
+  Indices moved = index_range(0, static_cast<int>(gap.size()));
+  erase_where(moved, [&](int column) { return gap[column] == 0; });
+  const Eigen::VectorXd nonzero = gap(moved);
   weight += part_weight;
+  first += part_weight * gap;
+  second(moved, moved) += part_weight * nonzero.lazyProduct(nonzero.transpose());
+  second(columns, columns) += scatter;
 }
 
 void Tally::merge(Tally other) {
-  add_moments(other.weight, index_range(0, static_cast<int>(mean.size())), other.mean,
-              other.scatter);
+  weight += other.weight;
+  first += other.first;
+  second += other.second;
   skipped += other.skipped;
   inclusion += other.inclusion;
   size += other.size;

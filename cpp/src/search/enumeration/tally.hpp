@@ -30,9 +30,9 @@ struct Tally {
   double skipped = 0;
   Eigen::VectorXd inclusion;
   Eigen::VectorXd size;
-  // Of the coefficients: their mean, and their covariance times `weight`.
-  Eigen::VectorXd mean;
-  Eigen::MatrixXd scatter;
+  // Of the coefficients less a centre: the weighted sums of them and of their products.
+  Eigen::VectorXd first;
+  Eigen::MatrixXd second;
   double noise = 0;
   // Keyed by minus the weight.
   Shortlist best{2048, 0, {}};
@@ -45,9 +45,10 @@ struct Tally {
   double work = 0;
 
   void allocate(int terms, int columns);
-  // Chan's update, which loses nothing when the means dwarf the spread. `columns` places the part.
-  void add_moments(double part_weight, const Indices& columns, const Eigen::VectorXd& part_mean,
-                   const Eigen::MatrixXd& part_scatter);
+  // Adds models that use only `columns`, given their mean and their covariance times their weight.
+  // The centre is the best model's coefficients, so little cancels when means dwarf the spread.
+  void add_moments(double part_weight, const Indices& columns, const Eigen::VectorXd& mean,
+                   const Eigen::MatrixXd& scatter, const Eigen::VectorXd& centre);
   void merge(Tally other);
 };
 

@@ -20,12 +20,15 @@ void Enumerator::run(EnumerationUnit& unit, Monitor& monitor) {
     const int room = branch.most_columns - space.count_columns(branch.in);
     if (room == 0) branch.open.clear();
     const int columns = space.count_columns(branch.in) + space.count_columns(branch.open);
-    tally.work += 5000 + (0.02 * square(columns + 10) * (columns + target_.regressors.rows())) +
-                  static_cast<double>(tally.scatter.size());
-    const bool fits = columns <= target_.data.sample.freedom();
-    if (fits && !factor_.compute(branch, monitor)) continue;
-    if (fits && is_accurate()) {
-      sums_.add(branch, factor_, pass, budget, tally, waiting, monitor);
+    tally.work += 5000 + (0.02 * square(columns + 10) * (columns + target_.regressors.rows()));
+    const double freedom = target_.data.sample.freedom();
+    const bool fits = columns <= freedom;
+    // Splitting until the columns fit would take a factor for every few models. A ridge hides
+    // the small pivots that guarding relies on.
+    const bool guarded = !fits && !target_.ridge.active() && (room <= 4 || columns > 2 * freedom);
+    if ((fits || guarded) && !factor_.compute(branch, monitor)) continue;
+    if (guarded || (fits && is_accurate())) {
+      sums_.add(branch, factor_, guarded, unit, monitor);
       continue;
     }
     const int term = fits ? factor_.term_to_split() : branch.open.back();

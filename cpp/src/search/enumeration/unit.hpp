@@ -6,15 +6,6 @@
 
 namespace bayesleaps {
 
-// As much of a branch as a budget of work allows. What comes of it depends on nothing else.
-struct EnumerationUnit {
-  // The branch, and afterwards what is left of it.
-  std::vector<Branch> branches;
-  Pass pass;
-  double budget = 0;
-  Tally tally;
-};
-
 // One thread reuses one.
 class Enumerator {
  public:
