@@ -36,12 +36,6 @@ Frame::Frame(const Basis& basis) : basis_(basis), position_(basis.data_columns, 
   for (int j = 0; j < length(basis.column); ++j) {
     if (basis.column[j] != kIntercept) position_[basis.column[j]] = j;
   }
-  Triangle forced(basis.forced);
-  forced.matrix() =
-      Eigen::Map<const RowMatrix>(basis.factor.data(), basis.forced, length(basis.shift))
-          .leftCols(basis.forced);
-  Triangle mirror;
-  forced.inverse_for_rows(basis.forced, mirror, inverse_);
 }
 
 int Frame::slope_of(int column) const {
@@ -54,9 +48,15 @@ void Frame::project(const Block& forced, Block& along, double* tile) const {
   double* offset = leverage + kTileRows;
   std::fill_n(leverage, 2 * kTileRows, 0.0);
   if (basis_.forced == 0) return;
-  along.reset(basis_.forced, kTileRows);
-  add_product(along, inverse_, forced);
+  along = forced;
   const std::ptrdiff_t width = length(basis_.shift);
+  // By substitution: no explicit inverse is accurate for both new rows and single coefficients.
+  for (int j = 0; j < basis_.forced; ++j) {
+    const double* column = basis_.factor.data() + j;
+    kernels::table().multiply(
+        {along[j], kTileRows, column, 0, width, along[0], kTileRows, 1, j, kTileRows, -1});
+    along.matrix().row(j) *= 1 / column[j * width];
+  }
   kernels::table().multiply({tile, kTileRows, basis_.factor.data() + basis_.forced, 1, width,
                              along[0], kTileRows, slopes(), basis_.forced, kTileRows, -1});
   for (int j = 0; j < basis_.forced; ++j) {

@@ -88,7 +88,6 @@ class Frame {
 
   const Basis& basis_;
   Indices position_;  // In the basis, of each column of the data.
-  Block inverse_;     // Of the forced columns' factor, transposed.
 };
 
 }  // namespace bayesleaps
