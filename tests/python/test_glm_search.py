@@ -253,3 +253,16 @@ def test_cox_with_times_in_the_order_of_a_column():
     limit = np.log(np.arange(1, 201)).sum()
     assert_allclose(post.models.log_evidence[0], limit - np.log(200) / 2, atol=1e-4)
     assert np.isfinite(post.coef).all()
+
+
+def test_a_wild_value_is_fitted_or_refused():
+    X, y = simulate("binomial", 200, 3, 1)
+    expected = fit("binomial", X[1:], y[1:]).coef[1:]
+    X[0, 0] = 1e9 * (2 * y[0] - 1)
+    assert_allclose(
+        bl.occam_window(X, y, family="binomial", always=range(3)).coef, expected, atol=1e-6
+    )
+    X[0, 0] *= 1e27
+    for always in (), [0]:
+        with pytest.raises(ValueError, match="does not converge, since column 'x0'"):
+            bl.occam_window(X, y, family="binomial", always=always)

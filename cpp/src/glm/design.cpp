@@ -51,6 +51,15 @@ Family family_named(const std::string& name) {
   return Family::kCox;
 }
 
+double typical_spread(int rows, const std::function<double(int)>& value) {
+  std::vector<double> sample;
+  for (int i = 0; i < rows; i += 1 + (rows / kSpreadRows)) sample.push_back(value(i));
+  const double centre = median(sample);
+  for (double& entry : sample) entry = std::abs(entry - centre);
+  erase_where(sample, [](double distance) { return distance == 0; });
+  return sample.empty() ? kInfinity : median(sample);
+}
+
 GlmDesign::GlmDesign(GlmRows data, Block columns, int forced, bool intercept_first,
                      const Indices& starts)
     : source(std::move(data)),
@@ -101,16 +110,10 @@ void GlmDesign::lay_out_risk_sets() {
 }
 
 void GlmDesign::measure_columns() {
-  std::vector<double> sample;
   for (int j = 0; j < x.rows(); ++j) {
-    const auto values = x.matrix().row(j);
-    reach.push_back(values.cwiseAbs().maxCoeff());
-    sample.clear();
-    for (int i = 0; i < rows(); i += 1 + (rows() / kSpreadRows)) sample.push_back(values[i]);
-    const double centre = median(sample);
-    for (double& value : sample) value = std::abs(value - centre);
-    erase_where(sample, [](double distance) { return distance == 0; });
-    if (!sample.empty()) outlier_ratio = std::max(outlier_ratio, reach[j] / median(sample));
+    reach.push_back(x.matrix().row(j).cwiseAbs().maxCoeff());
+    outlier_ratio =
+        std::max(outlier_ratio, reach[j] / typical_spread(rows(), [&](int i) { return x[j][i]; }));
   }
 }
 

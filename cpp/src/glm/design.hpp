@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,10 @@ namespace bayesleaps {
 
 enum class Family : std::uint8_t { kBinomial, kPoisson, kCox };
 Family family_named(const std::string& name);
+
+// The median distance from the median among some of the rows, ties with it aside. Infinite if all
+// tie.
+double typical_spread(int rows, const std::function<double(int)>& value);
 
 // One term of the partial likelihood. Rows run from the latest time to the earliest, so a risk set
 // is the rows before `end`. Those from `tied` on fail at this time, and a share `gone` of each has

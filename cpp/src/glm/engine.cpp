@@ -65,7 +65,7 @@ class GlmEngine final : public Engine {
   [[nodiscard]] bool is_enumerable() const override {
     return is_within_reach() && space().count_models() <= kMostEnumerableModels;
   }
-  [[nodiscard]] Costs costs() const override { return {1e5, kMostHeldModels, 16}; }
+  [[nodiscard]] Costs costs() const override { return {4e4, kMostHeldModels, 8}; }
 
   // A window so wide that all the models outside it hold less than `tol` together.
   std::optional<Enumerated> enumerate(double tol, double budget, std::uint64_t seed,

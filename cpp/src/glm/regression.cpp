@@ -9,6 +9,7 @@ namespace {
 
 constexpr double kMostValues = 2e9;
 constexpr double kWidestOffset = 200;
+constexpr double kLopsided = 1e10;
 constexpr int kRowsAtOnce = 256;
 
 // Each row's frequency, times its trials, once its response has been checked.
@@ -128,6 +129,12 @@ GlmRegression::GlmRegression(const Data& data, const Glm& glm, const Terms& term
   }
   design_.emplace(responses(data, glm, weights, order), std::move(x),
                   length(reduction().forced_columns()), regressors.has_intercept, regressors.first);
+  for (int j = regressors.has_intercept ? 1 : 0; j < length(names); ++j) {
+    const double spread =
+        typical_spread(length(order), [&](int i) { return data.x(order[i], names[j]); });
+    if (design_->reach[j] * frame.scale[names[j]] > kLopsided * spread)
+      lopsided_.push_back(names[j]);
+  }
   null_.emplace(*design_, names, &monitor);
 }
 

@@ -21,6 +21,8 @@ class GlmRegression {
   [[nodiscard]] const Reduction& reduction() const { return linear_->reduction(); }
   [[nodiscard]] const GlmDesign& design() const { return *design_; }
   [[nodiscard]] const NullFit& null() const { return *null_; }
+  // The data's columns with values so far out that float64 loses the others beside them.
+  [[nodiscard]] const Indices& lopsided() const { return lopsided_; }
   // Sets the basis, the rows and the dependencies, for models of these terms.
   void add_data(const Indices& terms, Posterior& posterior) const;
 
@@ -31,6 +33,7 @@ class GlmRegression {
   Vector stand_in_response_;
   std::optional<Problem> linear_;
   Vector shift_;  // Of each column of the design.
+  Indices lopsided_;
   std::optional<GlmDesign> design_;
   std::optional<NullFit> null_;
 };

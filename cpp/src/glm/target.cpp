@@ -74,6 +74,13 @@ std::optional<ScoredModel> GlmScorer::score(Indices terms) {
   const double gain =
       target_.data.null().loss - newton_.least_loss(target_.design.columns_of(terms));
   if (newton_.separates()) {
+    for (const int column : newton_.diverging()) {
+      if (!contains(target_.data.lopsided(), column)) continue;
+      throw InputError(
+          "the fit does not converge, since column {} of X has values over 1e10 times its usual "
+          "spread. Recode them if they mark missing values, or transform the column",
+          {column});
+    }
     Indices named = terms;
     for (int& term : named) term = space.graph().optional[term];
     const std::scoped_lock lock(target_.mutex_);
