@@ -46,13 +46,13 @@ void Explorer::expand(const Indices& model) {
   const auto offer = [&](const double* log_ratios, double base, int skipped) {
     const double least = ((needed_ - kMargin) / kLog2) - score - base;
     for (int place = 0; place < walker.width(); ++place) {
-      if (log_ratios[place] > least && place != skipped) {
+      if (log_ratios[place] > least && place != skipped && !monitor_.should_stop()) {
         consider(walker.terms_after_flip(place), (score + base + log_ratios[place]) * kLog2);
       }
     }
   };
   offer(walker.log_ratios(), 0, -1);
-  for_each_removal(walker, offer);
+  for_each_removal(walker, monitor_, offer);
 }
 
 void Explorer::step() {

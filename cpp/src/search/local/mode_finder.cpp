@@ -36,9 +36,11 @@ Indices highest(Indices terms, const std::vector<double>& values, int count) {
   return terms;
 }
 
-void for_each_removal(Walker& walker, const std::function<void(const double*, double, int)>& act) {
+void for_each_removal(Walker& walker, Monitor& monitor,
+                      const std::function<void(const double*, double, int)>& act) {
   walker.save();
   for (const int term : walker.terms()) {
+    if (monitor.should_stop()) return;
     const int place = walker.place_of(term);
     const double base = walker.log_ratio(place);
     if (base == -kInfinity) continue;
@@ -65,7 +67,7 @@ Scan scan_terms(const Indices& model, Walkers& walkers, Monitor& monitor) {
       const double ratio = log_ratios[walker.place_of(term)];
       scan.odds[term] = scan.promise[term] = walker.holds(term) ? -ratio : ratio;
     }
-    for_each_removal(walker, [&](const double* after, double base, int /*removed*/) {
+    for_each_removal(walker, monitor, [&](const double* after, double base, int /*removed*/) {
       for (const int term : some) {
         if (!walker.holds(term))
           scan.promise[term] = std::max(scan.promise[term], base + after[walker.place_of(term)]);
@@ -148,7 +150,7 @@ void ModeFinder::climb(Walker& walker, int banned) {
     }
     double best = kLeastRise;
     Indices swap;
-    for_each_removal(walker, [&](const double* after, double base, int removed) {
+    for_each_removal(walker, monitor_, [&](const double* after, double base, int removed) {
       const int other = best_place(after, walker.width(), banned, removed);
       if (other < 0 || base + after[other] <= best) return;
       best = base + after[other];

@@ -42,8 +42,10 @@ Scan scan_terms(const Indices& model, Walkers& walkers, Monitor& monitor);
 Indices highest(Indices terms, const std::vector<double>& values, int count);
 
 // Calls act(log_ratios, base, removed) with the walker one term short of its model, for each of its
-// terms. `base` is that score less the model's, and `removed` the term's place.
-void for_each_removal(Walker& walker, const std::function<void(const double*, double, int)>& act);
+// terms. `base` is that score less the model's, and `removed` the term's place. It ends early
+// once the monitor says to stop, since a model of hundreds of terms takes long.
+void for_each_removal(Walker& walker, Monitor& monitor,
+                      const std::function<void(const double*, double, int)>& act);
 
 // Finds local maxima of the posterior by climbing from many starts.
 class ModeFinder {
