@@ -79,9 +79,9 @@ def test_tall(design):
         assert_all_searches(hard_case(design, seed), ratio=[20, 1e4][seed % 2])
 
 
-@pytest.mark.parametrize("design", DESIGNS)
-def test_wide(design):
-    assert_all_searches(hard_case(design, 0, p=66, wide=True))
+@pytest.mark.parametrize(("design", "seed"), [*((design, 0) for design in DESIGNS), (spectrum, 10)])
+def test_wide(design, seed):
+    assert_all_searches(hard_case(design, seed, p=66, wide=True))
 
 
 @pytest.mark.parametrize(("n", "p", "count"), [(400, 300, 4), (100, 1500, 2)])

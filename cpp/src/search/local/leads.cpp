@@ -50,7 +50,8 @@ Indices best_pair(const LinearTarget& target, const Indices& model, Monitor& mon
       if (pivot < kLeastPivot) continue;
       const double gain =
           (square(cross[b] - (slope * cross[a])) / pivot) + (square(cross[a]) / diagonal[a]);
-      if (gain <= best) continue;
+      const int columns = regressors.width(term_of[a]) + regressors.width(term_of[b]);
+      if (gain <= best || columns > target.space.most_columns()) continue;
       best = gain;
       pair = {term_of[a], term_of[b]};
     }
