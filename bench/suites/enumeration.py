@@ -76,9 +76,7 @@ def _cost_per_model(settings: Settings) -> Iterator[Target]:
 def _against_known(case: Case, known: KnownPosterior, **options: Any) -> Result:
     result = _enumerate(case, Spec("GPrior", known.g), threads=2, **options)
     result["distance"] = np.abs(result["inclusion"] - np.array(known.inclusion))
-    # The library's total includes the uniform prior's 2^-p.
-    log_sum = result["log_total"] + len(known.inclusion) * math.log(2)
-    result["log_sum_distance"] = abs(log_sum - known.log_sum_of_bayes_factors)
+    result["log_sum_distance"] = abs(result["log_total"] - known.log_sum_of_bayes_factors)
     figures = {
         "case": f"{case.name}, tol={options['tol']}",
         "seconds on 2 threads": result.time,

@@ -77,11 +77,8 @@ class HyperG final : public GMixture {
   }
 
  protected:
-  [[nodiscard]] double log_normaliser(int /*k*/) const override {
-    return std::log((a_ - 2) / (2 * unit_));
-  }
-  [[nodiscard]] double log_shape(const Point& point) const override {
-    return -0.5 * a_ * (unit_ == 1 ? point.log_one_plus_g : std::log(1 + (point.g / unit_)));
+  [[nodiscard]] kernels::PriorOnG prior(int /*k*/) const override {
+    return {std::log((a_ - 2) / (2 * unit_)), a_ / 2, 1, unit_, 0, 0};
   }
 
  private:
@@ -95,11 +92,8 @@ class ZellnerSiow final : public GMixture {
   using GMixture::GMixture;
 
  protected:
-  [[nodiscard]] double log_normaliser(int /*k*/) const override {
-    return 0.5 * std::log(sample().rows / (2 * kPi));
-  }
-  [[nodiscard]] double log_shape(const Point& point) const override {
-    return (-1.5 * point.t) - (0.5 * sample().rows / point.g);
+  [[nodiscard]] kernels::PriorOnG prior(int /*k*/) const override {
+    return {0.5 * std::log(sample().rows / (2 * kPi)), 1.5, 0, 1, sample().rows / 2, 0};
   }
 };
 
@@ -109,14 +103,9 @@ class Robust final : public GMixture {
   using GMixture::GMixture;
 
  protected:
-  [[nodiscard]] double least_g(int k) const override {
-    return ((sample().rows + 1) / (k + sample().forced)) - 1;
-  }
-  [[nodiscard]] double log_normaliser(int k) const override {
-    return (0.5 * std::log1p(least_g(k))) - kLog2;
-  }
-  [[nodiscard]] double log_shape(const Point& point) const override {
-    return -1.5 * point.log_one_plus_g;
+  [[nodiscard]] kernels::PriorOnG prior(int k) const override {
+    const double bound = (sample().rows + 1) / (k + sample().forced);
+    return {std::log(std::sqrt(bound) / 2), 1.5, 1, 1, 0, bound - 1};
   }
 };
 

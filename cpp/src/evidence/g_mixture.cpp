@@ -3,6 +3,7 @@
 
 #include "evidence/g_mixture.hpp"
 
+#include "kernels/table.hpp"
 #include "support/common.hpp"
 
 namespace bayesleaps {
@@ -20,15 +21,16 @@ struct Peak {
 };
 
 // Newton's method on differences, kept inside a bracket. A rough answer is enough.
-template <class Function>
-Peak find_peak(const Function& log_integrand, double t) {
+Peak find_peak(const kernels::GIntegrand& integrand, double t) {
+  kernels::GIntegrand::Run run;
   constexpr double kDifference = 0.05;
   double low = -kInfinity;
   double high = kInfinity;
   for (double reach = 2;; reach *= 1.5) {
-    const double height = log_integrand(t);
-    const double above = log_integrand(t + kDifference);
-    const double below = log_integrand(t - kDifference);
+    kernels::table().g_integrand(integrand, t - kDifference, kDifference, 0, 3, run);
+    const double below = run.logs[0];
+    const double height = run.logs[1];
+    const double above = run.logs[2];
     const double slope = (above - below) / (2 * kDifference);
     const double curvature = std::max(((2 * height) - above - below) / square(kDifference), 1e-3);
     if (!(square(slope) > 0.05 * curvature) || high - low < 1e-3) return {t, height, curvature};
@@ -54,41 +56,33 @@ EvidenceFormula::Both GMixture::both(int k, double r) const {
   r = std::max(r, kLeastRss);
   const double freedom = sample().freedom();
   const double explained = (1 - r) / r;
-  const double least = least_g(k);
-  // Less the common term -(freedom / 2) log r, which would swamp the rest.
-  const auto log_integrand = [&](double t, double excess, double loss) {
-    const Point point{t, least + excess, -std::log(loss)};
-    return t + log_shape(point) -
-           (0.5 * ((k * point.log_one_plus_g) + (freedom * std::log1p(explained * loss))));
-  };
-  const Peak peak = find_peak(
-      [&](double t) {
-        const double excess = std::exp(t);
-        return log_integrand(t, excess, 1 / (1 + least + excess));
-      },
-      std::log(std::max(1.0, explained * (freedom - k) / k)));
+  const kernels::GIntegrand integrand{prior(k), static_cast<double>(k), freedom, explained};
+  const Peak peak = find_peak(integrand, std::log(std::max(1.0, explained * (freedom - k) / k)));
 
   const double step =
       1 / std::sqrt((1 / square(kWidestStep)) + (peak.curvature / square(kStepInWidths)));
   double total = 0;
   double loss_total = 0;
   double loss_squared_total = 0;
+  constexpr int kPoints = kernels::GIntegrand::kPoints;
+  kernels::GIntegrand::Run run;
   for (const double stride : {step, -step}) {
-    const double growth = std::exp(stride);
     double t = stride > 0 ? peak.t : peak.t + stride;
-    double excess = std::exp(t);
-    // With few degrees of freedom left, the mean loss comes from far out in the left tail.
-    for (double term = 1, loss = 1;
-         term > kNegligibleTerm * total || term * loss > kNegligibleTerm * loss_total;
-         t += stride, excess *= growth) {
-      loss = 1 / (1 + least + excess);
-      term = std::exp(log_integrand(t, excess, loss) - peak.height);
-      total += term;
-      loss_total += term * loss;
-      loss_squared_total += term * loss * loss;
+    for (bool matters = true; matters; t += kPoints * stride) {
+      kernels::table().g_integrand(integrand, t, stride, peak.height, kPoints, run);
+      for (int i = 0; i < kPoints; ++i) {
+        total += run.terms[i];
+        loss_total += run.terms[i] * run.losses[i];
+        loss_squared_total += run.terms[i] * square(run.losses[i]);
+      }
+      // With few degrees of freedom left, the mean loss comes from far out in the left tail.
+      const double last = run.terms[kPoints - 1];
+      matters = last > kNegligibleTerm * total ||
+                last * run.losses[kPoints - 1] > kNegligibleTerm * loss_total;
     }
   }
-  return {log_normaliser(k) + peak.height + std::log(total * step) - (0.5 * freedom * std::log(r)),
+  return {integrand.prior.log_normaliser + peak.height + std::log(total * step) -
+              (0.5 * freedom * std::log(r)),
           within_g_prior(sample(), r, loss_total / total, loss_squared_total / total)};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "evidence/evidence.hpp"
+#include "kernels/g_integrand.hpp"
 
 namespace bayesleaps {
 
@@ -20,16 +21,7 @@ class GMixture : public EvidenceFormula {
   [[nodiscard]] bool adapts_shrinkage() const final { return true; }
 
  protected:
-  // g is least_g(k) + exp(t), with t on the whole line.
-  struct Point {
-    double t;
-    double g;
-    double log_one_plus_g;
-  };
-  [[nodiscard]] virtual double least_g(int /*k*/) const { return 0; }
-  // The log prior density of g is log_normaliser(k) + log_shape(point).
-  [[nodiscard]] virtual double log_normaliser(int k) const = 0;
-  [[nodiscard]] virtual double log_shape(const Point& point) const = 0;
+  [[nodiscard]] virtual kernels::PriorOnG prior(int k) const = 0;
 };
 
 }  // namespace bayesleaps

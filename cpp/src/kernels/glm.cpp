@@ -1,52 +1,17 @@
 #include "kernels/glm.hpp"
 
+#include "kernels/elementary.hpp"
 #include "kernels/entries.hpp"
-#include "kernels/simd.hpp"
 
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
 
-using Unsigned = std::uint64_t __attribute__((vector_size(8 * kLanes)));
-
-constexpr double kLog2High = 0x1.62e42fee00000p-1;
-constexpr double kLog2Low = 0x1.a39ef35793c76p-33;
 // So many rows of every column stay in the second-level cache.
 constexpr int kGramRows = 1024;
 constexpr int kTileHeight = 4;
 constexpr int kTileWidth = kLanes == 8 ? 4 : 2;
 
 BAYESLEAPS_INLINE Vec magnitude(Vec x) { return larger(x, -x); }
-
-// To full precision. The argument is clamped, so that products stay finite and not subnormal.
-BAYESLEAPS_INLINE Vec exponential(Vec x) {
-  constexpr double kRounder = 0x1.8p52;
-  x = larger(smaller(x, splat(300)), splat(-300));
-  const Vec rounded = (x * 1.4426950408889634) + kRounder;
-  const Vec whole = rounded - kRounder;
-  const Vec rest = (x - (whole * kLog2High)) - (whole * kLog2Low);
-  double coefficient = 1 / 479001600.0;
-  Vec series = splat(coefficient);
-  BAYESLEAPS_UNROLL
-  for (int power = 12; power > 0; --power) series = (series * rest) + (coefficient *= power);
-  return __builtin_bit_cast(
-      Vec, __builtin_bit_cast(Unsigned, series) + (__builtin_bit_cast(Unsigned, rounded) << 52U));
-}
-
-// Of a positive, normal number: 2 atanh((m - 1) / (m + 1)) for its mantissa m, taken near 1.
-BAYESLEAPS_INLINE Vec logarithm(Vec x) {
-  constexpr std::uint64_t kOne = 0x3ff0000000000000U;
-  constexpr std::uint64_t kRootOfHalf = 0x3fe6a09e667f3bcdU;
-  const auto bits = __builtin_bit_cast(Unsigned, x);
-  const Unsigned biased = (bits + (kOne - kRootOfHalf)) >> 52U;
-  const Vec mantissa = __builtin_bit_cast(Vec, bits + kOne - (biased << 52U));
-  const Vec exponent = __builtin_bit_cast(Vec, biased | 0x4330000000000000U) - (0x1p52 + 1023);
-  const Vec ratio = (mantissa - 1) / (mantissa + 1);
-  const Vec squared = ratio * ratio;
-  Vec series = splat(2.0 / 19);
-  BAYESLEAPS_UNROLL
-  for (int power = 17; power > 0; power -= 2) series = (series * squared) + (2.0 / power);
-  return (exponent * (kLog2High + kLog2Low)) + (series * ratio);
-}
 
 template <int Vectors>
 BAYESLEAPS_INLINE Vec combine_rows(const ColumnList& list, const double* factors,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/curves.hpp"
-#include "kernels/simd.hpp"
+#include "kernels/elementary.hpp"
 
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 

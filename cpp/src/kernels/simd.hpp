@@ -114,23 +114,4 @@ BAYESLEAPS_INLINE Vec square_root(Vec x) {
   return x;
 }
 
-// 2^x to a relative 6e-11, for x below 1,000. Zero below -600, so that products with it stay clear
-// of the slow subnormal range.
-BAYESLEAPS_INLINE Vec exp2(Vec x) {
-  // A Chebyshev fit on [-1/2, 1/2], highest power first.
-  constexpr double kFit[] = {1.5303700711365693e-05, 0.00015469729214118296, 0.0013333478473685416,
-                             0.009618025613318034,   0.055504109063258665,   0.24022651213498092,
-                             0.6931471805568324,     0.9999999999595618};
-  constexpr double kRounder = 0x1.8p52;
-  const Vec rounded = x + kRounder;
-  const Vec fraction = x - (rounded - kRounder);
-  Vec power = splat(kFit[0]);
-  BAYESLEAPS_UNROLL
-  for (int i = 1; i < 8; ++i) power = (power * fraction) + kFit[i];
-  using Unsigned = std::uint64_t __attribute__((vector_size(8 * kLanes)));
-  const Unsigned scaled =
-      __builtin_bit_cast(Unsigned, power) + (__builtin_bit_cast(Unsigned, rounded) << 52U);
-  return x > -600.0 ? __builtin_bit_cast(Vec, scaled) : Vec{};
-}
-
 }  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

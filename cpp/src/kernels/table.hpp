@@ -7,6 +7,8 @@
 
 #include <cstddef>
 
+#include "kernels/g_integrand.hpp"
+
 namespace bayesleaps::kernels {
 
 // Rows of every matrix are aligned and padded to so many doubles.
@@ -47,6 +49,8 @@ struct Table {
   // Rows `first` up to `end` of the transposed inverse of an upper triangle, given the earlier
   // rows.
   void (*invert)(const double* triangle, double* inverse, int first, int end, int stride);
+  void (*g_integrand)(const GIntegrand& f, double start, double step, double height, int count,
+                      GIntegrand::Run& out);
   void (*search_tree)(const Tree& tree);
   void (*enumerate_leaf)(Leaf& leaf);
   void (*weigh)(const Weighing& job);
