@@ -11,7 +11,7 @@ from .coding import Block, fill_blocks, margins, plan_blocks, term_name
 from .messages import quoted
 from .response import Response
 from .rows import DROP_ADVICE, NEW_ROW_ADVICE, raise_missing, raise_no_rows, require_finite
-from .tables import Table, check_no_saved_index, is_text
+from .tables import Table, check_no_saved_index, gaps_in, is_text
 from .terms import Int32s, Selection, Terms, resolve_terms
 from .text import check_not_misread
 from .variables import Variable, describe, learn, replay, take_rows, undefined_rows
@@ -61,7 +61,7 @@ def take_sample(
         raise_no_rows({})
     if counted < total:
         table = table.select(names).take(rows)
-    columns = {name: table.column(name) for name in names}
+    columns = table.columns(names)
     # Before incomplete rows go, since the value that explains the trouble may be in one of them.
     for variable in variables:
         if "C(" not in (variable["code"] or ""):
@@ -83,7 +83,7 @@ def take_sample(
 
     remove(
         {label: np.isnan(values[rows]) for label, values in vectors.items()}
-        | {table.describe(name): values.isna().to_numpy() for name, values in columns.items()},
+        | {table.describe(name): gaps_in(values) for name, values in columns.items()},
         DROP_ADVICE,
     )
     expressions = {describe(v, table.label): v for v in variables if v["code"] is not None}
@@ -119,7 +119,7 @@ def replay_offset(variable: Variable, table: Table) -> Floats:
     table = table.select(input_names([variable]))
     if not len(table):
         return np.empty(0)
-    inputs = {name: table.column(name) for name in table.names}
+    inputs = table.columns(table.names)
     values = replay(variable, inputs, describe(variable, table.label))
     return as_vector(values, "the offset", len(table))
 
@@ -158,8 +158,8 @@ def apply_recipe(recipe: Recipe, table: Table, columns: Sequence[str]) -> Floats
     table = table.select(input_names(variables))
     if not len(table):
         return np.empty((0, len(columns)))
-    inputs = {name: table.column(name) for name in table.names}
-    gaps = {table.describe(name): int(values.isna().sum()) for name, values in inputs.items()}
+    inputs = table.columns(table.names)
+    gaps = {table.describe(name): int(gaps_in(values).sum()) for name, values in inputs.items()}
     raise_missing(gaps, NEW_ROW_ADVICE)
     values = [replay(v, inputs, describe(v, table.label)) for v in variables]
     x = fill_blocks(recipe["blocks"], variables, values, len(table))

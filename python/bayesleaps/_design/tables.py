@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from .arrays import Floats, Indices, as_floats, is_series
+from .arrays import Floats, Indices, Mask, as_floats, is_series
 from .messages import quoted, suggestion
 
 Column: TypeAlias = "pd.Series[Any]"
@@ -43,6 +43,12 @@ class Table:
         """Numbers held as objects become floats; text is trimmed, and blank text is missing."""
         values = self.frame.iloc[:, self.positions[name]].reset_index(drop=True)
         return tidy(values, self.describe(name))
+
+    def columns(self, names: Sequence[str]) -> dict[str, Column]:
+        """As `column`, in a fraction of the time that one call for each would take."""
+        frame = self.select(names).frame.reset_index(drop=True)
+        pairs = zip(names, frame.items(), strict=True)
+        return {name: tidy(values, self.describe(name)) for name, (_, values) in pairs}
 
     def take(self, rows: Indices) -> "Table":
         return Table(self.frame.take(rows), self.names, self.label)
@@ -134,6 +140,11 @@ def check_no_saved_index(table: Table, names: Iterable[str]) -> None:
             "like a saved index or lacks its header. Remove it, or read the file with index_col=0 "
             "(with skiprows if a title stands above the header). If it is a predictor, rename it."
         )
+
+
+def gaps_in(values: "Column | Floats") -> Mask:
+    """Where values are missing. A Series for the answer would cost more than the test."""
+    return np.asarray(pd.isna(values if isinstance(values, np.ndarray) else values.array))
 
 
 def is_categorical(values: Column) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 from .arrays import Floats, Indices, Mask
 from .messages import quoted
 from .rows import raise_infinite, raise_missing
-from .tables import Column, column_floats, is_categorical, is_text
+from .tables import Column, column_floats, gaps_in, is_categorical, is_text
 from .text import check_categories
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def undefined_rows(variable: Variable, columns: Columns, label: str) -> Mask:
         if not len(rows):
             break
         result = _evaluate(variable, code, take_rows(inputs, rows), {}, label).values
-        defined[rows] = ~np.asarray(pd.isna(result)).reshape(len(rows), -1).any(axis=1)
+        defined[rows] = ~gaps_in(result).reshape(len(rows), -1).any(axis=1)
         if result.dtype.kind == "f":
             raise_infinite({label: int(np.isinf(np.asarray(result)).sum())})
     return ~defined
@@ -184,7 +184,7 @@ def _is_replayable(variable: Variable, columns: Columns, values: "Column | Float
 
 
 def _require_present(values: "Column | Floats", label: str) -> None:
-    count = int(np.asarray(pd.isna(values)).sum())
+    count = int(gaps_in(values).sum())
     raise_missing({label: count}, "It is undefined there: change it, or leave out those rows.")
 
 
