@@ -3,11 +3,16 @@ project(bayesleaps VERSION 0.1.0 LANGUAGES CXX)
 
 option(BAYESLEAPS_PYTHON "Build the Python extension" ${SKBUILD})
 option(BAYESLEAPS_TESTS "Build the C++ tests" OFF)
+option(BAYESLEAPS_INSTALL "Install the library, its headers and its CMake config" ${PROJECT_IS_TOP_LEVEL})
+option(BAYESLEAPS_SHARED_C "Build the C interface as a shared library too" OFF)
+option(BAYESLEAPS_OPTIMIZE "As a subdirectory, optimise whatever the host's build type" ON)
 set(BAYESLEAPS_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)
 endif()
+
+include(cmake/compiler.cmake)
 
 if(BAYESLEAPS_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -fno-sanitize-recover=all")
@@ -25,6 +30,9 @@ add_subdirectory(cpp)
 
 if(BAYESLEAPS_PYTHON)
   add_subdirectory(python/bindings)
+endif()
+if(BAYESLEAPS_INSTALL)
+  include(cmake/install.cmake)
 endif()
 if(BAYESLEAPS_TESTS)
   enable_testing()

@@ -14,6 +14,9 @@ endif()
 
 if(BAYESLEAPS_EIGEN_PREFIX)
   set(BAYESLEAPS_EIGEN_INCLUDE "${BAYESLEAPS_EIGEN_PREFIX}/include/eigen3")
+  if(NOT EXISTS "${BAYESLEAPS_EIGEN_INCLUDE}/Eigen/Core")
+    message(FATAL_ERROR "BAYESLEAPS_EIGEN_PREFIX holds no Eigen: there is no ${BAYESLEAPS_EIGEN_INCLUDE}/Eigen/Core")
+  endif()
 else()
   include(FetchContent)
   # Naming a folder with no CMakeLists.txt fetches the headers without configuring Eigen.

@@ -9,8 +9,7 @@ target_compile_features(bayesleaps_private INTERFACE cxx_std_17)
 target_include_directories(bayesleaps_private INTERFACE include src)
 target_include_directories(bayesleaps_private SYSTEM INTERFACE "${BAYESLEAPS_EIGEN_INCLUDE}")
 target_compile_definitions(bayesleaps_private INTERFACE
-  Eigen=bayesleaps_Eigen EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
-target_compile_options(bayesleaps_private INTERFACE -Wall -Wextra -fno-math-errno)
+  Eigen=bayesleaps_Eigen EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE EIGEN_NO_DEBUG)
 
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
@@ -25,7 +24,8 @@ function(bayesleaps_add_kernels isa)
   add_library(bayesleaps_${isa} OBJECT ${kernel_sources})
   target_link_libraries(bayesleaps_${isa} PRIVATE bayesleaps_private)
   target_compile_definitions(bayesleaps_${isa} PRIVATE BAYESLEAPS_ISA=${isa} BAYESLEAPS_ISA_NAME="${isa}")
-  target_compile_options(bayesleaps_${isa} PRIVATE -ffp-contract=fast ${ARGN})
+  bayesleaps_flags(flags -ffp-contract=fast ${ARGN})
+  target_compile_options(bayesleaps_${isa} PRIVATE ${flags})
   target_sources(bayesleaps PRIVATE $<TARGET_OBJECTS:bayesleaps_${isa}>)
 endfunction()
 
@@ -37,4 +37,12 @@ if(BAYESLEAPS_X86)
   target_compile_definitions(bayesleaps PRIVATE BAYESLEAPS_X86)
   bayesleaps_add_kernels(avx2 -mavx2 -mfma)
   bayesleaps_add_kernels(avx512 -mavx512f -mavx512dq -mavx512vl -mfma)
+endif()
+
+# For languages that load a library at run time.
+if(BAYESLEAPS_SHARED_C)
+  add_library(bayesleaps_c SHARED src/c_interface.cpp)
+  target_link_libraries(bayesleaps_c PRIVATE bayesleaps)
+  set_target_properties(bayesleaps_c PROPERTIES
+    CXX_VISIBILITY_PRESET default VISIBILITY_INLINES_HIDDEN ON WINDOWS_EXPORT_ALL_SYMBOLS ON)
 endif()

@@ -4,6 +4,7 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
 from . import datasets
+from ._cmake import cmake_dir
 from ._compare import Comparison, compare
 from ._core import instruction_sets
 from ._fit import NotProvenWarning, average, occam_window
@@ -47,6 +48,7 @@ __all__ = [
     "Uniform",
     "ZellnerSiow",
     "average",
+    "cmake_dir",
     "compare",
     "datasets",
     "instruction_sets",

@@ -1,41 +1,16 @@
-"""Builds the C++ tests in build/tests, and runs them. BAYESLEAPS_SANITIZE is passed to CMake."""
-
-import importlib.metadata
-import os
-import subprocess
-import sysconfig
-from pathlib import Path
+"""Runs the C++ tests, and holds the evidence to high precision."""
 
 import mpmath
 import numpy as np
 import pytest
 
-ROOT = Path(__file__).parents[2]
+from building import ctest, run
+
 MIXTURES = [("hyper_g", 3), ("hyper_g", 2.1), ("hyper_g_n", 4), ("zellner_siow", 0), ("robust", 0)]
 
 
-def run(*command, text=""):
-    path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
-    environment = os.environ | {"PATH": path}
-    done = subprocess.run(command, input=text, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-@pytest.fixture(scope="module")
-def build():
-    sanitizers = os.environ.get("BAYESLEAPS_SANITIZE", "")
-    folder = ROOT / "build" / "-".join(["tests", *filter(None, sanitizers.split(","))])
-    eigen = importlib.metadata.distribution("cmeel-eigen").locate_file("cmeel.prefix")
-    options = {"TESTS": "ON", "SANITIZE": sanitizers, "EIGEN_PREFIX": eigen}
-    definitions = [f"-DBAYESLEAPS_{name}={value}" for name, value in options.items()]
-    run("cmake", "-S", ROOT, "-B", folder, "-G", "Ninja", *definitions)
-    run("cmake", "--build", folder)
-    return folder
-
-
 def test_ctest(build):
-    run("ctest", "--test-dir", build, "--output-on-failure", "--no-tests=error")
+    ctest(build)
 
 
 def printed(build, points):

@@ -8,6 +8,13 @@
 namespace bayesleaps {
 namespace {
 
+// std::lgamma writes to a global, so two threads cannot call it.
+double log_factorial(double count) {
+  if (count < 170) return std::log(std::tgamma(count + 1));
+  const double stirling = (1 - (1 / (30 * count * count))) / (12 * count);
+  return (count * (std::log(count) - 1)) + (std::log(2 * kPi * count) / 2) + stirling;
+}
+
 // The most baseline hazards that are held at once.
 constexpr std::int64_t kMostHazards = 1 << 24;
 
@@ -74,13 +81,12 @@ Vector log_probability(const Distributions& linear, const std::string& family, c
   require(y.rows == linear.rows(), "y needs one row for each distribution");
   const bool logistic = family_named(family) == Family::kBinomial;
   Vector out(y.rows * y.columns);
-  // Before the threads start, since lgamma writes to a global.
   for (std::ptrdiff_t cell = 0; cell < y.rows * y.columns; ++cell) {
     const double outcome = y(cell / y.columns, cell % y.columns);
     require(
         outcome >= 0 && outcome == std::floor(outcome) && outcome < (logistic ? 2 : kInfinity),
         logistic ? "y must hold outcomes of 0 or 1" : "y must hold whole counts, none negative");
-    out[cell] = -std::lgamma(outcome + 1);
+    out[cell] = -log_factorial(outcome);
   }
   Monitor monitor(options);
   linear.source().visit(0, y.rows, monitor, [&](std::int64_t row, const Mixture& mixture) {

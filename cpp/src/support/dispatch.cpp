@@ -5,6 +5,7 @@
 #include "bayesleaps/error.hpp"
 #include "bayesleaps/search.hpp"
 #include "kernels/table.hpp"
+#include "support/machine.hpp"
 
 namespace bayesleaps {
 namespace kernels {
@@ -24,13 +25,8 @@ namespace {
 std::vector<const Table*> supported() {
   std::vector<const Table*> tables;
 #ifdef BAYESLEAPS_X86
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl")) {
-    tables.push_back(&avx512::kTable);
-  }
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    tables.push_back(&avx2::kTable);
-  }
+  if (has_avx512()) tables.push_back(&avx512::kTable);
+  if (has_avx2()) tables.push_back(&avx2::kTable);
 #endif
   tables.push_back(&baseline::kTable);
   return tables;

@@ -1,18 +1,16 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <string>
 
 #include "bayesleaps/error.hpp"
+#include "support/machine.hpp"
 
 namespace bayesleaps {
 
 // The system grants more memory than it has, and ends the process once too much is touched.
 inline void require_memory(double doubles, const char* cause) {
   const double needed = doubles * sizeof(double);
-  const double installed =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  const double installed = installed_bytes();
   if (needed <= installed) return;
   const auto gigabytes = [](double bytes) {
     return std::to_string(static_cast<long>(bytes / 1e9));

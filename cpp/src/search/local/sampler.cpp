@@ -198,7 +198,7 @@ class Sampler {
         seen[term] += probability(scan.odds[term]) / kScans;
       note_interest(scan);
     }
-    scanned_ = seen;
+    scanned_ = std::move(seen);
     set_chances();
   }
 

@@ -66,7 +66,7 @@ Posterior occam_window(const Problem& problem, const WindowOptions& options) {
   if (finished || monitor.should_stop())
     report.stop_reason = finished ? "complete" : monitor.stop_reason();
   report.log_total = findings.search.log_total;
-  findings.search = report;
+  findings.search = std::move(report);
   const Indices used = findings.used_terms();
   Posterior posterior = assemble(std::move(findings), *engine, used);
   posterior.search.seconds = monitor.seconds();

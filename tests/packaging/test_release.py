@@ -1,0 +1,54 @@
+"""Every way to install, and other toolchains. The git URL gives the last commit."""
+
+import sys
+import zipfile
+
+import pytest
+
+from building import ROOT, build_library, ctest, run
+
+pytestmark = pytest.mark.release
+
+
+@pytest.fixture(scope="module")
+def sdist(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sdist")
+    run(sys.executable, "-m", "build", "--sdist", "--outdir", folder, ROOT)
+    return next(folder.glob("*.tar.gz"))
+
+
+@pytest.fixture(scope="module")
+def wheel(sdist, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, sdist)
+    run("auditwheel", "repair", "--wheel-dir", folder / "portable", *folder.glob("*.whl"))
+    return next(folder.glob("portable/*manylinux*.whl"))
+
+
+@pytest.fixture
+def git_url():
+    return f"git+{ROOT.as_uri()}"
+
+
+@pytest.mark.parametrize("source", ["wheel", "sdist", "git_url"])
+def test_the_crime_example_runs_in_a_new_environment(source, request, tmp_path):
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    python = tmp_path / "venv/bin/python"
+    run(python, "-m", "pip", "install", request.getfixturevalue(source))
+    output = run(python, ROOT / "examples/crime.py", cwd=tmp_path)
+    assert "115 models, proven complete" in output
+
+
+def test_the_wheel_is_whole_and_small(wheel):
+    names = zipfile.ZipFile(wheel).namelist()
+    for name in "py.typed", "_core.pyi", "bayesleaps.h", "libbayesleaps.a", "Eigen-MPL-2.0.txt":
+        assert any(path.endswith(f"/{name}") for path in names)
+    assert wheel.stat().st_size < 4e6
+
+
+def test_clang():
+    ctest(build_library("clang", CMAKE_CXX_COMPILER="clang++", CMAKE_CXX_FLAGS="-stdlib=libc++"))
+
+
+def test_aarch64():
+    ctest(build_library("aarch64", CMAKE_TOOLCHAIN_FILE=ROOT / "cmake/aarch64-linux-gnu.cmake"))
