@@ -1,7 +1,9 @@
+import pickle
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
 import bayesleaps as bl
 from brute_force import (
@@ -142,3 +144,23 @@ def test_auto_enumerates_only_what_is_quick():
     X, y = random_data(np.random.default_rng(0), 300, 90)
     assert bl.average(X[:, :20], y, time_limit=None).search.method == "enumerate"
     assert bl.average(X, y, time_limit=None).search.method == "sample"
+
+
+def test_results_of_a_wide_sample_match_all_models():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((70, 300))
+    y = X[:60, :2] @ [0.55, 0.45] + rng.standard_normal(60)
+    priors = {"evidence": bl.GPrior("n"), "model_prior": bl.Uniform(), "max_size": 2}
+    whole = bl.occam_window(X[:60], y, ratio=np.inf, **priors)
+    post = pickle.loads(pickle.dumps(bl.average(X[:60], y, method="sample", tol=0.002, **priors)))
+    assert post.models.prob.sum() < 0.95
+
+    top = np.argsort(-whole.inclusion)[:3]
+    pairs = (post.effects(top), whole.effects(top)), (post.predict(X[60:]), whole.predict(X[60:]))
+    for found, true in pairs:
+        assert_allclose((found.mean - true.mean) / true.sd, 0, atol=0.05)
+        assert_allclose(found.sd, true.sd, rtol=0.05)
+        assert_allclose(found.cdf(true.mean), true.cdf(true.mean), atol=0.02)
+    assert_allclose(post.pairwise_inclusion(top), whole.pairwise_inclusion(top), atol=0.02)
+    assert_allclose(post.size_prob, whole.size_prob, atol=0.02)
+    assert_allclose(post.inclusion.sum(), whole.inclusion.sum(), atol=0.05)

@@ -14,6 +14,7 @@ formula = "y ~ Ed * region + np.exp(Ineq) + Po1 + M"
 posteriors = {
     "window": bl.occam_window(X, y),
     "formula": bl.occam_window(formula, data, always="M", evidence=bl.HyperG(), weights=X.Pop),
+    "average": bl.average(X.iloc[:, :11], y, method="sample", tol=0.02),
     "cox": bl.occam_window("Surv(y, So) ~ Ed + Ineq + region + offset(M)", data, family="cox"),
 }
 
