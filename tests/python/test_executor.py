@@ -101,3 +101,9 @@ def test_the_time_limit_holds():
 def test_other_objects_are_refused():
     with pytest.raises(TypeError, match="get_executor"):
         bl.occam_window(*data(20, 6), executor="dask")
+
+
+def test_other_families_are_refused(pool):
+    X, y = data(60, 6)
+    with pytest.raises(ValueError, match="linear regressions only"):
+        bl.occam_window(X, y > 0, family="binomial", executor=pool)

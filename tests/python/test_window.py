@@ -138,3 +138,16 @@ def test_the_share_of_the_whole_posterior():
     wide = bl.occam_window(X, X[:, 0] + rng.standard_normal(400), share=True)
     assert wide.window_share_is_bound
     assert 0 < wide.window_share < 0.9
+
+
+@pytest.mark.parametrize("difference", [0, 1e-12])
+@pytest.mark.parametrize("original", [0, 50])
+def test_a_copied_column_costs_little(original, difference):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((1000, 100))
+    y = X[:, :5].sum(axis=1) + rng.standard_normal(1000)
+    plain = bl.occam_window(X, y, threads=1, time_limit=None)
+    X[:, -1] = X[:, original] + difference * rng.standard_normal(1000)
+    copied = bl.occam_window(X, y, threads=1, time_limit=None)
+    assert copied.inclusion[-1] == pytest.approx(copied.inclusion[original], abs=1e-6)
+    assert copied.search.models_scored < 20 * plain.search.models_scored

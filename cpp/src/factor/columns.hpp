@@ -57,12 +57,16 @@ struct Regressors {
   [[nodiscard]] int rows() const { return source->rows(); }
   [[nodiscard]] int width(int term) const { return first[term + 1] - first[term]; }
 
-  [[nodiscard]] Indices columns_of(const Indices& terms) const {
-    Indices columns;
+  void list_columns(const Indices& terms, Indices& columns) const {
+    columns.clear();
     columns.reserve(terms.size() + 1);
     for (const int term : terms) {
       for (int column = first[term]; column < first[term + 1]; ++column) columns.push_back(column);
     }
+  }
+  [[nodiscard]] Indices columns_of(const Indices& terms) const {
+    Indices columns;
+    list_columns(terms, columns);
     return columns;
   }
   // `out` gets `spare_rows` of zeros below.

@@ -39,7 +39,7 @@ void Ridge::stack(const Indices& columns, int count, Block& out, int first_row) 
 }
 
 void SubsetFactor::compute(const Indices& terms, Monitor* monitor) {
-  columns_ = regressors_->columns_of(terms);
+  regressors_->list_columns(terms, columns_);
   columns_.push_back(regressors_->response());
   regressors_->gather(columns_, rows_, ridge_->active() ? size() : 0);
   if (ridge_->active()) ridge_->stack(columns_, size(), rows_, regressors_->rows());

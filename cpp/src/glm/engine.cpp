@@ -43,7 +43,11 @@ void thin(Findings& findings, std::uint64_t seed) {
 class GlmEngine final : public Engine {
  public:
   GlmEngine(const GlmRegression& regression, const SearchOptions& options)
-      : target_(regression, options), evidence_(options.evidence) {}
+      : target_(regression, options), evidence_(options.evidence) {
+    require(
+        options.executor == nullptr,
+        "executor serves linear regressions only. Leave it out, and this family runs on threads");
+  }
 
   [[nodiscard]] const ModelSpace& space() const override { return target_.space; }
   [[nodiscard]] std::unique_ptr<Walker> make_walker(Monitor& monitor) const override {

@@ -10,6 +10,7 @@ extern const GlmKernels kGlmKernels;
 void absorb(double* triangle, double* block, int rows, int stride);
 void multiply(const Product& product);
 void invert(const double* triangle, double* inverse, int first, int end, int stride);
+GramFit fit_by_gram(const double* gram, int stride, const int* columns, int count, double* scratch);
 void g_integrand(const GIntegrand& f, double start, double step, double height, int count,
                  GIntegrand::Run& out);
 void search_tree(const Tree& tree);

@@ -1,4 +1,4 @@
-// Matrix products by register tiles, and the triangular inverse that is built on them.
+// Matrix products by register tiles, the triangular inverse that is built on them, and small fits.
 
 #include "kernels/entries.hpp"
 #include "kernels/simd.hpp"
@@ -65,7 +65,7 @@ void invert(const double* triangle, double* inverse, int first, int end, int str
   const std::ptrdiff_t step = stride;
   for (int band = first; band < end; band += kPadding) {
     const int rows = smaller(kPadding, end - band);
-    const int width = (band + rows + kPadding - 1) / kPadding * kPadding;
+    const int width = padded(band + rows);
     double* out = inverse + (band * step);
     __builtin_memset(out, 0, sizeof(double) * rows * step);
     multiply({out, step, triangle + band, 1, step, inverse, step, rows, band, width, -1});
@@ -80,6 +80,38 @@ void invert(const double* triangle, double* inverse, int first, int end, int str
       }
     }
   }
+}
+
+GramFit fit_by_gram(const double* gram, int stride, const int* columns, int count,
+                    double* scratch) {
+  const std::ptrdiff_t width = padded(count);
+  for (int i = 0; i < count; ++i) {
+    double* row = scratch + (i * width);
+    const double* from = gram + (std::ptrdiff_t{columns[i]} * stride);
+    at(row + (i & -kLanes)) = at(row + ((count - 1) & -kLanes)) = Vec{};
+    for (int j = i; j < count; ++j) row[j] = from[columns[j]];
+  }
+  const int last = count - 1;
+  double* solution = scratch + (count * width);
+  GramFit fit{0, 1, 0};
+  for (int j = 0; j < last; ++j) {
+    const double* pivot = scratch + (j * width);
+    fit.determinant *= larger(pivot[j], 0.0);
+    const double reciprocal = solution[j] = 1 / pivot[j];
+    for (int first = (j + 1) & -kLanes; first < count; first += kLanes) {
+      const Vec step = at(pivot + first) * reciprocal;
+      const int end = smaller(count, first + kLanes);
+      for (int i = j + 1; i < end; ++i) at(scratch + (i * width) + first) -= pivot[i] * step;
+    }
+  }
+  for (int j = last - 1; j >= 0; --j) {
+    const double* row = scratch + (j * width);
+    double rest = row[last];
+    for (int i = last - 1; i > j; --i) rest -= row[i] * solution[i];
+    fit.coefficient_sum += __builtin_fabs(solution[j] *= rest);
+  }
+  fit.rss = scratch[last * (width + 1)];
+  return fit;
 }
 
 }  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

@@ -10,6 +10,8 @@
 #include <immintrin.h>
 #endif
 
+#include "kernels/table.hpp"
+
 #define BAYESLEAPS_INLINE inline __attribute__((always_inline))
 #define BAYESLEAPS_UNROLL _Pragma("GCC unroll 16")
 
@@ -22,6 +24,8 @@ inline constexpr int kLanes = 4;
 #else
 inline constexpr int kLanes = 2;
 #endif
+
+inline constexpr int padded(int count) { return (count + kPadding - 1) / kPadding * kPadding; }
 
 using Vec = double __attribute__((vector_size(8 * kLanes), may_alias));
 using Ints = std::int64_t __attribute__((vector_size(8 * kLanes), may_alias));

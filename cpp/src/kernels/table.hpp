@@ -29,6 +29,13 @@ struct Product {
   double sign;
 };
 
+// The regression of the last of some columns on the others.
+struct GramFit {
+  double rss;
+  double determinant;      // Of the others' Gram matrix. Not positive if rounding has spoilt it.
+  double coefficient_sum;  // Of their absolute values.
+};
+
 struct GlmKernels;
 struct ResultKernels;
 struct Tree;
@@ -49,6 +56,9 @@ struct Table {
   // Rows `first` up to `end` of the transposed inverse of an upper triangle, given the earlier
   // rows.
   void (*invert)(const double* triangle, double* inverse, int first, int end, int stride);
+  // `scratch` has `count` + 1 padded rows.
+  GramFit (*fit_by_gram)(const double* gram, int stride, const int* columns, int count,
+                         double* scratch);
   void (*g_integrand)(const GIntegrand& f, double start, double step, double height, int count,
                       GIntegrand::Run& out);
   void (*search_tree)(const Tree& tree);

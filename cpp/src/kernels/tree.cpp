@@ -24,8 +24,6 @@ double work_to_compact(const Node& node) {
                 (1.5 + (0.08 * (node.forward.pivots + node.backward.pivots))));
 }
 
-double work_to_invert(double count) { return count * (150 + (count * (2 + (0.08 * count)))); }
-
 double work_to_pivot(int width, int pending) { return 80 + (width * (0.8 + (0.07 * pending))); }
 
 int level_of(const Node& node) { return smaller(node.most, BoundRecord::kLevels - 1); }

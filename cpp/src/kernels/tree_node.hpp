@@ -12,7 +12,10 @@ namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 // Frames up to this wide get loops of a length known at compile time.
 inline constexpr int kWidestUnrolled = 8 * kLanes;
 
-inline constexpr int padded(int count) { return (count + kPadding - 1) / kPadding * kPadding; }
+// Work is counted in rough processor cycles.
+inline double work_to_invert(double count) {
+  return count * (150 + (count * (2 + (0.08 * count))));
+}
 
 // A stack of aligned memory. Whoever takes from it resets `top` afterwards.
 struct Arena {
@@ -74,6 +77,7 @@ struct Node {
   int most;
   int depth;
 
+  double work_at_start;
   Node* child;
   int branch_column;
   bool given_away;

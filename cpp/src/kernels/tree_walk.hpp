@@ -8,7 +8,6 @@ namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 
 class Walk {
  protected:
-  // Work is counted in rough processor cycles.
   static constexpr double kWorkBetweenPolls = 1e5;
 
   explicit Walk(const Tree& tree) : tree_(tree), arena_{tree.arena, tree.arena + tree.arena_size} {}
@@ -127,6 +126,7 @@ class Walk {
     child.backward = parent.backward;
     child.multipliers = parent.multipliers;
     child.cached_columns = nullptr;
+    child.work_at_start = work_;
     child.child = nullptr;
     child.given_away = false;
     child.backward_is_stale = parent.backward_is_stale;
@@ -161,6 +161,11 @@ class Walk {
     }
   }
 
+  // What another thread spends on the matrices of a subtree before it can search it.
+  [[nodiscard]] double work_to_take_up(double count) const {
+    return tree_.inverse == nullptr ? 10 * count * count : 8 * work_to_invert(count);
+  }
+
   // `node` is about to branch on column j.
   void poll(const Node& node, int j) {
     next_poll_ = work_ + kWorkBetweenPolls;
@@ -169,9 +174,11 @@ class Walk {
     const Signal signal = tree_.host->poll();
     stopped_ = signal == Signal::kStop || signal == Signal::kShareAll;
     if (signal == Signal::kGo || signal == Signal::kStop) return;
-    // The shallowest loop has the most left to do.
+    // The shallowest loop has the most left to do. What it has cost so far stands for that.
     for (Node* above = root_; above->child != nullptr; above = above->child) {
-      if (above->given_away || (above->most < 3 && signal == Signal::kShare)) continue;
+      const bool repays =
+          above->most >= 3 && work_ - above->work_at_start > work_to_take_up(above->undecided);
+      if (above->given_away || (!repays && signal == Signal::kShare)) continue;
       above->given_away = true;
       if (tree_.inverse != nullptr && !may_leave_out(*above, above->branch_column, limits(*above)))
         continue;

@@ -10,6 +10,8 @@ constexpr double kFactorError = 16 * kEpsilon;
 // Near a dependence the condition number says nothing of the independent subsets. The slack then
 // covers those whose own condition number is below this.
 constexpr double kWorstCondition = 1e12;
+// In log score.
+constexpr double kFrailSlack = 0.05;
 
 }  // namespace
 
@@ -28,11 +30,13 @@ bool BranchFactor::compute(const Branch& branch, Monitor& monitor) {
   const Block& inverse = r.inverse(size, &monitor);
   Eigen::ArrayXd coefficients = Eigen::ArrayXd::Zero(size);
   Eigen::ArrayXd variances = Eigen::ArrayXd::Zero(size);
+  // The part of the variances that the columns in have with no open one beside them.
+  Eigen::ArrayXd own_variances = Eigen::ArrayXd::Zero(in_columns_);
   Eigen::ArrayXd norms = Eigen::ArrayXd::Zero(size + 1);
   for (int i = 0; i < size; ++i) {
     const Eigen::Map<const Eigen::ArrayXd> row(inverse[i], i + 1);
     coefficients.head(i + 1) += r[i][size] * row;
-    variances.head(i + 1) += row.square();
+    (i < in_columns_ ? own_variances : variances).head(i + 1) += row.square();
     if (i >= in_columns_)
       norms.tail(size + 1 - i) += Eigen::Map<const Eigen::ArrayXd>(r[i] + i, size + 1 - i).square();
   }
@@ -49,18 +53,30 @@ bool BranchFactor::compute(const Branch& branch, Monitor& monitor) {
     inflations_.push_back(finite ? variances[j] * norms[j] : kInfinity);
     root_inflations_ += std::sqrt(inflations_.back());
   }
-  // Any submodel's coefficients differ from these by at most their SDs times its residual's norm.
-  absolute_slack_ = kFactorError * std::fmin(1 + coefficients.abs().sum(), kWorstCondition);
-  relative_slack_ = kFactorError * std::fmin(variances.sqrt().sum(), kWorstCondition);
+  const auto slack = [](double sum) { return kFactorError * std::fmin(sum, kWorstCondition); };
+  absolute_slack_ = slack(1 + coefficients.abs().sum());
+  relative_slack_ = slack(variances.sqrt().sum());
+  stretch_ = 1 / std::sqrt(1 - square(slack(own_variances.sqrt().sum())));
   return true;
 }
 
-double BranchFactor::least(double rss) const {
-  return square(std::max(0.0, (std::sqrt(rss) * (1 - relative_slack_)) - absolute_slack_));
+// docs/search.md derives this. The first estimate takes the whole RSS as the excess.
+double BranchFactor::widened(double rss) const {
+  if (rss < 0) return rss;
+  const double root = std::sqrt(rss) + absolute_slack_;
+  const double excess = square(root / ((1 / stretch_) - relative_slack_)) - rss_all();
+  return square(stretch_ * (root + (relative_slack_ * std::sqrt(std::max(0.0, excess)))));
 }
 
 bool BranchFactor::is_benign() const {
   return root_inflations_ <= 3 * open_columns() && rss_all() >= 0.02 * rss_in_;
+}
+
+std::optional<int> BranchFactor::frail_term() const {
+  const auto worst = std::max_element(variances_.begin(), variances_.end());
+  if (target_.data.sample.rows * kFactorError * std::sqrt(*worst) < kFrailSlack)
+    return std::nullopt;
+  return term_of_[worst - variances_.begin()];
 }
 
 int BranchFactor::term_to_split() const {

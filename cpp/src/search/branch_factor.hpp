@@ -37,12 +37,14 @@ class BranchFactor {
   [[nodiscard]] const std::vector<double>& variances() const { return variances_; }
   [[nodiscard]] bool has_dependent_column() const { return dependent_.has_value(); }
 
-  // The least that a final score's RSS can be, where this factor gives `rss`.
-  [[nodiscard]] double least(double rss) const;
+  // The most RSS that this factor can give a model whose final score has at most `rss`.
+  [[nodiscard]] double widened(double rss) const;
   // How far a relative error of 1 in the Gram matrix's entries can move an RSS.
   [[nodiscard]] double gram_sensitivity() const { return square(1 + root_inflations_) * rss_in_; }
   // Whether the matrices are so well conditioned that splitting cannot make them better.
   [[nodiscard]] bool is_benign() const;
+  // An open term that is all but made of the others, and so by itself widens every limit.
+  [[nodiscard]] std::optional<int> frail_term() const;
   // The open term whose two halves are the best conditioned, or failing that the dearest.
   [[nodiscard]] int term_to_split() const;
   [[nodiscard]] int term_of(int open_column) const { return term_of_[open_column]; }
@@ -62,6 +64,7 @@ class BranchFactor {
   double root_inflations_ = 0;
   double absolute_slack_ = 0;
   double relative_slack_ = 0;
+  double stretch_ = 1;
 };
 
 // left' left, in bands so that a long product can be cancelled.

@@ -3,6 +3,16 @@
 #include <utility>
 
 namespace bayesleaps {
+namespace {
+
+// With more, making the Gram matrix would take longer than scoring a window without it.
+constexpr int kMostGramColumns = 300;
+// With a unit diagonal, no eigenvalue is below the determinant over e. This keeps the least one far
+// above rounding, so that the computed coefficients tell the error.
+constexpr double kLeastDeterminant = 1e-12;
+constexpr double kMostLogError = 1e-9;
+
+}  // namespace
 
 LinearTarget::LinearTarget(const Reduction& reduction, const SearchOptions& options)
     : data(reduction),
@@ -16,7 +26,14 @@ LinearTarget::LinearTarget(const Reduction& reduction, const SearchOptions& opti
       overfit(evidence->asymptotic() && !options.max_size, regressors.response(),
               data.sample.freedom(),
               "Set max_size, or use a g-prior such as evidence=ZellnerSiow() with "
-              "model_prior=BetaBinomial()") {}
+              "model_prior=BetaBinomial()") {
+  const int count = regressors.response() + 1;
+  if (!data.independent || ridge.active() || count > kMostGramColumns) return;
+  Block rows;
+  regressors.gather(index_range(0, count), rows);
+  gram.reset(count, count);
+  add_cross_product(gram, rows, rows);
+}
 
 std::optional<int> Scorer::first_dependent(const Indices& terms, SubsetFactor& factor,
                                            Monitor* monitor) {
@@ -37,20 +54,38 @@ void Scorer::refuse_exact_fit() {
   for (int& column : columns) column = factor_.columns()[column];
   throw InputError(
       "y is an exact combination of the columns {}, so the evidence is unbounded. Remove the "
-      "column "
-      "that leaks y, or use a fixed GPrior",
+      "column that leaks y, or use a fixed GPrior",
       sorted(target_.data.data_columns_of(columns)));
 }
 
+std::optional<double> Scorer::rss_by_gram(const Indices& terms) {
+  if (target_.gram.rows() == 0) return std::nullopt;
+  target_.regressors.list_columns(terms, columns_);
+  columns_.push_back(target_.regressors.response());
+  const int count = length(columns_);
+  scratch_.resize(static_cast<std::size_t>(count + 1) * padded(count));
+  const kernels::GramFit fit = kernels::table().fit_by_gram(
+      target_.gram[0], target_.gram.stride(), columns_.data(), count, scratch_.data());
+  const double log_error = target_.data.sample.rows * kEpsilon * square(1 + fit.coefficient_sum);
+  if (fit.determinant > kLeastDeterminant && log_error < kMostLogError * fit.rss) return fit.rss;
+  return std::nullopt;
+}
+
 std::optional<ScoredModel> Scorer::score(Indices terms) {
-  factor_.compute(terms);
-  if (first_dependent(terms, factor_)) return std::nullopt;
-  if (target_.evidence->unbounded() && target_.data.least_rss == kLeastRss) refuse_exact_fit();
-  const int columns = factor_.size();
+  std::optional<double> rss = rss_by_gram(terms);
+  double log_determinant = 0;
+  if (!rss) {
+    factor_.compute(terms);
+    if (first_dependent(terms, factor_)) return std::nullopt;
+    if (target_.evidence->unbounded() && target_.data.least_rss == kLeastRss) refuse_exact_fit();
+    rss = factor_.rss();
+    log_determinant = factor_.log_determinant(factor_.size());
+  }
+  const int columns = target_.space.count_columns(terms);
   const double log_evidence =
       columns == 0 ? 0
-                   : target_.evidence->log_bayes_factor(columns, std::min(factor_.rss(), 1.0)) -
-                         (0.5 * factor_.log_determinant(columns));
+                   : target_.evidence->log_bayes_factor(columns, std::min(*rss, 1.0)) -
+                         (0.5 * log_determinant);
   const double log_prior = target_.space.log_prior(terms);
   return ScoredModel{std::move(terms), log_evidence, log_prior};
 }

@@ -22,12 +22,14 @@ struct LinearTarget {
   Ridge no_ridge;
   ModelSpace space;
   OverfitGuard overfit;
+  // Of the regressors and the response, where it can save the Scorer a QR factor. Else empty.
+  Block gram;
 
   // Throws if a criterion has chosen a model so large that it fits noise.
   void check_best(const Indices& terms) const { overfit.check_best(space.count_columns(terms)); }
 };
 
-// A model's final score, from a fresh QR factor: the same bits wherever it is computed.
+// A model's final score, from a fresh factor: the same bits wherever it is computed.
 class Scorer {
  public:
   explicit Scorer(const LinearTarget& target)
@@ -44,11 +46,15 @@ class Scorer {
                                      Monitor* monitor = nullptr);
 
  private:
+  // The RSS from the Gram matrix, if that is as good as a QR factor's.
+  std::optional<double> rss_by_gram(const Indices& terms);
   void refuse_exact_fit();
 
   const LinearTarget& target_;
   SubsetFactor factor_;
   SubsetFactor plain_;
+  Indices columns_;
+  Buffer scratch_;
 };
 
 }  // namespace bayesleaps

@@ -6,7 +6,7 @@ namespace {
 // Models this far below the window, in log score, may still lead into it.
 constexpr double kMargin = 4;
 constexpr std::size_t kMostWaiting = 100'000;
-constexpr std::size_t kMostSeen = 4'000'000;
+constexpr std::size_t kSeenSlots = 1 << 18;
 constexpr int kExpansionsPerStep = 16;
 // Most trees are done by then.
 constexpr double kQuietSeconds = 0.02;
@@ -20,12 +20,14 @@ Explorer::Explorer(Walkers::Factory make_walker, KeptModels& kept, Monitor& moni
       walkers_(std::move(make_walker), 1) {}
 
 void Explorer::consider(Indices terms, double score) {
-  if (!seen_.insert(TermsHash()(terms)).second) return;
+  const std::size_t hash = TermsHash()(terms);
+  if (std::exchange(seen_[hash % kSeenSlots], hash) == hash || expanded_.count(hash) > 0) return;
   if (score > needed_ - 1e-3 && !kept_.holds(terms)) {
     if (auto model = walkers_[0].score_exactly(terms); model && kept_.offer(std::move(*model))) {
       steps_at_last_find_ = steps_;
     }
   }
+  if (frontier_.size() == kMostWaiting && score < frontier_.rbegin()->first) return;
   frontier_.emplace(score, std::move(terms));
   if (frontier_.size() > kMostWaiting) frontier_.erase(std::prev(frontier_.end()));
 }
@@ -57,6 +59,7 @@ void Explorer::expand(const Indices& model) {
 
 void Explorer::step() {
   if (steps_++ == 0) {
+    seen_.assign(kSeenSlots, 1);
     finder_.emplace(walkers_, alone_, 0).start();
   } else {
     finder_->restart();
@@ -86,10 +89,10 @@ void Explorer::step() {
     const auto next = frontier_.extract(frontier_.begin());
     if (next.value().first < needed_ - kMargin) frontier_.clear();
     // Models of the window are unfinished business, whoever found them.
-    if (next.value().first > needed_) steps_at_last_find_ = steps_;
+    const bool is_new = expanded_.insert(TermsHash()(next.value().second)).second;
+    if (is_new && next.value().first > needed_) steps_at_last_find_ = steps_;
     expand(next.value().second);
   }
-  if (seen_.size() > kMostSeen) seen_.clear();
 }
 
 void Explorer::take_turn() {

@@ -31,7 +31,9 @@ class Explorer {
   // Made on first use, since most trees are done before that.
   std::optional<ModeFinder> finder_;
   std::set<std::pair<double, Indices>, std::greater<>> frontier_;
-  std::unordered_set<std::size_t> seen_;
+  // Hashes of models. A new one may push an old one out of `seen_`, which only costs a second look.
+  std::vector<std::size_t> seen_;
+  std::unordered_set<std::size_t> expanded_;
   std::unordered_set<std::size_t> scanned_;
   double needed_ = -kInfinity;
   std::int64_t steps_ = 0;

@@ -78,6 +78,11 @@ void WindowWorker::begin(Branch branch) {
   least_rss_ = 0;
 }
 
+double WindowWorker::limit(int columns, double needed) {
+  const double rss = rss_limits_(columns, needed);
+  return bounded_ ? factor_.widened(rss) : rss;
+}
+
 void WindowWorker::refresh_limits() {
   if (version_ == kept_.version()) return;
   version_ = kept_.version();
@@ -88,7 +93,7 @@ void WindowWorker::refresh_limits() {
   }
   // Limits only fall, so a size that is out of reach stays so.
   for (int t = live_sizes_; t >= 1 && limits_by_size_; --t) {
-    limits_[t] = rss_limits_(in_columns_ + t, needed_[space_.has_groups() ? 0 : in_columns_ + t]);
+    limits_[t] = limit(in_columns_ + t, needed_[space_.has_groups() ? 0 : in_columns_ + t]);
     if (t == live_sizes_ && limits_[t] < least_rss_) --live_sizes_;
   }
 }
@@ -128,7 +133,7 @@ const double* WindowWorker::limits(const kernels::Position& position) {
          ++more) {
       needed = std::min(needed, needed_[terms + more]);
     }
-    row[t] = rss_limits_(in_columns_ + position.depth + t, needed - bonus - 1e-3);
+    row[t] = limit(in_columns_ + position.depth + t, needed - bonus - 1e-3);
   }
   std::fill(row + t + 1, row + position.most + 2, RssLimits::kNever);
   return row;
@@ -193,7 +198,8 @@ void WindowWorker::search(Branch branch) {
   begin(std::move(branch));
   offer(branch_.in);
   if (most_ == 0 || !keep_going_()) return;
-  if (can_be_bounded(target_, branch_)) {
+  bounded_ = can_be_bounded(target_, branch_);
+  if (bounded_) {
     search_bounded();
   } else {
     search_forward();
@@ -211,14 +217,14 @@ int WindowWorker::most_by_costs(const double* limits) const {
   std::sort(costs.begin(), costs.end(), std::greater<>());
   costs.push_back(0);
   int most = most_;
-  while (most > 0 && factor_.least(factor_.rss_all() + costs[most]) > limits[most]) --most;
+  while (most > 0 && factor_.rss_all() + costs[most] > limits[most]) --most;
   return most;
 }
 
 bool WindowWorker::take_in_indispensable_terms(double highest_limit) {
   std::optional<Branch> rest = branch_;
   for (int j = 0; j < factor_.open_columns() && rest; ++j) {
-    if (factor_.least(factor_.rss_all() + factor_.costs()[j]) > highest_limit)
+    if (factor_.rss_all() + factor_.costs()[j] > highest_limit)
       rest = space_.with(*rest, term_of_[j]);
   }
   if (rest && rest->in.size() == branch_.in.size()) return false;
@@ -244,16 +250,13 @@ void WindowWorker::search_bounded() {
   const auto evidence = [&](double rss) {
     return target_.evidence->log_bayes_factor(in_columns_ + most, std::min(rss, 1.0));
   };
-  const double highest =
-      std::min(*std::max_element(limits + 1, limits + most + 1), factor_.rss_in());
-  const double factor_slack = highest - factor_.least(highest);
   const bool accurate = gram_slack < 1e-2 * factor_.rss_in() &&
-                        evidence(rss_all) - evidence(rss_all + gram_slack) < kWidestSlack &&
-                        evidence(rss_all) - evidence(rss_all + factor_slack) < 10 * kWidestSlack;
-  if (!factor_.is_benign() && !accurate) {
+                        evidence(rss_all) - evidence(rss_all + gram_slack) < kWidestSlack;
+  const std::optional<int> frail = factor_.frail_term();
+  if (frail || !(factor_.is_benign() || accurate)) {
     most_ = most;
     if (!take_in_indispensable_terms(*std::max_element(limits + 1, limits + most + 1)))
-      split(factor_.term_to_split());
+      split(factor_.is_benign() ? *frail : factor_.term_to_split());
     return;
   }
   factor_.fill(matrices_, monitor_);
@@ -261,8 +264,8 @@ void WindowWorker::search_bounded() {
   tree.most = most;
   tree.inverse = matrices_.inverse[0];
   tree.coefficients = matrices_.coefficients[0];
-  tree.rss_in = factor_.rss_in() - gram_slack - factor_slack;
-  least_rss_ = tree.rss_all = rss_all - gram_slack - factor_slack;
+  tree.rss_in = factor_.rss_in() - gram_slack;
+  least_rss_ = tree.rss_all = rss_all - gram_slack;
   const Eigen::VectorXd diagonal = matrices_.gram.matrix().diagonal();
   tree.gram_diagonal = diagonal.data();
   run_kernel(tree);

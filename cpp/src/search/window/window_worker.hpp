@@ -42,6 +42,7 @@ class WindowWorker final : public TreeWorker, private kernels::TreeHost {
 
   void offer(Indices terms);
   void begin(Branch branch);
+  double limit(int columns, double needed);
   void refresh_limits();
   const double* root_limits();
   [[nodiscard]] Indices terms_on(const int* path, int depth) const;
@@ -71,6 +72,7 @@ class WindowWorker final : public TreeWorker, private kernels::TreeHost {
   std::vector<double> limits_;
 
   Branch branch_;
+  bool bounded_ = false;
   int in_columns_ = 0;
   int most_ = 0;
   int live_sizes_ = 0;
