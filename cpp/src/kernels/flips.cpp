@@ -6,6 +6,11 @@
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
 
+// A column with high odds mostly leaves only to come straight back, so its flips are slowed both
+// ways, halfway at these odds. They never stop, since they also let a twin take its place.
+constexpr double kEvenOdds = 4;
+constexpr double kLeastDamping = 0.15;
+
 // Calls act(first, tag) on chunks that fit the registers. sizeof(*tag) is the number of vectors.
 template <int Vectors = 8, class Act>
 BAYESLEAPS_INLINE void for_chunks(int first, int width, Act act) {
@@ -106,7 +111,9 @@ int take_step(const Step& step) {
     const Vec log = at(job.log_ratios + i);
     const Vec ratio = exp2(log - shift);
     const Vec with = in ? one : ratio;
-    const Vec rate = at(job.pace + i) * (with + (job.exploration * (one + ratio)));
+    const Vec against = kEvenOdds * (in ? ratio : one);
+    const Vec damping = ((kLeastDamping * with) + against) / (with + against + 1e-300);
+    const Vec rate = at(job.pace + i) * ((damping * with) + (job.exploration * (one + ratio)));
     at(running + i) = totals += at(rates + i) = log > -__builtin_inf() ? rate : Vec{};
     at(conditional + i) = with / (one + ratio + 1e-300);
   }

@@ -107,8 +107,8 @@ struct Flips {
 enum StepSum : std::uint8_t { kInclusion, kInclusionSquared, kFlux, kDrift, kStepSums };
 
 // One step of a jump process that flips column j at rate
-//     pace[j] * ((1 if it is in, else ratio) + exploration * (1 + ratio)),
-// and has one more event at a constant rate.
+//     pace[j] * (damping * (1 if it is in, else ratio) + exploration * (1 + ratio)),
+// and has one more event at a constant rate. The damping depends only on the column's odds.
 struct Step {
   const double* log_ratios;
   const double* is_in;

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int kTicksInOneSet = 512;
 // Flips that the posterior does not ask for, in all terms together, for each unit of time.
-constexpr double kExploration = 0.5;
+constexpr double kExploration = 0.25;
 constexpr double kJumpsPerTick = 0.2;
 constexpr std::size_t kMostDraws = 1024;
 

@@ -23,7 +23,7 @@ constexpr double kBoost = 300;
 // and so many picked blindly.
 constexpr double kInterestingTerms = 64;
 constexpr double kBlindTerms = 24;
-constexpr double kExitsPerTick = 6;
+constexpr double kExitsPerTick = 8;
 // Terms that join fewer working sets than this are too rarely seen to estimate from the chains.
 constexpr double kRareChance = 0.02;
 
@@ -182,7 +182,7 @@ class Sampler {
     for (const int term : space_.root().open) {
       const double inclusion = so_far.inclusion[term];
       // A term that is all but certain leaves only to come straight back.
-      plan_.pace[term] = std::clamp(4 * (1 - inclusion), 0.25, 1.0);
+      plan_.pace[term] = std::clamp(4 * (1 - inclusion), 0.5, 1.0);
       flips += plan_.pace[term] * inclusion;
     }
     plan_.tick_rate = flips / kExitsPerTick;
