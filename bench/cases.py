@@ -54,6 +54,20 @@ class Case:
         return np.ascontiguousarray(table[:, 1:]), table[:, 0].copy()
 
 
+class Study:
+    """Training rows and as many new ones, with a response of each family. Signals vary in size."""
+
+    def __init__(self, n: int, p: int, glm_columns: int) -> None:
+        rng = np.random.default_rng([n, p])
+        self.glm_columns = glm_columns
+        self.X, self.new_X = (autoregressive_columns(rng, n, p, 0.6) for _ in range(2))
+        signal = self.X[:, rng.choice(glm_columns, 5, replace=False)] @ [0.6, -0.4, 0.2, -0.1, 0.05]
+        self.y = signal + rng.standard_normal(n)
+        self.ill = 1.0 * (rng.logistic(size=n) < signal)
+        self.visits = 1.0 * rng.poisson(np.exp(signal))
+        self.time = rng.exponential(np.exp(-signal))
+
+
 def autoregressive_columns(rng: np.random.Generator, n: int, p: int, rho: float) -> Array:
     """Standard normal columns, correlated rho ** distance."""
     X = rng.standard_normal((n, p))

@@ -33,45 +33,47 @@ def run(settings: Settings) -> None:
     if not cases:
         return
     limit = TIME_LIMIT * settings.effort
-    per_node: list[float] = []
-    setup: list[float] = []
+    judged: list[list[float]] = []
 
     def rows() -> Iterator[list[object]]:
         for case in cases:
             for evidence in EVIDENCES:
-                fit = isolated(search, case, evidence, limit)
+                fit, best = (isolated(search, case, evidence, limit, ratio) for ratio in (20, 1))
                 trivial = isolated(trivial_search, case, evidence, limit)
                 if evidence is BIC:
-                    bic, bic_trivial = fit, trivial
-                relative = _seconds_per_node(fit) / _seconds_per_node(bic)
-                added = 1e3 * (trivial["seconds"] - bic_trivial["seconds"])
+                    bic, bic_best, bic_trivial = fit, best, trivial
+                figures = [
+                    _seconds_per_node(fit) / _seconds_per_node(bic),
+                    _seconds_per_node(best, trivial) / _seconds_per_node(bic_best, bic_trivial),
+                    1e3 * (trivial["seconds"] - bic_trivial["seconds"]),
+                ]
                 if evidence not in (BIC, GAUSSIAN):
-                    per_node.append(relative)
-                    setup.append(added)
-                counts = [fit["exact"], fit["models"], fit["nodes"]]
-                yield [case.name, evidence, fit.time, *counts, relative, added]
+                    judged.append(figures)
+                yield [case.name, evidence, fit.time, fit["exact"], fit["models"], *figures]
 
     note(
         f"One thread, a uniform prior, and a time limit of {limit:g} s. Set-up is the time added"
         " to BIC's on a problem of the same shape in which every column is a strong signal, so"
-        " that there is almost nothing to search."
+        " that there is almost nothing to search. A window's time per node includes scoring and"
+        " sorting its models. That of the search for the best model alone leaves out the set-up."
     )
-    header = ["case", "evidence", "whole call, s", "exact", "models", "nodes"]
-    table([*header, "time per node / BIC's", "set-up, ms"], rows())
+    figures = ["per node over BIC's", "the same for the best model alone", "set-up, ms"]
+    table(["case", "evidence", "whole call, s", "exact", "models", *figures], rows())
     targets(
-        [
-            Target("largest time per node over BIC's", largest(per_node), "at most", 1.5),
-            Target("largest added set-up, ms", largest(setup), "at most", 5),
-        ]
+        Target(f"largest {name}", largest(values), "at most", goal)
+        for name, values, goal in zip(figures, np.transpose(judged), (1.5, 1.5, 5), strict=True)
     )
 
 
-def _seconds_per_node(fit: Result) -> float:
-    return float(fit["search_seconds"] / max(fit["nodes"], 1))
+def _seconds_per_node(fit: Result, set_up: Result | None = None) -> float:
+    seconds = fit["search_seconds"] - (set_up["search_seconds"] if set_up else 0)
+    return float(seconds / max(fit["nodes"], 1))
 
 
-def search(case: Case, evidence: Spec, limit: float) -> Result:
-    return library.window(case, keep_models=False, evidence=evidence, time_limit=limit)
+def search(case: Case, evidence: Spec, limit: float, ratio: float) -> Result:
+    return library.window(
+        case, keep_models=False, repeat_for=0.2, evidence=evidence, time_limit=limit, ratio=ratio
+    )
 
 
 def trivial_search(case: Case, evidence: Spec, limit: float) -> Result:
@@ -79,5 +81,11 @@ def trivial_search(case: Case, evidence: Spec, limit: float) -> Result:
     X = rng.standard_normal(case.load()[0].shape)
     y = X.sum(axis=1) + 0.3 * rng.standard_normal(len(X))
     return library.window_of(
-        X, y, keep_models=False, repeat_for=0.1, evidence=evidence, time_limit=limit
+        X,
+        y,
+        keep_models=False,
+        repeat_for=0.1,
+        evidence=evidence,
+        time_limit=limit,
+        max_size=X.shape[1],
     )

@@ -16,6 +16,9 @@ from report import Target, note, skipped, table, targets
 from settings import Settings
 
 SEEDS = 10
+# This runs for about as long as the peers do.
+LONG_TOL = 0.001
+LONG_RUN = f"bayesleaps with tol={LONG_TOL}"
 WIDE, WIDEST = "twins_500_10000", "twins_1000_100000"
 WIDE_G, WIDE_COLUMNS, WIDE_EXPECTED_SIZE = 500, 10_000, 10
 
@@ -34,7 +37,7 @@ def run(settings: Settings) -> None:
 
 
 def _over_seeds(case: Case, **options: Any) -> Result:
-    """Whole calls at the default `tol`: inclusion as seeds x columns, and mean CPU seconds."""
+    """Whole calls, with coefficients: inclusion as seeds x columns, and mean CPU seconds."""
     runs = [
         isolated(library.average, case, method="sample", seed=seed, **options)
         for seed in range(SEEDS)
@@ -63,7 +66,10 @@ def _compare(samplers: dict[str, Result], truth: Array) -> dict[str, float]:
 
 def _fls(case: Case, settings: Settings) -> Iterator[Target]:
     priors = {"evidence": Spec("GPrior", FLS.g), "model_prior": Spec("Uniform")}
-    samplers = {"bayesleaps": _over_seeds(case, **priors)}
+    samplers = {
+        "bayesleaps": _over_seeds(case, **priors),
+        LONG_RUN: _over_seeds(case, tol=LONG_TOL, **priors),
+    }
     for package, (function, steps, options) in R_SAMPLERS.items():
         if r.available(package, settings):
             length, timeout = math.ceil(steps * settings.effort), 300 * max(settings.effort, 1)
@@ -75,8 +81,9 @@ def _fls(case: Case, settings: Settings) -> Iterator[Target]:
     note(f"fls, g = {FLS.g}, uniform prior: inclusion against the known answer, {SEEDS} seeds.")
     products = _compare(samplers, np.array(FLS.inclusion))
     best_peer = np.min([products.get(package, math.nan) for package in R_SAMPLERS])
-    gain = best_peer / products["bayesleaps"]
-    yield Target("fls, times as efficient as the better of BAS and BMS", gain, "at least", 100)
+    for name in "bayesleaps", LONG_RUN:
+        gain = best_peer / products[name]
+        yield Target(f"fls, {name}: times the better of BAS and BMS", gain, "at least", 100)
 
 
 def _wide(case: Case, settings: Settings) -> Iterator[Target]:
