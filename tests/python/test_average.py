@@ -164,3 +164,28 @@ def test_results_of_a_wide_sample_match_all_models():
     assert_allclose(post.pairwise_inclusion(top), whole.pairwise_inclusion(top), atol=0.02)
     assert_allclose(post.size_prob, whole.size_prob, atol=0.02)
     assert_allclose(post.inclusion.sum(), whole.inclusion.sum(), atol=0.05)
+
+
+def test_every_one_of_many_twins_is_seen():
+    rng = np.random.default_rng(1)
+    X = 0.1 * rng.standard_normal((300, 1000))
+    X += np.sqrt(0.99) * np.repeat(rng.standard_normal((300, 200)), 5, axis=1)
+    y = X[:, 0:30:5].sum(axis=1) + 1.5 * rng.standard_normal(300)
+    priors = {"model_prior": bl.Bernoulli(0.001), "time_limit": None}
+    # The other columns are noise, and all but ruled out by the prior.
+    truth = bl.average(X[:, :30], y, method="enumerate", **priors).inclusion
+    for seed in range(6):
+        assert_allclose(bl.average(X, y, seed=seed, **priors).inclusion[:30], truth, atol=0.02)
+
+
+@pytest.mark.parametrize("seed", [19, 50, 110, 116])
+def test_a_pair_that_can_replace_one_column_is_seen(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((400, 1500))
+    signal, apart = rng.standard_normal((2, 400))
+    X[:, :4] = 0.3 * X[:, :4] + signal[:, None] + np.outer(apart, [0, 0, 1, -1])
+    y = 0.6 * signal + X[:, 9] + rng.standard_normal(400)
+    prob = np.r_[np.full(10, 0.002), np.full(1490, 1e-9)]
+    truth = bl.average(X[:, :10], y, model_prior=bl.Bernoulli(0.002)).inclusion
+    found = bl.average(X, y, model_prior=bl.Bernoulli(prob), time_limit=None)
+    assert np.all(np.abs(found.inclusion[:10] - truth) < 5 * found.inclusion_error[:10] + 1e-3)

@@ -69,6 +69,12 @@ struct Regressors {
     list_columns(terms, columns);
     return columns;
   }
+  // The term of each of those columns.
+  [[nodiscard]] Indices owners(const Indices& terms) const {
+    Indices owners;
+    for (const int term : terms) owners.insert(owners.end(), width(term), term);
+    return owners;
+  }
   // `out` gets `spare_rows` of zeros below.
   void gather(Indices columns, Block& out, int spare_rows = 0) const {
     out.reset(rows() + spare_rows, length(columns));

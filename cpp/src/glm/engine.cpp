@@ -70,6 +70,8 @@ class GlmEngine final : public Engine {
     return is_within_reach() && space().count_models() <= kMostEnumerableModels;
   }
   [[nodiscard]] Costs costs() const override { return {4e4, kMostHeldModels, 8}; }
+  // Each new neighbour of a model costs a fit.
+  [[nodiscard]] Effort sampling_effort() const override { return {8, 32}; }
 
   // A window so wide that all the models outside it hold less than `tol` together.
   std::optional<Enumerated> enumerate(double tol, double budget, std::uint64_t seed,

@@ -21,9 +21,7 @@ bool BranchFactor::compute(const Branch& branch, Monitor& monitor) {
   in_columns_ = target_.space.count_columns(branch.in);
   dependent_ = scorer_.first_dependent(terms, factor_, &monitor);
   if (dependent_.value_or(in_columns_) < in_columns_) return false;
-  term_of_.clear();
-  for (const int term : branch.open)
-    term_of_.insert(term_of_.end(), target_.space.width(term), term);
+  term_of_ = target_.regressors.owners(branch.open);
 
   const int size = factor_.size();
   Triangle& r = factor_.triangle();

@@ -68,6 +68,11 @@ class Engine {
     double sampling, minute, saving;
   };
   [[nodiscard]] virtual Costs costs() const = 0;
+  // The least that the sampler does before it trusts its errors.
+  struct Effort {
+    int random_starts, warm_up_ticks;
+  };
+  [[nodiscard]] virtual Effort sampling_effort() const { return {24, 128}; }
   // Sums over all models, skipping at most a share `tol` of the posterior. It gives up once it
   // expects more than `budget` work, counted in models, and stops in time to leave some for
   // sampling. It then returns sums whose error is above `tol`, or nothing.

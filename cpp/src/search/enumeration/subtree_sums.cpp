@@ -34,6 +34,7 @@ SubtreeSums::SubtreeSums(const LinearTarget& target)
       kind_(target.ridge.active()                 ? kernels::LeafKind::kRidge
             : target.evidence->adapts_shrinkage() ? kernels::LeafKind::kMixture
                                                   : kernels::LeafKind::kFixedShrinkage),
+      all_listed_(space_.count_models() < Tally().best.capacity),
       place_of_term_(space_.terms(), -1),
       weights_(std::size_t{1} << kernels::kMostLeafColumns) {
   const EvidenceFormula& evidence = *target.evidence;
@@ -47,8 +48,7 @@ SubtreeSums::SubtreeSums(const LinearTarget& target)
                                    : (unit * evidence.within_model(k, 1).coef_scale) -
                                          scale_at_0_.back());
   }
-  for (int term = 0; term < space_.terms(); ++term)
-    term_of_.insert(term_of_.end(), space_.width(term), term);
+  term_of_ = target.regressors.owners(index_range(0, space_.terms()));
   for (int size = 0; size <= space_.terms(); ++size)
     log2_size_.push_back(space_.log_size(size) / kLog2);
 }
@@ -403,6 +403,7 @@ void SubtreeSums::shortlist_models(int open, const kernels::Leaf& leaf) {
         best.add(-weights_[index], terms_at(index));
     }
   }
+  if (all_listed_) return;
   // Each leaf has its own stream, so that the draws do not depend on who sums it, or when.
   Random random(pass_->seed, TermsHash()(in_));
   Shortlist& draws = tally_->draws;

@@ -82,6 +82,8 @@ class SubtreeSums {
   EvidenceTable table_;
   MassBound bound_;
   kernels::LeafKind kind_;
+  // Whether every model makes the list of the best, so that no draw is needed.
+  bool all_listed_;
   // The share of each coefficient that every model keeps, if all keep the same.
   double shrinkage_ = 1;
   // By the number of columns, and by the number of terms.

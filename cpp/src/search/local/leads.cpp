@@ -1,6 +1,7 @@
 #include "search/local/leads.hpp"
 
 #include "search/branch_factor.hpp"
+#include "support/monitor.hpp"
 
 namespace bayesleaps {
 namespace {
@@ -9,6 +10,8 @@ namespace {
 constexpr int kMostColumns = 2000;
 constexpr double kMostProducts = 8e9;
 constexpr double kLeastSquaredT = 9;
+constexpr double kLeastSquaredTOfPartner = 4;
+constexpr double kLeastSquaredCorrelation = 0.1;
 // A smaller pivot is mostly rounding.
 constexpr double kLeastPivot = 1e-13;
 
@@ -25,38 +28,74 @@ Indices significant_terms(const LinearTarget& target, Monitor& monitor) {
   return terms;
 }
 
-// The terms of the two columns that add the most to a model.
-Indices best_pair(const LinearTarget& target, const Indices& model, Monitor& monitor) {
+// Two columns' Gram entries, and their cross products with y.
+struct Pair {
+  double aa, ab, bb, ay, by;
+
+  // What both take off the RSS, or 0 if rounding would decide that.
+  [[nodiscard]] double gain() const {
+    const double slope = ab / aa;
+    const double pivot = bb - (slope * ab);
+    if (!(aa > kLeastPivot && pivot > kLeastPivot)) return 0;
+    return (square(by - (slope * ay)) / pivot) + (square(ay) / aa);
+  }
+  [[nodiscard]] double gain_of_one() const { return std::max(square(ay) / aa, square(by) / bb); }
+};
+
+// The model with the two columns that add the most to it. Then, for each of its terms, the model
+// with the two that best replace it and are both needed to do so.
+std::vector<Indices> best_pairs(const LinearTarget& target, const Indices& model,
+                                Monitor& monitor) {
   const Regressors& regressors = target.regressors;
   const Indices open = without(target.space.root().open, model);
-  Indices term_of;
-  for (const int term : open) term_of.insert(term_of.end(), regressors.width(term), term);
+  const Indices term_of = regressors.owners(open);
+  const int y = length(term_of);
   Block in;
   Block rest;
   Block gram;
   Triangle triangle;
   regressors.gather(regressors.columns_of(model), in);
   regressors.gather(joined(regressors.columns_of(open), {regressors.response()}), rest);
-  project_out(in, rest, triangle);
+  const Block along = project_out(in, rest, triangle);
   fill_gram(rest, gram, monitor);
-  const double* cross = gram[length(term_of)];
+  // When column i leaves, the Gram matrix gains the outer product of row i of this.
+  const int count = in.columns();
+  const Block& inverse = triangle.inverse(count);
+  Block freed(count, y + 1);
+  add_cross_product(freed, inverse, along);
+  for (int i = 0; i < count; ++i) freed.matrix().row(i) /= inverse.matrix().col(i).norm();
+
+  const double needed =
+      kLeastSquaredTOfPartner * gram[y][y] / (target.data.sample.freedom() - count);
   const Eigen::VectorXd diagonal = gram.matrix().diagonal();
-  Indices pair;
-  double best = 0;
-  for (int a = 0; a < length(term_of); ++a) {
-    for (int b = 0; b < a && diagonal[a] > kLeastPivot; ++b) {
-      const double slope = gram[a][b] / diagonal[a];
-      const double pivot = diagonal[b] - (slope * gram[a][b]);
-      if (pivot < kLeastPivot) continue;
-      const double gain =
-          (square(cross[b] - (slope * cross[a])) / pivot) + (square(cross[a]) / diagonal[a]);
-      const int columns = regressors.width(term_of[a]) + regressors.width(term_of[b]);
-      if (gain <= best || columns > target.space.most_columns()) continue;
-      best = gain;
-      pair = {term_of[a], term_of[b]};
+  std::vector<std::pair<double, Indices>> best(count + 1);
+  for (int a = 0; a < y; ++a) {
+    for (int b = 0; b < a; ++b) {
+      const auto offer = [&](int exit, double gain) {
+        const int columns = regressors.width(term_of[a]) + regressors.width(term_of[b]);
+        if (columns <= target.space.most_columns()) best[exit] = {gain, {term_of[a], term_of[b]}};
+      };
+      const Pair added{diagonal[a], gram[a][b], diagonal[b], gram[y][a], gram[y][b]};
+      if (const double gain = added.gain(); gain > best[count].first) offer(count, gain);
+      // Beside a column that they can replace, two columns are strongly correlated.
+      if (square(added.ab) < kLeastSquaredCorrelation * added.aa * added.bb) continue;
+      for (int i = 0; i < count; ++i) {
+        const double* f = freed[i];
+        const Pair swapped{added.aa + (f[a] * f[a]), added.ab + (f[a] * f[b]),
+                           added.bb + (f[b] * f[b]), added.ay + (f[a] * f[y]),
+                           added.by + (f[b] * f[y])};
+        const double gain = swapped.gain();
+        if (gain > best[i].first && gain > swapped.gain_of_one() + needed) offer(i, gain);
+      }
     }
+    monitor.throw_if_cancelled();
   }
-  return pair;
+  const Indices leaving = regressors.owners(model);
+  std::vector<Indices> leads{joined(best[count].second, model)};
+  for (int i = 0; i < count; ++i) {
+    if (best[i].first > 0) leads.push_back(joined(best[i].second, without(model, {leaving[i]})));
+  }
+  return leads;
 }
 
 }  // namespace
@@ -65,10 +104,10 @@ std::vector<Indices> find_leads(const LinearTarget& target, const Indices& best,
   const int columns = target.regressors.response();
   if (columns > kMostColumns || square(columns) * target.regressors.rows() > kMostProducts)
     return {};
-  std::vector<Indices> leads{joined(best_pair(target, best, monitor), best)};
+  std::vector<Indices> leads = best_pairs(target, best, monitor);
   // The best model may be a poor imitation of the pair, which hides it.
   const Indices& certain = target.space.root().in;
-  if (best != certain) leads.push_back(best_pair(target, certain, monitor));
+  if (best != certain) leads.push_back(best_pairs(target, certain, monitor)[0]);
   if (columns < target.data.sample.freedom()) leads.push_back(significant_terms(target, monitor));
   return leads;
 }

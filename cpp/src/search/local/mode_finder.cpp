@@ -70,7 +70,8 @@ Scan scan_terms(const Indices& model, Walkers& walkers, Monitor& monitor) {
     for_each_removal(walker, monitor, [&](const double* after, double base, int /*removed*/) {
       for (const int term : some) {
         if (!walker.holds(term))
-          scan.promise[term] = std::max(scan.promise[term], base + after[walker.place_of(term)]);
+          scan.promise[term] =
+              std::max(scan.promise[term], std::min(base, 0.0) + after[walker.place_of(term)]);
       }
     });
   });
@@ -189,8 +190,9 @@ void ModeFinder::start() {
   }
 }
 
-void ModeFinder::follow_leads() {
-  if (modes_.empty()) return;
+Indices ModeFinder::follow_leads() {
+  Indices plausible;
+  if (modes_.empty()) return plausible;
   const double best = modes_[0].score();
   for (const Indices& lead : walkers_[0].leads(modes_[0].terms, monitor_)) {
     working_set_ = sorted(joined(working_set_, lead));
@@ -200,10 +202,12 @@ void ModeFinder::follow_leads() {
       erase_where(missing, [&](int other) { return walker.holds(other); });
       walker.flip_all(missing);
     }
+    if (walker.score() * kLog2 > best - kModeDepth) plausible = joined(plausible, walker.terms());
     climb(walker, -1);
     note_mode(walker);
   }
   if (modes_[0].score() > best + kLeastRise) widen(modes_[0].terms);
+  return plausible;
 }
 
 void ModeFinder::restart() {

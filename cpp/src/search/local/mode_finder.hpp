@@ -10,6 +10,9 @@
 
 namespace bayesleaps {
 
+// Models further below the best, in log score, are left for the chains to find.
+inline constexpr double kModeDepth = 10;
+
 // A walker for each thread, made on first use.
 class Walkers {
  public:
@@ -33,7 +36,8 @@ bool needs_working_sets(const ModelSpace& space);
 struct Scan {
   // Of the model with the term to the model without it.
   std::vector<double> odds;
-  // The best that adding the term does, alone or in exchange for another.
+  // The best that adding the term does, alone or in exchange for another. It gets no credit
+  // for the exit of a useless one.
   std::vector<double> promise;
 };
 Scan scan_terms(const Indices& model, Walkers& walkers, Monitor& monitor);
@@ -54,8 +58,9 @@ class ModeFinder {
 
   // Climbs from the root, widening the working set until a scan of all terms adds nothing.
   void start();
-  // Climbs from each of the walker's leads.
-  void follow_leads();
+  // Climbs from each of the walker's leads. Returns the terms of those that are plausible models
+  // themselves, which a climb may well leave behind.
+  Indices follow_leads();
   // One more climb: from the best mode without one of its terms, or from a random model.
   void restart();
   // Adds the most promising terms, as seen from this model, to the working set.

@@ -13,16 +13,15 @@ namespace {
 
 // The spread between chains is the only measure of error, so there are enough for it to be steady.
 constexpr int kChains = 16;
-constexpr int kRandomStarts = 24;
 constexpr int kListedModels = 2048;
-// Modes further below the best, in log score, get no jumps.
-constexpr double kModeDepth = 10;
 // A term joins every working set once its inclusion probability seems above 1 / kBoost.
 constexpr double kBoost = 300;
 // Besides three for each term of the best mode, a working set has about so many terms of interest,
 // and so many picked blindly.
 constexpr double kInterestingTerms = 64;
 constexpr double kBlindTerms = 24;
+// It grows with the summed variance of inclusion, or a diffuse posterior would wait on new sets.
+constexpr double kTermsForDoubt = 20;
 constexpr double kExitsPerTick = 8;
 // Terms that join fewer working sets than this are too rarely seen to estimate from the chains.
 constexpr double kRareChance = 0.02;
@@ -34,6 +33,7 @@ class Sampler {
   Sampler(const Engine& engine, std::uint64_t seed, Monitor& monitor)
       : monitor_(monitor),
         remote_(engine.remote()),
+        effort_(engine.sampling_effort()),
         walkers_([&] { return engine.make_walker(monitor); }, monitor.threads()),
         space_(walkers_[0].space()),
         finder_(walkers_, monitor, seed),
@@ -47,8 +47,8 @@ class Sampler {
   // Returns false if the prior allows no model.
   bool find_modes() {
     finder_.start();
-    if (!in_a_hurry()) finder_.follow_leads();
-    for (int starts = 0; starts < kRandomStarts && !in_a_hurry(); ++starts) {
+    if (!in_a_hurry()) lead_terms_ = finder_.follow_leads();
+    for (int starts = 0; starts < effort_.random_starts && !in_a_hurry(); ++starts) {
       const Indices best = finder_.modes().empty() ? Indices() : finder_.modes()[0].terms;
       for (int i = 0; i < 100 && finder_.untried_terms() > 0 && !in_a_hurry(); ++i)
         finder_.restart();
@@ -76,7 +76,7 @@ class Sampler {
       set_chances();
     }
     for (int stage = 0; stage < (plan_.chance.empty() ? 1 : 2); ++stage) {
-      advance(kWarmUpTicks);
+      advance(effort_.warm_up_ticks);
       if (in_a_hurry()) return;
       adapt();
       for (Chain& chain : chains_) chain.clear_sums(space_.terms());
@@ -85,12 +85,12 @@ class Sampler {
 
   Findings run(double tol) {
     Findings out;
-    for (double done = 0, wanted = 4 * kWarmUpTicks;;) {
+    for (double done = 0, wanted = 4 * effort_.warm_up_ticks;;) {
       // Short rounds keep the chains level, whenever they are stopped.
-      const double ticks = std::min(wanted - done, std::max(4.0 * kWarmUpTicks, done / 8));
+      const double ticks = std::min(wanted - done, std::max(4.0 * effort_.warm_up_ticks, done / 8));
       advance(static_cast<int>(std::ceil(ticks)));
       done += ticks;
-      const bool stopped = monitor_.should_stop();
+      const bool stopped = cut_short_ || monitor_.should_stop();
       if (done < wanted && !stopped) continue;
       const double error = estimate(out);
       monitor_.report(square(tol / error));
@@ -111,9 +111,9 @@ class Sampler {
   }
 
  private:
-  static constexpr int kWarmUpTicks = 128;
-
-  bool in_a_hurry() { return monitor_.cancelled() || monitor_.share_of_time() > hurry_; }
+  bool in_a_hurry() {
+    return cut_short_ || monitor_.cancelled() || monitor_.share_of_time() > hurry_;
+  }
 
   void advance(int ticks) {
     if (remote_ != nullptr) {
@@ -121,7 +121,12 @@ class Sampler {
       return;
     }
     parallel_for(monitor_, kChains, [&](int chain, int worker) {
-      chains_[chain].advance(plan_, ticks, walkers_[worker], monitor_);
+      // Each chain has a share of the time that is left, so that the last is not left with none.
+      RunOptions run = monitor_.on_one_thread();
+      if (run.time_limit) *run.time_limit /= 1 + ((kChains - 1 - chain) / monitor_.threads());
+      Monitor share(run);
+      chains_[chain].advance(plan_, ticks, walkers_[worker], share);
+      if (share.should_stop()) cut_short_ = true;
     });
   }
 
@@ -149,11 +154,7 @@ class Sampler {
   // A term that could stand in for another has low odds beside it, and may still be probable.
   void note_interest(const Scan& scan) {
     for (const int term : space_.root().open)
-      interest_[term] = std::max(interest_[term], probability(scan.odds[term]) / 2);
-    for (const int term :
-         highest(space_.root().open, scan.promise, 8 + (2 * length(best_mode())))) {
       interest_[term] = std::max(interest_[term], probability(scan.promise[term]) / 2);
-    }
   }
 
   void set_chances() {
@@ -162,13 +163,15 @@ class Sampler {
       for (const int term : space_.root().open) size += std::min(1.0, boost * interest_[term]);
       return size;
     };
+    double room = kInterestingTerms + (3 * length(best_mode()));
+    for (const double interest : interest_) room += kTermsForDoubt * interest * (1 - interest);
     double boost = kBoost;
-    while (boost > 1 && size_at(boost) > kInterestingTerms + (3 * length(best_mode())))
-      boost *= 0.8;
+    while (boost > 1 && size_at(boost) > room) boost *= 0.8;
     const double floor = kBlindTerms / length(space_.root().open);
     plan_.chance.assign(space_.terms(), 1);
     for (const int term : space_.root().open)
       plan_.chance[term] = std::min(1.0, floor + (boost * interest_[term]));
+    for (const int term : lead_terms_) plan_.chance[term] = 1;
     for (const Indices& jump : plan_.jumps) {
       for (const int term : jump) plan_.chance[term] = 1;
     }
@@ -265,6 +268,8 @@ class Sampler {
 
   Monitor& monitor_;
   Remote* remote_;
+  Engine::Effort effort_;
+  std::atomic<bool> cut_short_{false};
   // Half of the time that is left may go on getting ready.
   double hurry_ = (1 + monitor_.share_of_time()) / 2;
   Walkers walkers_;
@@ -272,6 +277,7 @@ class Sampler {
   ModeFinder finder_;
   std::vector<Chain> chains_;
   ChainPlan plan_;
+  Indices lead_terms_;
   // For each term, a generous guess at its inclusion probability, and a fair one from scans.
   std::vector<double> interest_;
   std::vector<double> scanned_;

@@ -65,13 +65,9 @@ void WindowWorker::begin(Branch branch) {
   in_columns_ = space_.count_columns(branch_.in);
   columns_ = target_.regressors.columns_of(branch_.open);
   most_ = std::min(branch_.most_columns - in_columns_, length(columns_));
-  term_of_.clear();
+  term_of_ = target_.regressors.owners(branch_.open);
   most_bonus_.clear();
-  for (const int term : branch_.open) {
-    term_of_.insert(term_of_.end(), space_.width(term), term);
-    most_bonus_.insert(most_bonus_.end(), space_.width(term),
-                       space_.log_odds(term) / space_.width(term));
-  }
+  for (const int term : term_of_) most_bonus_.push_back(space_.log_odds(term) / space_.width(term));
   in_bonus_ = space_.log_odds(branch_.in);
   version_ = -1;
   live_sizes_ = most_;
