@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.24...4.0)
 project(bayesleaps VERSION 0.1.0 LANGUAGES CXX)
 
-option(BAYESLEAPS_PYTHON "Build the Python extension" ${SKBUILD})
+option(BAYESLEAPS_PYTHON "Build the Python extension" OFF)
 option(BAYESLEAPS_TESTS "Build the C++ tests" OFF)
 option(BAYESLEAPS_INSTALL "Install the library, its headers and its CMake config" ${PROJECT_IS_TOP_LEVEL})
 option(BAYESLEAPS_SHARED_C "Build the C interface as a shared library too" OFF)
