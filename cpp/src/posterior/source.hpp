@@ -39,20 +39,6 @@ inline void for_each_part(Monitor& monitor, std::int64_t first, std::int64_t end
   monitor.throw_if_cancelled();
 }
 
-// A workspace for each worker, made when that worker first asks.
-template <class T>
-class PerWorker {
- public:
-  explicit PerWorker(const Monitor& monitor) : items_(monitor.threads()) {}
-  T& operator[](int worker) {
-    if (!items_[worker]) items_[worker] = std::make_unique<T>();
-    return *items_[worker];
-  }
-
- private:
-  std::vector<std::unique_ptr<T>> items_;
-};
-
 // The mean and variance of a mixture whose weights sum to `total`, with nothing to cancel.
 struct MeanAndVariance {
   double mean = 0;

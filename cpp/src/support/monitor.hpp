@@ -4,8 +4,10 @@
 #include <chrono>
 #include <functional>
 #include <future>
+#include <memory>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "bayesleaps/options.hpp"
@@ -63,5 +65,25 @@ class Crew {
 // Runs work(item, worker) for each item below `count`, with workers below monitor.threads().
 // Items that have not begun when the monitor is cancelled are skipped.
 void parallel_for(Monitor& monitor, int count, const std::function<void(int, int)>& work);
+
+// A workspace for each worker, made when that worker first asks.
+template <class T>
+class PerWorker {
+ public:
+  using Factory = std::function<std::unique_ptr<T>()>;
+
+  PerWorker(const Monitor& monitor, Factory make)
+      : make_(std::move(make)), items_(monitor.threads()) {}
+  explicit PerWorker(const Monitor& monitor)
+      : PerWorker(monitor, [] { return std::make_unique<T>(); }) {}
+  T& operator[](int worker) {
+    if (!items_[worker]) items_[worker] = make_();
+    return *items_[worker];
+  }
+
+ private:
+  Factory make_;
+  std::vector<std::unique_ptr<T>> items_;
+};
 
 }  // namespace bayesleaps

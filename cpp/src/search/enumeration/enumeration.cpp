@@ -18,7 +18,10 @@ constexpr double kMostUnitWork = 3e7;
 class Enumeration {
  public:
   Enumeration(const LinearTarget& target, Monitor& monitor, Remote* remote)
-      : target_(target), monitor_(monitor), remote_(remote), enumerators_(monitor.threads()) {}
+      : target_(target),
+        monitor_(monitor),
+        remote_(remote),
+        enumerators_(monitor, [&target] { return std::make_unique<Enumerator>(target); }) {}
 
   // Units run in rounds and are merged in order, so the sums are the same on any number of threads.
   std::optional<Tally> run(const Pass& pass, double budget, double expected_work) {
@@ -61,16 +64,14 @@ class Enumeration {
       return;
     }
     parallel_for(monitor_, length(units), [&](int item, int worker) {
-      if (out_of_time()) return;
-      if (!enumerators_[worker]) enumerators_[worker] = std::make_unique<Enumerator>(target_);
-      enumerators_[worker]->run(units[item], monitor_);
+      if (!out_of_time()) enumerators_[worker].run(units[item], monitor_);
     });
   }
 
   const LinearTarget& target_;
   Monitor& monitor_;
   Remote* remote_;
-  std::vector<std::unique_ptr<Enumerator>> enumerators_;
+  PerWorker<Enumerator> enumerators_;
 };
 
 Eigen::VectorXd coefficients_of(const LinearTarget& target, const Indices& terms) {

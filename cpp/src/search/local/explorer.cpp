@@ -17,7 +17,7 @@ Explorer::Explorer(Walkers::Factory make_walker, KeptModels& kept, Monitor& moni
     : kept_(kept),
       monitor_(monitor),
       alone_(monitor.on_one_thread()),
-      walkers_(std::move(make_walker), 1) {}
+      walkers_(alone_, std::move(make_walker)) {}
 
 void Explorer::consider(Indices terms, double score) {
   const std::size_t hash = TermsHash()(terms);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <vector>
 
 #include "search/local/walker.hpp"
@@ -13,21 +12,7 @@ namespace bayesleaps {
 // Models further below the best, in log score, are left for the chains to find.
 inline constexpr double kModeDepth = 10;
 
-// A walker for each thread, made on first use.
-class Walkers {
- public:
-  using Factory = std::function<std::unique_ptr<Walker>()>;
-
-  Walkers(Factory factory, int threads) : factory_(std::move(factory)), walkers_(threads) {}
-  Walker& operator[](int worker) {
-    if (!walkers_[worker]) walkers_[worker] = factory_();
-    return *walkers_[worker];
-  }
-
- private:
-  Factory factory_;
-  std::vector<std::unique_ptr<Walker>> walkers_;
-};
+using Walkers = PerWorker<Walker>;
 
 // Whether there are too many terms to keep them all in one working set.
 bool needs_working_sets(const ModelSpace& space);

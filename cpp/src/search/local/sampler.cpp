@@ -34,7 +34,7 @@ class Sampler {
       : monitor_(monitor),
         remote_(engine.remote()),
         effort_(engine.sampling_effort()),
-        walkers_([&] { return engine.make_walker(monitor); }, monitor.threads()),
+        walkers_(monitor, [&] { return engine.make_walker(monitor); }),
         space_(walkers_[0].space()),
         finder_(walkers_, monitor, seed),
         chains_(kChains) {
@@ -123,7 +123,8 @@ class Sampler {
     parallel_for(monitor_, kChains, [&](int chain, int worker) {
       // Each chain has a share of the time that is left, so that the last is not left with none.
       RunOptions run = monitor_.on_one_thread();
-      if (run.time_limit) *run.time_limit /= 1 + ((kChains - 1 - chain) / monitor_.threads());
+      const int turns_left = 1 + ((kChains - 1 - chain) / monitor_.threads());
+      if (run.time_limit) *run.time_limit /= turns_left;
       Monitor share(run);
       chains_[chain].advance(plan_, ticks, walkers_[worker], share);
       if (share.should_stop()) cut_short_ = true;
