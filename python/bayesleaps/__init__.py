@@ -63,10 +63,19 @@ if TYPE_CHECKING:
     from . import models as models
     from . import plot as plot
     from . import sklearn as sklearn
+
+    __version__: str
 else:
     _LAZY = ("models", "plot", "sklearn")
 
     def __getattr__(name: str) -> object:
+        if name == "__version__":
+            from importlib import metadata
+
+            try:
+                return metadata.version(__name__)
+            except metadata.PackageNotFoundError:
+                raise AttributeError("bayesleaps is not installed, so it has no version.") from None
         if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return _import_module(f".{name}", __name__)

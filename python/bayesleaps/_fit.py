@@ -9,7 +9,7 @@ from ._design import build_design
 from ._design.response import FAMILIES
 from ._posterior import Posterior
 from ._posterior.glm import SeparationWarning, separation_note
-from ._reduce import Reduced, reduce_design
+from ._reduce import DATA_DEFAULTS, Reduced, reduce_design
 from ._watch import Watch
 from .evidence import BIC, Evidence, GaussianPrior, ZellnerSiow
 from .priors import BetaBinomial, ModelPrior, Uniform
@@ -17,17 +17,6 @@ from .priors import BetaBinomial, ModelPrior, Uniform
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-_DATA_DEFAULTS = {
-    "weights": None,
-    "always": (),
-    "groups": None,
-    "heredity": True,
-    "fit_intercept": True,
-    "family": "gaussian",
-    "offset": None,
-    "ties": "efron",
-    "missing": "raise",
-}
 _FOR_SHARE = {"method": "auto", "tol": 0.002}
 
 
@@ -142,7 +131,7 @@ def average(
     own = {
         "method": _options.choice("method", method, ("auto", "enumerate", "sample")),
         "tol": None if tol is None else _options.number("tol", tol, or_equal=True),
-        "seed": _options.integer("seed", seed, least=0) % 2**64,
+        "seed": _options.seed(seed),
     }
     return _search(_core.average, locals(), own, ZellnerSiow(), BetaBinomial())
 
@@ -201,13 +190,13 @@ def _instance(name: str, value: Any, kind: type, default: Any) -> Any:
 
 def _reduced(given: dict[str, Any], watch: Watch) -> Reduced:
     X, y = given["X"], given["y"]
-    options = {name: given[name] for name in _DATA_DEFAULTS}
+    options = {name: given[name] for name in DATA_DEFAULTS}
     symmetric = isinstance(given["evidence"], GaussianPrior)
     if not isinstance(X, Reduced):
         if y is None:
             raise TypeError("y is missing. Give the response, or the table after a formula.")
         return reduce_design(build_design(X, y, symmetric=symmetric, **options), watch)
-    for name, default in {"y": None, **_DATA_DEFAULTS}.items():
+    for name, default in {"y": None, **DATA_DEFAULTS}.items():
         if not (isinstance(given[name], type(default)) and given[name] == default):
             raise TypeError(f"{name} cannot change once the data is reduced. Give it to reduce.")
     if symmetric:

@@ -42,6 +42,10 @@ def optional_count(name: str, value: Any, *, least: int) -> int | None:
     return None if value is None else count(name, value, least=least)
 
 
+def seed(value: Any) -> int:
+    return integer("seed", value, least=0) % 2**64
+
+
 def switch(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}.")

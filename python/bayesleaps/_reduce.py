@@ -1,12 +1,25 @@
 """Data reduced once, for any number of searches."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from . import _core
 from ._design import Design, Encoder, build_chunk_designs, build_design
 from ._watch import Watch
+
+DATA_DEFAULTS = {
+    "weights": None,
+    "always": (),
+    "groups": None,
+    "heredity": True,
+    "fit_intercept": True,
+    "family": "gaussian",
+    "offset": None,
+    "ties": "efron",
+    "missing": "raise",
+}
+"""The options that are settled when the data is reduced."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,7 +32,7 @@ class Reduced:
     _dropped_rows: int
     _family: str = "gaussian"
     _event: str | None = None
-    _borrowed: Any = field(default=None)
+    _borrowed: Any = None
     """Wide data is read in place, so it must stay alive."""
 
     def __repr__(self) -> str:
@@ -55,21 +68,10 @@ def reduce(
     The options are those of `occam_window`. With as many columns as rows, or more than 2,000, X
     is read in place by each search and must not change meanwhile.
     """
+    given = locals()
+    options = {name: given[name] for name in DATA_DEFAULTS}
     with Watch(threads, None, progress) as watch:
-        design = build_design(
-            X,
-            y,
-            weights=weights,
-            always=always,
-            groups=groups,
-            heredity=heredity,
-            fit_intercept=fit_intercept,
-            family=family,
-            offset=offset,
-            ties=ties,
-            missing=missing,
-        )
-        return reduce_design(design, watch)
+        return reduce_design(build_design(X, y, **options), watch)
 
 
 def reduce_chunks(

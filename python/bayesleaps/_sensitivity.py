@@ -12,15 +12,14 @@ from ._fit import average, occam_window
 from ._posterior import Posterior
 from ._posterior.summary import headline
 from ._posterior.tables import Summary
-from ._reduce import Reduced, reduce
-from .evidence import AIC, BIC, Evidence, GPrior, HyperG, Robust, ZellnerSiow
+from ._reduce import DATA_DEFAULTS, Reduced, reduce
+from .evidence import AIC, BIC, Evidence, GaussianPrior, GPrior, HyperG, Robust, ZellnerSiow
 from .priors import Bernoulli, BetaBinomial, ModelPrior, Uniform
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _SEARCHES: dict[str, Callable[..., Posterior]] = {"average": average, "occam_window": occam_window}
-_DATA_OPTIONS = ("weights", "always", "groups", "heredity", "fit_intercept", "missing")
 _SPARSE_SIZE = 5
 
 
@@ -44,15 +43,18 @@ def sensitivity(
         options: Those of that function. `time_limit` holds for each fit.
     """
     fit = _SEARCHES[_options.choice("search", search, tuple(_SEARCHES))]
-    linear = options.get("family", "gaussian") == "gaussian"
+    family = X._family if isinstance(X, Reduced) else options.get("family", "gaussian")
+    linear = family == "gaussian"
     if evidence is None:
         evidence = (ZellnerSiow(), GPrior("n"), HyperG(), Robust()) if linear else (BIC(), AIC())
     evidences = _listed("evidence", evidence, Evidence)
     priors = _listed(
         "model_prior", BetaBinomial() if model_prior is None else model_prior, ModelPrior
     )
-    if linear and y is not None and not isinstance(X, Reduced):
-        of_data = {name: options.pop(name) for name in _DATA_OPTIONS if name in options}
+    # GaussianPrior may need its own coding of factors, so each fit then reads the data itself.
+    one_coding = not any(isinstance(each, GaussianPrior) for each in evidences)
+    if one_coding and y is not None and not isinstance(X, Reduced):
+        of_data = {name: options.pop(name) for name in DATA_DEFAULTS if name in options}
         of_run = {name: options[name] for name in ("threads", "progress") if name in options}
         X, y = reduce(X, y, **of_data, **of_run), None
 

@@ -56,7 +56,7 @@ def test_without_an_extra(module, extra):
     )
     assert "115 models" in done.stdout
     assert "by enumeration" in done.stdout
-    assert done.stderr.strip().endswith(f"pip install 'bayesleaps[{extra}]'")
+    assert done.stderr.strip().endswith(f"pip install {module.replace('sklearn', 'scikit-learn')}")
 
 
 def test_importing_loads_only_numpy():

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .. import _options
 from .arrays import Floats, Indices, as_matrix, default_names, is_series, is_table
 from .encoder import Encoder
 from .messages import quoted
@@ -73,8 +74,10 @@ def build_design(
 ) -> Design:
     """X is an array or a table; or it is a formula, and y the table."""
     response = Response(family, ties, offset)
-    drop = _check_options(missing, heredity=heredity, fit_intercept=fit_intercept)
-    selection = Selection(always, groups, bool(heredity), bool(fit_intercept), symmetric)
+    drop = _drops(missing)
+    heredity = _options.switch("heredity", heredity)
+    fit_intercept = _options.switch("fit_intercept", fit_intercept)
+    selection = Selection(always, groups, heredity, fit_intercept, symmetric)
     if isinstance(X, str):
         return _formula_design(X, y, weights, response, selection, drop=drop)
     x, table = _read_predictors(X)
@@ -102,7 +105,8 @@ def build_chunk_designs(
     A design may have no rows, but it is an error if none has any.
     """
     response = Response()
-    drop = _check_options(missing, fit_intercept=fit_intercept)
+    drop = _drops(missing)
+    fit_intercept = _options.switch("fit_intercept", fit_intercept)
     first: tuple[Terms, Encoder, bool] | None = None
     any_rows = False
     for number, chunk in enumerate(chunks):
@@ -129,14 +133,8 @@ def build_chunk_designs(
         raise_no_rows({})
 
 
-def _check_options(missing: object, **switches: object) -> bool:
-    """Return whether incomplete rows are dropped."""
-    if missing not in ("raise", "drop"):
-        raise ValueError(f'missing must be "raise" or "drop", not {missing!r}.')
-    for name, value in switches.items():
-        if not isinstance(value, bool | np.bool_):
-            raise TypeError(f"{name} must be True or False, not {value!r}.")
-    return missing == "drop"
+def _drops(missing: object) -> bool:
+    return _options.choice("missing", missing, ("raise", "drop")) == "drop"
 
 
 def _read_predictors(X: Any) -> "tuple[Floats | None, Table | None]":
@@ -212,7 +210,7 @@ def _numeric_design(
         terms.term_of_source,
         terms.always,
         terms.parents,
-        bool(fit_intercept),
+        fit_intercept,
         dropped,
         rows,
         encoder,

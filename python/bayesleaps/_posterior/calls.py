@@ -27,10 +27,6 @@ def require_room(what: str, shape: tuple[int, ...], advice: str, item_bytes: int
         )
 
 
-def checked_seed(seed: Any) -> int:
-    return _options.integer("seed", seed, least=0) % 2**64
-
-
 def checked_index(name: str, index: Any, count: int, things: str) -> int:
     """Counted from 0, or from the end if negative."""
     position = _options.integer(name, index, least=-(2**63))

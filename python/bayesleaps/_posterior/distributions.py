@@ -1,21 +1,24 @@
 """Mixtures of Student t distributions, one for each new row or each coefficient."""
 
 from collections.abc import Callable
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from .. import _core, _options
 from .._design.arrays import Floats, as_floats
 from .._watch import Watch
-from .calls import call, checked_index, checked_seed, require_room
+from .calls import call, checked_index, require_room
 from .frozen import Frozen, read_only
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _FEWER = "Ask for fewer at a time."
+
+Builder: TypeAlias = Callable[[], _core.Distributions]
+"""A picklable call that makes the core's mixtures, which do not pickle themselves."""
 
 
 class Components(NamedTuple):
@@ -34,11 +37,39 @@ class Distributions(Frozen):
     points for each row (or one such row for all). A single distribution takes any list of points.
     """
 
+    _build: Builder
     _mixtures: _core.Distributions
     _threads: int | None
+    _index: "pd.Index[Any] | None" = None
+    """The labels of the rows, so that `to_frame` lines up with the table that they came from."""
 
-    def __init__(self, mixtures: _core.Distributions, threads: int | None = None) -> None:
-        vars(self).update(_mixtures=mixtures, _threads=threads)
+    def __init__(
+        self,
+        build: Builder,
+        threads: int | None = None,
+        built: _core.Distributions | None = None,
+    ) -> None:
+        mixtures = build() if built is None else built
+        vars(self).update(_build=build, _mixtures=mixtures, _threads=threads)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The builder may hold the caller's own arrays, since a copy would double the memory.
+        again, first = (
+            [call(moment, threads=self._threads) for moment in (mixtures.mean, mixtures.sd)]
+            for mixtures in (self._build(), self._mixtures)
+        )
+        if not np.array_equal(again, first, equal_nan=True):
+            raise ValueError(
+                "The rows given to predict have changed since, so this prediction cannot be "
+                "pickled or copied. Predict from a copy of them."
+            )
+        return {name: value for name, value in vars(self).items() if name != "_mixtures"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _mixtures=state["_build"]())
+        for value in state.values():
+            if isinstance(value, np.ndarray):
+                read_only(value)
 
     def __len__(self) -> int:
         return len(self._mixtures)
@@ -93,7 +124,7 @@ class Distributions(Frozen):
         """Rows by `size`. Each row is drawn independently of the others."""
         size = _options.count("size", size, least=0)
         require_room("The sample", (len(self), size), _FEWER)
-        values = call(self._mixtures.sample, size, checked_seed(seed), threads=self._threads)
+        values = call(self._mixtures.sample, size, _options.seed(seed), threads=self._threads)
         return values.reshape(len(self), size)
 
     def components(self, row: int) -> Components:
@@ -107,7 +138,8 @@ class Distributions(Frozen):
         import pandas as pd
 
         lower, upper = self.interval(level).T
-        return pd.DataFrame({"mean": self.mean, "sd": self.sd, "lower": lower, "upper": upper})
+        table = {"mean": self.mean, "sd": self.sd, "lower": lower, "upper": upper}
+        return pd.DataFrame(table, index=self._index)
 
     def _evaluate(self, function: Callable[..., Floats], y: Any) -> Floats:
         points = as_floats(y, "y")
@@ -150,8 +182,7 @@ class Predictive(Distributions):
             )
         freedom = _broadcast("df", freedom, shares.shape)
         scales = _broadcast("scale", scales, centres.shape)
-        with Watch(None, None, False):
-            return cls(_core.Distributions(shares, freedom, centres, scales))
+        return cls(partial(_mixtures_of, *map(np.array, (shares, freedom, centres, scales))))
 
     def log_score(self, y: Any) -> Floats:
         """Minus the log density at each outcome. Smaller is better."""
@@ -172,10 +203,8 @@ class Effects(Distributions):
     inclusion: Floats
     """Of each coefficient's term."""
 
-    def __init__(
-        self, mixtures: _core.Distributions, names: tuple[str, ...], inclusion: Floats
-    ) -> None:
-        super().__init__(mixtures)
+    def __init__(self, build: Builder, names: tuple[str, ...], inclusion: Floats) -> None:
+        super().__init__(build)
         vars(self).update(names=names, inclusion=read_only(inclusion))
 
     @cached_property
@@ -187,6 +216,11 @@ class Effects(Distributions):
         frame = super().to_frame(level).assign(prob_positive=self.prob_positive)
         frame.insert(0, "inclusion", self.inclusion)
         return frame.set_axis(list(self.names))
+
+
+def _mixtures_of(*components: Floats) -> _core.Distributions:
+    with Watch(None, None, False):
+        return _core.Distributions(*components)
 
 
 def _broadcast(name: str, values: Floats, shape: tuple[int, ...]) -> Floats:

@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _core
 from .._design import new_row_values
 from .._design.arrays import Floats, as_floats
 from .._design.messages import quoted
 from .calls import call, require_room
-from .distributions import Distributions, Predictive
+from .distributions import Builder, Distributions, Predictive
 from .frozen import read_only
 from .stored import Stored
 
@@ -36,14 +35,14 @@ class ResponsePredictive(Predictive):
 
     _family: str
 
-    def __init__(self, linear: _core.Distributions, family: str, threads: int | None) -> None:
+    def __init__(self, linear: Builder, family: str, threads: int | None) -> None:
         super().__init__(linear, threads)
         vars(self)["_family"] = family
 
     @cached_property
     def linear(self) -> Distributions:
         """The posterior of the linear predictor."""
-        return Distributions(self._mixtures, self._threads)
+        return Distributions(self._build, self._threads, self._mixtures)
 
     @cached_property
     def mean(self) -> Floats:

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from .. import _core, _options
 from .._design import Encoder, new_row_weights
 from .._design.arrays import Floats, Indices
 from .._strength import strength
-from .calls import call, checked_seed, require_room
+from .calls import call, require_room
 from .distributions import Effects, Predictive
 from .frozen import Frozen, read_only
 from .glm import RATIO_NAMES, ResponsePredictive, Survival, new_row_offset, survival_curves
@@ -168,7 +168,7 @@ class Posterior(Frozen):
         )
         given = _options.switch("given_inclusion", given_inclusion)
         return Effects(
-            stored.results.effects(positions, given),
+            partial(stored.effects, positions, given),
             stored.column_names(positions),
             stored.by_column("inclusion", positions, stored["basis.has_intercept"]),
         )
@@ -205,7 +205,8 @@ class Posterior(Frozen):
         size = _options.count("size", size, least=0)
         positions = self._stored.column_positions(columns, intercept=True)
         require_room("The sample", (size, len(positions)), "Lower size, or pass columns=.")
-        model, values, noise = call(self._stored.results.draw, positions, size, checked_seed(seed))
+        seed = _options.seed(seed)
+        model, values, noise = call(self._stored.results.draw, positions, size, seed)
         table = values.reshape(size, len(positions))
         return Draws(table[:, 1:], table[:, 0], noise, model)
 
@@ -285,11 +286,17 @@ class Posterior(Frozen):
         x = self._stored.encoder.transform(X)
         precisions = None if weights is None else new_row_weights(weights, len(x))
         offsets = new_row_offset(self._stored, X, offset, len(x))
-        predict = self._stored.results.predict
-        mixtures = call(predict, x, precisions, offsets, mean_response, bicreg, threads=threads)
+        build = partial(
+            self._stored.predict, x, precisions, offsets, mean_response, bicreg, threads=threads
+        )
         if self.family == "gaussian":
-            return Predictive(mixtures, threads)
-        return ResponsePredictive(mixtures, self.family, threads)
+            predictive = Predictive(build, threads)
+        else:
+            predictive = ResponsePredictive(build, self.family, threads)
+        # A Series may be one row, whose labels are then those of columns.
+        if hasattr(type(X), "iloc") and X.ndim == 2:
+            vars(predictive)["_index"] = X.index
+        return predictive
 
     def survival(
         self, X: Any, times: Any = None, *, offset: Any = None, threads: int | None = None

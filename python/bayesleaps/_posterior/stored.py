@@ -10,7 +10,7 @@ import numpy as np
 from .. import _core
 from .._design import Encoder
 from .._design.messages import suggestion
-from .calls import checked_index
+from .calls import call, checked_index
 
 FORMAT = 1
 INTERCEPT = -1
@@ -56,6 +56,13 @@ class Stored:
     @cached_property
     def results(self) -> _core.Results:
         return _core.Results(self.core)
+
+    def effects(self, positions: list[int], given_inclusion: bool) -> _core.Distributions:
+        return self.results.effects(positions, given_inclusion)
+
+    def predict(self, *arguments: Any, threads: int | None) -> _core.Distributions:
+        """Unlike the core's own methods, this and `effects` can be pickled."""
+        return call(self.results.predict, *arguments, threads=threads)
 
     def column_positions(self, columns: Any, *, intercept: bool = False) -> list[int]:
         chosen = _positions("columns", columns, self.encoder.columns)
