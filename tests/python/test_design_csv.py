@@ -1,12 +1,14 @@
 """Files as people save them, read by pandas with its defaults."""
 
 import io
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
+import bayesleaps as bl
 from bayesleaps._design import build_design
 
 RNG = np.random.default_rng(3)
@@ -30,6 +32,11 @@ def with_column(values):
     return DATA.assign(extra=np.resize(values, 24)).to_csv(index=False)
 
 
+@pytest.fixture(params=[bl.occam_window, bl.average])
+def fit(request):
+    return partial(request.param, missing="drop")
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -40,15 +47,24 @@ def with_column(values):
         CSV + ",,,\n,, ,\n",
     ],
 )
-def test_harmless_differences_give_the_clean_design(text):
+def test_harmless_differences_give_the_clean_result(text, fit):
     data = pd.read_csv(io.StringIO(text))
-    expected = build_design("y ~ .", DATA)
-    for design in [
-        build_design("y ~ .", data, missing="drop"),
-        build_design(data.iloc[:, 1:], data.iloc[:, 0], missing="drop"),
-    ]:
-        assert design.encoder.columns == expected.encoder.columns
-        assert_array_equal(np.c_[design.x, design.y], np.c_[expected.x, expected.y])
+    expected = fit("y ~ .", DATA)
+    for post in fit("y ~ .", data), fit(data.iloc[:, 1:], data.iloc[:, 0]):
+        assert post.columns == expected.columns
+        assert_array_equal(post.inclusion, expected.inclusion)
+        assert_array_equal(post.predict(data[:24]).mean, expected.predict(DATA).mean)
+
+
+@pytest.mark.parametrize("words", [("TRUE", "FALSE"), (" true", " false"), ("yes", "no")])
+@pytest.mark.parametrize("blank", ["", " "])
+def test_two_words_with_blanks_are_an_indicator(words, blank, fit):
+    data = pd.read_csv(io.StringIO(with_column([*words, words[0], blank])))
+    clean = DATA.assign(extra=np.resize([1, 0, 1, np.nan], 24))
+    assert_allclose(fit("y ~ .", data).coef, fit("y ~ .", clean).coef)
+    assert_allclose(fit(data.iloc[:, 1:], data.y).coef, fit("y ~ .", clean).coef)
+    logistic = partial(fit, "extra ~ dose", family="binomial")
+    assert_allclose(logistic(data).coef, logistic(clean).coef)
 
 
 BAD_FILES = {
@@ -71,6 +87,11 @@ BAD_FILES = {
     "dates": (with_column(["2024-01-31", "01/02/2024", "3 Feb 2024"]), "'extra'.*dates"),
     "identifiers": (with_column([f"P{i}" for i in range(24)]), "'extra'.*'P0'.*identifier"),
     "missing mark": (with_value("arm", "?"), r"'arm'.*na_values=\['\?'\]"),
+    "cell of spaces": (with_value("age", " "), "'age'.*skipinitialspace"),
+    "unit": (with_column([f"{60 + i}.5 kg" for i in range(12)]), "'extra'.*'60.5 kg'"),
+    "no header": ("\n".join(ROWS), "header=None"),
+    "unquoted thousands": ("\n".join([HEADER, *(row + ",000" for row in ROWS)]), "columns shift"),
+    "unquoted decimal commas": (CSV.replace(".", ","), "columns shift"),
     "totals": (CSV + "1.5,120.3,Total,1200", "'arm'.*row of totals"),
     "units": (CSV.replace("\n", "\n,mg,,\n", 1), "'dose'.*'mg'"),
     "invisible": (with_value("arm", "low\u200b"), "'arm' has both"),
@@ -79,13 +100,36 @@ BAD_FILES = {
 
 
 @pytest.mark.parametrize("kind", BAD_FILES)
-def test_a_misread_file_names_its_cause(kind):
+def test_a_misread_file_names_its_cause(kind, fit):
     text, message = BAD_FILES[kind]
     data = pd.read_csv(io.StringIO(text))
     with pytest.raises(ValueError, match=message):
-        build_design("y ~ .", data, missing="drop")
+        fit("y ~ .", data)
     with pytest.raises(ValueError, match=message):
-        build_design(data.drop(columns="y", errors="ignore"), np.arange(len(data)), missing="drop")
+        fit(data.drop(columns="y", errors="ignore"), np.arange(len(data)))
+
+
+@pytest.mark.parametrize(("sep", "name"), [(" ", "age"), (";", "age, years")])
+def test_a_formula_names_the_separator_that_hides_its_column(sep, name, fit):
+    text = DATA.rename(columns={"age": name}).to_csv(index=False, sep=sep)
+    with pytest.raises(ValueError, match=f"sep='{sep}'"):
+        fit("y ~ dose", pd.read_csv(io.StringIO(text)))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        DATA.set_axis(np.arange(24) / 10),
+        DATA.set_index(DATA.dose),
+        DATA.sample(24, replace=True, random_state=0),
+        pd.concat([DATA[:8], DATA[8:16], DATA[16:]], keys=[3, 1, 2]),
+        DATA[["y"]].join(pd.DataFrame(RNG.random((24, 3)), columns=[0.1, 0.5, 0.9])),
+        DATA[["y"]].join(pd.DataFrame(RNG.random((24, 3)), columns=[700.5, 400.5, 550.5])),
+        DATA.assign(arm=["5 mg", "10 mg", "20 mg"] * 8),
+    ],
+)
+def test_sound_tables_that_resemble_misread_ones_pass(data, fit):
+    assert_allclose(fit("y ~ .", data).inclusion, fit(data.iloc[:, 1:], data.y).inclusion)
 
 
 def test_shifted_columns_are_noticed_even_when_the_empty_one_is_unused():

@@ -133,9 +133,13 @@ def _not_numbers(array: NDArray[Any], suspect: Mask, label: str) -> Exception:
     if array.ndim == 2 and array.shape[1] > 1:
         label = f"{label} column 'x{place % array.shape[1]}'"
     sample = array.item(place)
+    advice = "Convert the values to numbers."
+    if isinstance(sample, str) and label.partition(" ")[0] == "X":
+        advice += " Predictors that are categories need a table, such as a DataFrame."
+    elif isinstance(sample, str):
+        advice += " A file may need decimal=, thousands= or na_values= to be read."
     return TypeError(
-        f"{label} must hold real numbers, but has the {type(sample).__name__} {sample!r}. Convert "
-        "the values to numbers; predictors that are categories need a table, such as a DataFrame."
+        f"{label} must hold real numbers, but has the {type(sample).__name__} {sample!r}. {advice}"
     )
 
 

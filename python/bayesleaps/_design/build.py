@@ -141,10 +141,9 @@ def _read_predictors(X: Any) -> "tuple[Floats | None, Table | None]":
     """The matrix if X is all numbers, and the table if X has names."""
     if not (is_table(X) or is_series(X)):
         return as_matrix(X, "X"), None
-    from .tables import check_no_saved_index, read_table
+    from .layout import read_predictor_table
 
-    table = read_table(X, "X")
-    check_no_saved_index(table, table.names)
+    table = read_predictor_table(X, "X")
     return table.numbers(), table
 
 
@@ -172,6 +171,8 @@ def _read_vectors(X: Any, y: Any, weights: Any, response: Response, rows: int) -
     vectors = response.read(y, rows) | response.read_offset(rows)
     if weights is not None:
         vectors["weights"] = read_weights(weights, rows)
+    if isinstance(y, tuple | list) and len(y) == 2:
+        check_indexes(X=X, **{"y[0]": y[0], "y[1]": y[1]})
     check_indexes(X=X, y=y, weights=weights, offset=response.offset)
     return vectors
 
@@ -247,11 +248,12 @@ def _formula_design(
             f"second must be a table with named columns, not a {type(data).__name__}."
         )
     from .formula import parse_formula
+    from .layout import check_layout
     from .recipe import formula_offset, formula_response, take_sample
-    from .tables import check_not_shifted, read_table
+    from .tables import read_table
 
     table = read_table(data, "data")
-    check_not_shifted(table)
+    check_layout(table)
     weight_column = weights.strip() if isinstance(weights, str) else None
     if weight_column is not None:
         table.require(weight_column, "weights")

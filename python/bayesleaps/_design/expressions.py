@@ -36,15 +36,50 @@ def _categorical(data: Any, contrasts: Any = None, *, levels: Any = None) -> Eva
     return Evaluated(values, contrasts=contrasts)
 
 
-def _pair(first: Any, second: Any) -> Floats:
-    """A response of two columns."""
-    return np.column_stack([as_floats(first, "its first part"), as_floats(second, "its second")])
+def _survival(time: Any, event: Any) -> Floats:
+    return np.column_stack([as_floats(time, "the time"), as_floats(event, "the event")])
+
+
+def _counted(value: Any) -> Any:
+    return value.astype(np.float64) if getattr(value, "dtype", np.dtype("O")).kind == "b" else value
+
+
+class _Arithmetic(ast.NodeTransformer):
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.op, ast.BitXor) and isinstance(node.right, ast.Constant):
+            raise ValueError(
+                "Inside a function, ^ is Python's exclusive or. For a power, write **."
+            )
+        if not isinstance(node.op, ast.BitAnd | ast.BitOr | ast.BitXor):
+            node.left = self._as_number(node.left)
+        return node
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.op, ast.USub):
+            node.operand = self._as_number(node.operand)
+        return node
+
+    def _as_number(self, node: ast.expr) -> ast.expr:
+        return (
+            node if isinstance(node, ast.Constant) else ast.Call(ast.Name("_counted"), [node], [])
+        )
+
+
+def with_arithmetic(code: str) -> str:
+    """Make truth values add as 0 and 1. numpy takes their + for "or", and pandas - for "not"."""
+    return ast.unparse(_Arithmetic().visit(ast.parse(code, mode="eval")))
+
+
+def _trials(successes: Any, failures: Any) -> Floats:
+    return np.column_stack([as_floats(successes, "successes"), as_floats(failures, "failures")])
 
 
 # `lag` reads neighbouring rows, which may be dropped; `hashed` needs formulaic's own factor coding.
 _FUNCTIONS = {name: f for name, f in TRANSFORMS.items() if name not in ("lag", "hashed")}
 _FUNCTIONS |= {"C": _categorical, "sqrt": np.sqrt, "log1p": np.log1p}
-_FUNCTIONS |= {"Surv": _pair, "cbind": _pair, "offset": _FUNCTIONS["I"]}
+_FUNCTIONS |= {"Surv": _survival, "cbind": _trials, "offset": _FUNCTIONS["I"], "_counted": _counted}
 
 
 def evaluate(

@@ -13,6 +13,7 @@ from formulaic.errors import FormulaicError
 from formulaic.parser.algos.tokenize import tokenize
 from formulaic.parser.types import Factor, Token
 
+from .expressions import with_arithmetic
 from .tables import Table
 from .variables import Variable, column_variable, expression_variable
 
@@ -148,4 +149,4 @@ def _variable(code: str, table: Table) -> Variable:
     if match := _PLACEHOLDER.fullmatch(code):
         return column_variable(table.names[int(match[1])])
     inputs = {match[0]: table.names[int(match[1])] for match in _PLACEHOLDER.finditer(code)}
-    return expression_variable(_restore(code, table), code, inputs)
+    return expression_variable(_restore(code, table), with_arithmetic(code), inputs)

@@ -8,10 +8,11 @@ import numpy as np
 
 from .arrays import Floats, Indices, Mask, as_vector
 from .coding import Block, fill_blocks, margins, plan_blocks, term_name
+from .layout import check_no_saved_index
 from .messages import quoted
 from .response import Response
 from .rows import DROP_ADVICE, NEW_ROW_ADVICE, raise_missing, raise_no_rows, require_finite
-from .tables import Table, check_no_saved_index, gaps_in, is_text
+from .tables import Table, gaps_in, is_text
 from .terms import Int32s, Selection, Terms, resolve_terms
 from .text import check_not_misread
 from .variables import Variable, describe, learn, replay, take_rows, undefined_rows
@@ -98,6 +99,8 @@ def take_sample(
 
 def formula_response(variable: Variable, sample: Sample, response: Response) -> dict[str, Floats]:
     label = f"the response {variable['name']!r}"
+    if (variable["code"] or "").startswith("Surv(") and response.family != "cox":
+        raise ValueError(f'{label} holds survival times. Pass family="cox".')
     if variable["code"] is None:
         values = sample.columns[variable["name"]]
         return response.read(values, len(values), label)
@@ -119,7 +122,7 @@ def replay_offset(variable: Variable, table: Table) -> Floats:
     table = table.select(input_names([variable]))
     if not len(table):
         return np.empty(0)
-    inputs = table.columns(table.names)
+    inputs = _new_columns([variable], table)
     values = replay(variable, inputs, describe(variable, table.label))
     return as_vector(values, "the offset", len(table))
 
@@ -158,13 +161,18 @@ def apply_recipe(recipe: Recipe, table: Table, columns: Sequence[str]) -> Floats
     table = table.select(input_names(variables))
     if not len(table):
         return np.empty((0, len(columns)))
-    inputs = table.columns(table.names)
+    inputs = _new_columns(variables, table)
     gaps = {table.describe(name): int(gaps_in(values).sum()) for name, values in inputs.items()}
     raise_missing(gaps, NEW_ROW_ADVICE)
     values = [replay(v, inputs, describe(v, table.label)) for v in variables]
     x = fill_blocks(recipe["blocks"], variables, values, len(table))
     require_finite(x, columns, {}, NEW_ROW_ADVICE)
     return x
+
+
+def _new_columns(variables: Sequence[Variable], table: Table) -> dict[str, Any]:
+    as_text = {name for variable in variables for name in variable.get("text_inputs", ())}
+    return table.columns(table.names, as_text)
 
 
 def _unique(names: list[str]) -> tuple[str, ...]:

@@ -43,6 +43,8 @@ class Response:
         """One or two numbers for each row, NaN where they are missing."""
         if y is None:
             raise TypeError("y is missing. Pass X and y, or a formula and a table.")
+        if isinstance(y, str) and "~" in y:
+            raise TypeError(f"The formula comes first and the table second: ({y!r}, data).")
         if isinstance(y, str):
             raise TypeError(
                 f"y must hold the response's values, not the text {y!r}. To name a column, pass a "
@@ -94,9 +96,9 @@ class Response:
             return values
         import pandas as pd
 
-        from .tables import column_floats, is_categorical, is_text, tidy
+        from .tables import column_floats, is_categorical, is_text, read_truths, tidy
 
-        column = tidy(pd.Series(values), label)
+        column = read_truths(tidy(pd.Series(values), label))
         if not (is_text(column) or is_categorical(column)):
             return column_floats(column, label)
         factor = column.astype("category").cat

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -16,9 +16,8 @@ from .messages import quoted, suggestion
 Column: TypeAlias = "pd.Series[Any]"
 
 # What pandas, polars, Arrow and readr call a column that has no header.
-_NAMELESS = re.compile(r"Unnamed: \d+(_level_\d+)?|__index_level_\d+__|\.\.\.\d+|_duplicated_\d+|")
-_TRUE, _FALSE = ("True", "TRUE", "true"), ("False", "FALSE", "false")
-_RESET_INDEX = ("index", "level_0")
+NAMELESS = re.compile(r"Unnamed: \d+(_level_\d+)?|__index_level_\d+__|\.\.\.\d+|_duplicated_\d+|")
+TRUE, FALSE = ("True", "TRUE", "true"), ("False", "FALSE", "false")
 _NUMBER_OBJECTS = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}
 
 
@@ -42,13 +41,17 @@ class Table:
     def column(self, name: str) -> Column:
         """Numbers held as objects become floats; text is trimmed, and blank text is missing."""
         values = self.frame.iloc[:, self.positions[name]].reset_index(drop=True)
-        return tidy(values, self.describe(name))
+        return read_truths(tidy(values, self.describe(name)))
 
-    def columns(self, names: Sequence[str]) -> dict[str, Column]:
-        """As `column`, in a fraction of the time that one call for each would take."""
+    def columns(self, names: Sequence[str], as_text: Container[str] = ()) -> dict[str, Column]:
+        """As `column`, in a fraction of the time that one call for each would take.
+
+        Text stays text in the columns `as_text`, even where these rows are all "true" or "false".
+        """
         frame = self.select(names).frame.reset_index(drop=True)
         pairs = zip(names, frame.items(), strict=True)
-        return {name: tidy(values, self.describe(name)) for name, (_, values) in pairs}
+        tidied = {name: tidy(values, self.describe(name)) for name, (_, values) in pairs}
+        return {name: v if name in as_text else read_truths(v) for name, v in tidied.items()}
 
     def take(self, rows: Indices) -> "Table":
         return Table(self.frame.take(rows), self.names, self.label)
@@ -69,7 +72,9 @@ class Table:
         if name in self.positions:
             return
         advice = suggestion(name, self.names)
-        if any(map(_NAMELESS.fullmatch, self.names[1:])) or len(self.names) == 1:
+        if mark := _separator_beside(name, self.names):
+            advice += f" If the file's columns are divided by {mark!r}, read it with sep={mark!r}."
+        elif any(map(NAMELESS.fullmatch, self.names[1:])) or len(self.names) == 1:
             advice += " If a title stands above the file's header, read it with skiprows."
         raise ValueError(f"{user} names {name!r}, which is not a column of {self.label}. {advice}")
 
@@ -112,34 +117,10 @@ def read_table(data: Any, label: str) -> Table:
     return Table(frame, names, label)
 
 
-def check_not_shifted(table: Table) -> None:
-    """When each row ends in a separator, pandas moves every column under its neighbour's name."""
-    index = table.frame.index
-    row_numbers = index.dtype.kind in "iu" and index.is_unique
-    if row_numbers or any(index.names) or not table.frame.size:
-        return
-    if table.frame.iloc[:, -1].isna().all():
-        raise ValueError(
-            f"{table.describe(table.names[-1])} is empty and the index holds data, as when the "
-            "rows of a file end in a separator and the columns shift. Read it with "
-            "index_col=False, or remove the empty column."
-        )
-
-
-def check_no_saved_index(table: Table, names: Iterable[str]) -> None:
-    for name in names:
-        if not (_NAMELESS.fullmatch(name) or name in _RESET_INDEX):
-            continue
-        values = table.column(name).dropna()
-        if name in _RESET_INDEX and not (values.dtype.kind in "iu" and values.is_unique):
-            continue
-        if values.empty:
-            raise ValueError(f"{table.describe(name)} has no name and no values. Remove it.")
-        raise ValueError(
-            f"{table.describe(name)}, with values such as {values.iloc[:1].tolist()[0]!r}, looks "
-            "like a saved index or lacks its header. Remove it, or read the file with index_col=0 "
-            "(with skiprows if a title stands above the header). If it is a predictor, rename it."
-        )
+def _separator_beside(name: str, names: Sequence[str]) -> str | None:
+    """What divides a header that was read as one name, and has this name among its parts."""
+    marks = ";\t|, " if len(names) == 1 else ";\t|"
+    return next((mark for mark in marks if any(name in n.split(mark) for n in names)), None)
 
 
 def gaps_in(values: "Column | Floats") -> Mask:
@@ -171,9 +152,13 @@ def tidy(values: Column, label: str) -> Column:
     if is_text(values):
         values = values.str.strip()
         values = values.mask(values.isin([""]))
-        # Padding keeps a CSV reader from recognising truth values.
-        if (values.isin([*_TRUE, *_FALSE]) | values.isna()).all():
-            return values.isin(_TRUE).astype("boolean").mask(values.isna())
+    return values
+
+
+def read_truths(values: Column) -> Column:
+    """Padding keeps a CSV reader from recognising truth values."""
+    if is_text(values) and (values.isin([*TRUE, *FALSE]) | values.isna()).all():
+        return values.isin(TRUE).astype("boolean").mask(values.isna())
     return values
 
 
@@ -212,6 +197,9 @@ def _to_pandas(data: Any, label: str) -> pd.DataFrame:
             if isinstance(series.dtype, nw.Enum):
                 levels = levels.set_categories(list(series.dtype.categories))
             columns[series.name] = levels
+        elif series.dtype in (nw.Struct, nw.Array):
+            # numpy would spread them over a second axis. They are an error only if they are used.
+            columns[series.name] = pd.Series(series.to_list(), dtype=object)
         else:
             columns[series.name] = series.to_numpy()
     return pd.DataFrame(columns, copy=False)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 
 import numpy as np
 
@@ -13,6 +14,7 @@ _CURRENCY = r"([$€£¥₹]|R\$|USD|EUR|GBP|CHF)"
 _NUMBER = re.compile(
     rf"['=\"(]*{_SIGN}?\s*{_CURRENCY}?\s*{_SIGN}?{_DIGITS}\s*(%|{_CURRENCY})?-?[)\"]?"
 )
+_WITH_UNIT = re.compile(rf"{_SIGN}?\d+([.,]\d+)*\s*(?P<unit>(?!th$)[^\d\s.,]\S{{0,9}})")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     r"(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|(19|20)\d\d[-/](0\d|1[0-2])|\d{1,2}:\d\d(:\d\d)?"
@@ -45,10 +47,16 @@ def check_not_misread(values: Column, label: str) -> None:
         )
     if numbers := most(_NUMBER):
         odd = (level for level in levels if not re.fullmatch(r"-?\d*\.?\d+(e[-+]?\d+)?", level))
+        sample = next(odd, None)
+        advice = (
+            "Convert it with pandas.to_numeric. A cell of spaces does this to a file, unless it "
+            "is read with skipinitialspace=True."
+            if sample is None
+            else "Correct them, or read the file with decimal=, thousands= or na_values=."
+        )
         raise ValueError(
             f"{label} is mostly numbers but is stored as text, with values such as "
-            f"{next(odd, numbers[0])!r}. Correct them, or read the file with decimal=, thousands= "
-            f"or na_values=. {_AS_FACTOR}"
+            f"{sample or numbers[0]!r}. {advice} {_AS_FACTOR}"
         )
 
 
@@ -61,6 +69,7 @@ def check_categories(values: Column, label: str) -> None:
             f"{label} is text with {len(levels)} distinct values in {len(values)} rows, such as "
             f"{levels[0]!r}, so it looks like an identifier. Remove it. {_AS_FACTOR}"
         )
+    _check_no_unit(levels, label)
     spellings: dict[str, str] = {}
     for level in levels:
         if _MISSING_MARK.fullmatch(level) and not (level == "-" and "+" in levels):
@@ -78,6 +87,18 @@ def check_categories(values: Column, label: str) -> None:
             raise ValueError(
                 f"{label} has both {other!r} and {level!r}, which differ only in case, spacing or "
                 f"encoding. Spell them alike. {_AS_FACTOR}"
+            )
+
+
+def _check_no_unit(levels: list[str], label: str) -> None:
+    """A few doses such as "5 mg" pass for categories, but many values are a measurement."""
+    found = [match for match in map(_WITH_UNIT.fullmatch, levels[:_LEVELS_EXAMINED]) if match]
+    for unit, count in Counter(match["unit"] for match in found).most_common(1):
+        if count >= _FEW_LEVELS and 2 * count > min(len(levels), _LEVELS_EXAMINED):
+            sample = next(match[0] for match in found if match["unit"] == unit)
+            raise ValueError(
+                f"{label} is text that holds numbers with a unit, such as {sample!r}. Remove "
+                f"{unit!r} and convert them to numbers. {_AS_FACTOR}"
             )
 
 

@@ -1,7 +1,8 @@
 """A variable is a column or an expression, learnt once and then replayed on new rows."""
 
+import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, NotRequired, TypeAlias, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,8 @@ class Variable(TypedDict):
     """The coding asked for in `C()`, levels by columns."""
     suffixes: list[str]
     """Added to the name, for each column of numbers or of `contrast`."""
+    text_inputs: NotRequired[list[str]]
+    """The columns that held text in the fit. A few new rows may not show a column's type."""
 
 
 def expression_variable(name: str, code: str | None, inputs: dict[str, str]) -> Variable:
@@ -91,6 +94,7 @@ def take_rows(columns: Columns, rows: Indices) -> dict[str, Column]:
 
 def learn(variable: Variable, columns: Columns, label: str) -> Values:
     """Complete the variable from the training rows, and return its values there."""
+    variable["text_inputs"] = [n for n in variable["inputs"].values() if _holds_text(columns[n])]
     contrasts = None
     values: Column | Floats
     if variable["code"] is None:
@@ -135,11 +139,33 @@ def replay(variable: Variable, columns: Columns, label: str) -> Values:
     if variable["code"] is None:
         values = columns[variable["name"]]
     else:
+        _require_same_types(variable, columns, label)
         values = _evaluate(variable, variable["code"], columns, variable["state"], label).values
     _require_present(values, label)
     if variable["levels"] is None:
         return _numbers(values, label)
     return _level_codes(pd.Series(values), variable["levels"], label)
+
+
+def _holds_text(values: Column) -> bool:
+    if is_categorical(values):
+        return any(isinstance(level, str) for level in values.cat.categories)
+    return is_text(values)
+
+
+def _require_same_types(variable: Variable, columns: Columns, label: str) -> None:
+    """A comparison such as `x == 1` is False for the text "1", with no error."""
+    # The levels of a plain `C(x)` are matched by name.
+    if "text_inputs" not in variable or re.match(r"C\(\w+[,)]", variable["code"] or ""):
+        return
+    for name in variable["inputs"].values():
+        was_text = name in variable["text_inputs"]
+        if _holds_text(columns[name]) != was_text:
+            raise TypeError(
+                f"{label} was fitted where the column {name!r} held {'' if was_text else 'no '}"
+                f"text, but the new rows have {columns[name].iloc[:1].tolist()[0]!r}. Convert it "
+                "to the type that it had."
+            )
 
 
 def _evaluate(
@@ -205,6 +231,9 @@ def _level_codes(values: Column, levels: list[str], label: str) -> Indices:
     codes, distinct = pd.factorize(values)
     names = [_level_name(level) for level in distinct.tolist()]
     positions = {level: j for j, level in enumerate(levels)}
+    if values.dtype.kind == "b":
+        # A CSV reader makes booleans of rows that happen to be all "true" or "false".
+        positions = {level.capitalize(): j for level, j in positions.items()} | positions
     if unseen := [name for name in names if name not in positions]:
         raise ValueError(
             f"{label} has levels that the fit did not see: {quoted(unseen)}. It knows "

@@ -168,10 +168,9 @@ class LinearFit(Frozen):
 def _read(features: Any, y: Any) -> tuple[Floats, Floats, Encoder]:
     """Numbers only: under a prior on the weights, the evidence depends on a factor's coding."""
     if is_table(features) or is_series(features):
-        from .._design.tables import check_no_saved_index, read_table
+        from .._design.layout import read_predictor_table
 
-        table = read_table(features, "features")
-        check_no_saved_index(table, table.names)
+        table = read_predictor_table(features, "features")
         if factors := table.factors():
             raise TypeError(
                 f"features has the factors {quoted(factors)}. Make indicator columns, since the "
