@@ -193,8 +193,6 @@ def _reduced(given: dict[str, Any], watch: Watch) -> Reduced:
     options = {name: given[name] for name in DATA_DEFAULTS}
     symmetric = isinstance(given["evidence"], GaussianPrior)
     if not isinstance(X, Reduced):
-        if y is None:
-            raise TypeError("y is missing. Give the response, or the table after a formula.")
         return reduce_design(build_design(X, y, symmetric=symmetric, **options), watch)
     for name, default in {"y": None, **DATA_DEFAULTS}.items():
         if not (isinstance(given[name], type(default)) and given[name] == default):

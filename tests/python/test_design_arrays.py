@@ -137,7 +137,6 @@ def test_every_kind_of_missing_value_is_named_or_dropped(x):
     design = checked(x, y, weights=weights, missing="drop")
     kept = np.delete(np.arange(12), [3, 5, 7])
     assert design.dropped_rows == 3
-    assert_array_equal(design.rows, kept)
     assert_array_equal(np.c_[design.x, design.y, design.weights], np.c_[X, Y, Y + 1][kept])
 
 

@@ -198,7 +198,7 @@ def test_rows_left_out_leave_no_trace():
     dropped = build_design(formula, data, missing="drop")
     for design in (weighted, dropped):
         assert_array_equal(design.x, expected)
-        assert_array_equal(design.rows, np.arange(2, 74))
+        assert_array_equal(design.y, DATA.y)
     assert (weighted.dropped_rows, dropped.dropped_rows) == (0, 2)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _options
-from .arrays import Floats, Indices, as_matrix, default_names, is_series, is_table
+from .arrays import Floats, as_matrix, default_names, is_series, is_table
 from .encoder import Encoder
 from .messages import quoted
 from .response import SECOND, Response, response_name
@@ -44,8 +44,6 @@ class Design:
     fit_intercept: bool
     dropped_rows: int
     """How many rows were left out for being incomplete."""
-    rows: Indices | None
-    """The position in the input of each row here; None when all were kept."""
     encoder: Encoder
     response: Response
     second: Floats | None
@@ -73,6 +71,8 @@ def build_design(
     symmetric: bool = False,
 ) -> Design:
     """X is an array or a table; or it is a formula, and y the table."""
+    if y is None:
+        raise TypeError("y is missing. Give the response, or the table after a formula.")
     response = Response(family, ties, offset)
     drop = _drops(missing)
     heredity = _options.switch("heredity", heredity)
@@ -213,7 +213,6 @@ def _numeric_design(
         terms.parents,
         fit_intercept,
         dropped,
-        rows,
         encoder,
         response,
         vectors.get(SECOND),
@@ -308,7 +307,6 @@ def _encoded_design(
         terms.parents,
         selection.intercept,
         sample.dropped,
-        sample.rows,
         Encoder(terms.names, columns, name, input_names(variables), source, recipe),
         response,
         sample.vectors.get(SECOND),

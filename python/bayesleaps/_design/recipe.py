@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
-from .arrays import Floats, Indices, Mask, as_vector
+from .arrays import Floats, Mask, as_vector
 from .coding import Block, fill_blocks, margins, plan_blocks, term_name
 from .layout import check_no_saved_index
 from .messages import quoted
@@ -31,7 +31,6 @@ class Sample(NamedTuple):
 
     columns: dict[str, Any]
     vectors: dict[str, Floats]
-    rows: Indices | None
     dropped: int
     argument: str
     """What the caller knows the table as."""
@@ -93,8 +92,7 @@ def take_sample(
         'The formula is undefined there. Change it, or pass missing="drop" to leave out the rows.',
     )
     vectors = {label: values[rows] for label, values in vectors.items()}
-    kept = rows if len(rows) < total else None
-    return Sample(columns, vectors, kept, counted - len(rows), table.label)
+    return Sample(columns, vectors, counted - len(rows), table.label)
 
 
 def formula_response(variable: Variable, sample: Sample, response: Response) -> dict[str, Floats]:

@@ -41,8 +41,6 @@ class Response:
 
     def read(self, y: Any, rows: int, label: str = "y") -> dict[str, Floats]:
         """One or two numbers for each row, NaN where they are missing."""
-        if y is None:
-            raise TypeError("y is missing. Pass X and y, or a formula and a table.")
         if isinstance(y, str) and "~" in y:
             raise TypeError(f"The formula comes first and the table second: ({y!r}, data).")
         if isinstance(y, str):
