@@ -5,11 +5,19 @@ namespace {
 
 // Models this far below the window, in log score, may still lead into it.
 constexpr double kMargin = 4;
-constexpr std::size_t kMostWaiting = 100'000;
+constexpr std::size_t kMostWaiting = 20'000;
 constexpr std::size_t kSeenSlots = 1 << 18;
 constexpr int kExpansionsPerStep = 16;
 // Most trees are done by then.
 constexpr double kQuietSeconds = 0.02;
+
+// A model's key changes by one term's when that term flips.
+std::uint64_t key_of(int term) { return Random::mix(term + 1); }
+std::uint64_t key_of(const Indices& terms) {
+  std::uint64_t key = 0;
+  for (const int term : terms) key ^= key_of(term);
+  return key;
+}
 
 }  // namespace
 
@@ -19,15 +27,17 @@ Explorer::Explorer(Walkers::Factory make_walker, KeptModels& kept, Monitor& moni
       alone_(monitor.on_one_thread()),
       walkers_(alone_, std::move(make_walker)) {}
 
+bool Explorer::is_new(std::uint64_t key) {
+  return std::exchange(seen_[key % kSeenSlots], key) != key && expanded_.count(key) == 0;
+}
+
 void Explorer::consider(Indices terms, double score) {
-  const std::size_t hash = TermsHash()(terms);
-  if (std::exchange(seen_[hash % kSeenSlots], hash) == hash || expanded_.count(hash) > 0) return;
   if (score > needed_ - 1e-3 && !kept_.holds(terms)) {
+    if (kept_.version() > 0 && monitor_.should_stop()) return;
     if (auto model = walkers_[0].score_exactly(terms); model && kept_.offer(std::move(*model))) {
       steps_at_last_find_ = steps_;
     }
   }
-  if (frontier_.size() == kMostWaiting && score < frontier_.rbegin()->first) return;
   frontier_.emplace(score, std::move(terms));
   if (frontier_.size() > kMostWaiting) frontier_.erase(std::prev(frontier_.end()));
 }
@@ -45,10 +55,16 @@ void Explorer::expand(const Indices& model) {
                                 std::back_inserter(differing));
   if (!walker.flip_all(differing)) return;
   const double score = walker.score();
+  const std::uint64_t model_key = key_of(model);
   const auto offer = [&](const double* log_ratios, double base, int skipped) {
-    const double least = ((needed_ - kMargin) / kLog2) - score - base;
+    const double lowest = frontier_.size() < kMostWaiting
+                              ? needed_ - kMargin
+                              : std::min(needed_, frontier_.rbegin()->first);
+    const double least = (lowest / kLog2) - score - base;
+    const std::uint64_t key = model_key ^ (skipped < 0 ? 0 : key_of(walker.term_at(skipped)));
     for (int place = 0; place < walker.width(); ++place) {
-      if (log_ratios[place] > least && place != skipped && !monitor_.should_stop()) {
+      if (log_ratios[place] > least && place != skipped &&
+          is_new(key ^ key_of(walker.term_at(place)))) {
         consider(walker.terms_after_flip(place), (score + base + log_ratios[place]) * kLog2);
       }
     }
@@ -70,10 +86,12 @@ void Explorer::step() {
         std::min(walkers_[0].space().terms(), walkers_[0].space().most_columns()));
     needed_ = *std::min_element(needed.begin(), needed.end());
   };
-  for (const ScoredModel& mode : finder_->modes()) consider(mode.terms, mode.score());
+  for (const ScoredModel& mode : finder_->modes()) {
+    if (is_new(key_of(mode.terms))) consider(mode.terms, mode.score());
+  }
   // Each new best mode is worth a scan, and other modes are as the steps double.
   for (const ScoredModel& mode : finder_->modes()) {
-    if (scanned_.insert(TermsHash()(mode.terms)).second) {
+    if (scanned_.insert(key_of(mode.terms)).second) {
       const Indices terms = mode.terms;
       if (steps_ > 1) finder_->widen(terms);
       frontier_.emplace(mode.score(), terms);
@@ -89,8 +107,8 @@ void Explorer::step() {
     const auto next = frontier_.extract(frontier_.begin());
     if (next.value().first < needed_ - kMargin) frontier_.clear();
     // Models of the window are unfinished business, whoever found them.
-    const bool is_new = expanded_.insert(TermsHash()(next.value().second)).second;
-    if (is_new && next.value().first > needed_) steps_at_last_find_ = steps_;
+    const bool first_time = expanded_.insert(key_of(next.value().second)).second;
+    if (first_time && next.value().first > needed_) steps_at_last_find_ = steps_;
     expand(next.value().second);
   }
 }
@@ -98,8 +116,9 @@ void Explorer::step() {
 void Explorer::take_turn() {
   for (double now = monitor_.seconds(); !monitor_.should_stop();) {
     const bool fruitful = steps_ < 100 + (2 * steps_at_last_find_);
+    // It matters mostly if the search is stopped, so its share grows as the limit nears.
     const bool pressed = monitor_.share_of_time() > 0.05;
-    const double share = !fruitful ? 0.01 : pressed || now > 1 ? 0.5 : 0.05;
+    const double share = fruitful ? std::clamp(monitor_.share_of_time(), 0.05, 0.5) : 0.01;
     if (seconds_ >= share * (now - (pressed ? 0 : kQuietSeconds))) return;
     step();
     const double before = std::exchange(now, monitor_.seconds());

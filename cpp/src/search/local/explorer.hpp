@@ -20,6 +20,7 @@ class Explorer {
   void run_to_end();
 
  private:
+  bool is_new(std::uint64_t key);
   void consider(Indices terms, double score);
   void expand(const Indices& model);
 
@@ -31,10 +32,10 @@ class Explorer {
   // Made on first use, since most trees are done before that.
   std::optional<ModeFinder> finder_;
   std::set<std::pair<double, Indices>, std::greater<>> frontier_;
-  // Hashes of models. A new one may push an old one out of `seen_`, which only costs a second look.
-  std::vector<std::size_t> seen_;
-  std::unordered_set<std::size_t> expanded_;
-  std::unordered_set<std::size_t> scanned_;
+  // Keys of models. A new one may push an old one out of `seen_`, which only costs a second look.
+  std::vector<std::uint64_t> seen_;
+  std::unordered_set<std::uint64_t> expanded_;
+  std::unordered_set<std::uint64_t> scanned_;
   double needed_ = -kInfinity;
   std::int64_t steps_ = 0;
   std::int64_t steps_at_last_find_ = 0;
