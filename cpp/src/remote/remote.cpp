@@ -61,7 +61,7 @@ bool Remote::search_window(const WindowOptions& options, const Branch& root, Kep
     --running;
     WindowResult result;
     from_bytes(finished->bytes, result);
-    for (ScoredModel& model : result.models) kept.offer(std::move(model));
+    kept.offer_all(result.models);
     for (auto& hand : deal(std::move(result.rest), kWindowFanOut))
       waiting.push_back(std::move(hand));
     report.nodes += result.nodes;

@@ -52,12 +52,12 @@ void Findings::set_models(std::vector<ScoredModel> best,
 }
 
 Indices Findings::used_terms() const {
-  std::vector<bool> used(inclusion.size());
+  std::vector<char> used(inclusion.size());
   for (const ScoredModel& model : models) {
-    for (const int term : model.terms) used[term] = true;
+    for (const int term : model.terms) used[term] = 1;
   }
   Indices terms = index_range(0, length(used));
-  erase_where(terms, [&](int term) { return !used[term]; });
+  erase_where(terms, [&](int term) { return used[term] == 0; });
   return terms;
 }
 

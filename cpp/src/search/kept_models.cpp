@@ -69,9 +69,13 @@ double KeptModels::least_kept(int terms) const {
   return std::max({floor_, best_ - log_ratio_, full ? best_by_size_[terms].top() : -kInfinity});
 }
 
+std::size_t KeptModels::first_slot(const Indices& terms) const {
+  return TermsHash()(terms) & (slots_.size() - 1);
+}
+
 std::size_t KeptModels::slot_of(const Indices& terms) const {
   const std::size_t mask = slots_.size() - 1;
-  std::size_t slot = TermsHash()(terms) & mask;
+  std::size_t slot = first_slot(terms);
   while (slots_[slot] >= 0 && models_[slots_[slot]].terms != terms) slot = (slot + 1) & mask;
   return slot;
 }
@@ -90,9 +94,22 @@ bool KeptModels::holds(const Indices& terms) const {
 }
 
 bool KeptModels::offer(ScoredModel model) {
+  const std::lock_guard lock(mutex_);
+  return insert(std::move(model));
+}
+
+void KeptModels::offer_all(std::vector<ScoredModel>& models) {
+  if (models.empty()) return;
+  const std::lock_guard lock(mutex_);
+  // In a large table each look-up misses the cache, unless they are all started first.
+  for (const ScoredModel& model : models) __builtin_prefetch(&slots_[first_slot(model.terms)]);
+  for (ScoredModel& model : models) insert(std::move(model));
+  models.clear();
+}
+
+bool KeptModels::insert(ScoredModel model) {
   const double score = model.score();
   const int size = length(model.terms);
-  const std::lock_guard lock(mutex_);
   if (score == -kInfinity || score < least_kept(size)) return false;
   if (rescue_ > -kInfinity && score < best_) return false;
   std::int64_t& place = slots_[slot_of(model.terms)];
@@ -106,7 +123,7 @@ bool KeptModels::offer(ScoredModel model) {
       best_by_size_[size].pop();
   }
   if (score > best_ || least_kept(size) > needed) ++version_;
-  best_ = std::max(best_, score);
+  best_ = std::max(best_.load(), score);
   if (models_.size() >= next_purge_) purge();
   return true;
 }
@@ -137,14 +154,14 @@ std::vector<double> KeptModels::needed_scores(int most_terms) const {
   const std::lock_guard lock(mutex_);
   std::vector<double> needed(most_terms + 1);
   for (int size = 0; size <= most_terms; ++size) {
-    needed[size] = rescue_ > -kInfinity ? std::max(best_, rescue_) : least_kept(size);
+    needed[size] = rescue_ > -kInfinity ? std::max(best_.load(), rescue_) : least_kept(size);
   }
   return needed;
 }
 
 double KeptModels::floor() const {
   const std::lock_guard lock(mutex_);
-  return rescue_ > -kInfinity ? std::max(best_, rescue_) : best_ - log_ratio_;
+  return rescue_ > -kInfinity ? std::max(best_.load(), rescue_) : best_ - log_ratio_;
 }
 
 std::vector<ScoredModel> KeptModels::ranked() const {

@@ -44,6 +44,10 @@ class KeptModels {
   [[nodiscard]] bool holds(const Indices& terms) const;
   // Returns whether the model is new and, so far, in the window.
   bool offer(ScoredModel model);
+  // Offers them under one lock, and empties the list.
+  void offer_all(std::vector<ScoredModel>& models);
+  // Whether a model of this score could change what is needed, so that it should not wait.
+  [[nodiscard]] bool is_urgent(double score) const { return score > best_ || ranks_by_size(); }
 
   [[nodiscard]] bool ranks_by_size() const { return options_.nbest.has_value(); }
   // Changes whenever needed_scores() does.
@@ -62,6 +66,8 @@ class KeptModels {
   [[nodiscard]] std::vector<ScoredModel> window(bool in_a_hurry);
 
  private:
+  bool insert(ScoredModel model);
+  [[nodiscard]] std::size_t first_slot(const Indices& terms) const;
   // The slot that holds these terms, or else the empty one where they belong.
   [[nodiscard]] std::size_t slot_of(const Indices& terms) const;
   void index_models();
@@ -78,7 +84,7 @@ class KeptModels {
   std::vector<std::int64_t> slots_{-1};
   // The nbest highest scores of each size.
   std::vector<std::priority_queue<double, std::vector<double>, std::greater<>>> best_by_size_;
-  double best_ = -kInfinity;
+  std::atomic<double> best_{-kInfinity};
   // The score that a model needs to bring an overflowed window within max_models.
   double rescue_ = -kInfinity;
   std::size_t next_purge_ = 0;

@@ -8,6 +8,9 @@ namespace {
 // Gram matrices serve while their rounding widens the window by at most this, in log score.
 constexpr double kWidestSlack = 0.1;
 
+// Threads would spend their time waiting if each model took the lock.
+constexpr std::size_t kModelsAtOnce = 64;
+
 // The relative error of a Gram entry after a sum of `length` products and as many pivots.
 double gram_rounding(int length) { return 2 * (length + 8) * kEpsilon; }
 
@@ -55,9 +58,13 @@ WindowWorker::WindowWorker(const LinearTarget& target, KeptModels& kept, BranchQ
 
 void WindowWorker::offer(Indices terms) {
   std::sort(terms.begin(), terms.end());
-  if (!space_.allows(terms) || kept_.holds(terms)) return;
+  if (!space_.allows(terms)) return;
   ++models_scored_;
-  if (auto model = scorer_.score(std::move(terms))) kept_.offer(std::move(*model));
+  auto model = scorer_.score(std::move(terms));
+  if (!model) return;
+  const bool urgent = kept_.is_urgent(model->score());
+  found_.push_back(std::move(*model));
+  if (urgent || found_.size() == kModelsAtOnce) kept_.offer_all(found_);
 }
 
 void WindowWorker::begin(Branch branch) {
@@ -193,6 +200,7 @@ void WindowWorker::search(Branch branch) {
   ++branches_;
   begin(std::move(branch));
   offer(branch_.in);
+  kept_.offer_all(found_);
   if (most_ == 0 || !keep_going_()) return;
   bounded_ = can_be_bounded(target_, branch_);
   if (bounded_) {
@@ -334,6 +342,7 @@ void WindowWorker::run_kernel(kernels::Tree tree) {
   tree.bound_record = &bound_record_;
   tree.nodes = &nodes_;
   kernels::table().search_tree(tree);
+  kept_.offer_all(found_);
 }
 
 }  // namespace bayesleaps

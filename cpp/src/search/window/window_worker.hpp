@@ -61,6 +61,7 @@ class WindowWorker final : public TreeWorker, private kernels::TreeHost {
   Monitor& monitor_;
   std::function<bool()> keep_going_;
   Scorer scorer_;
+  std::vector<ScoredModel> found_;
   BranchFactor factor_;
   RssLimits rss_limits_;
   // Whether a model's limit depends on its number of columns alone.
