@@ -6,13 +6,14 @@
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
 
-// These steer only the effort. They were tuned on eighteen problems of assorted structure.
+// These steer only the effort. They were tuned on two dozen problems of assorted structure.
 constexpr double kWeightOfGain = 0.4;
-constexpr int kLeastSizesToInvest = 3;
+// With three sizes left, a narrower node is quicker searched than bounded.
+constexpr int kLeastColumnsAtThreeSizes = 37;
 constexpr int kLeastColumnsForDiagonal = 12;
 // How many times its cost each step must be expected to save, or to have been wasted without it.
 constexpr double kReturnOnBound = 1.6;
-constexpr double kReturnOnDiagonal = 3;
+constexpr double kReturnOnDiagonal = 8;
 constexpr double kWasteBeforeFrame = 16;
 // A frame is made at once when its undecided columns fall below this share.
 constexpr double kShrunk = 0.6;
@@ -51,7 +52,7 @@ class Search : Walk {
       }
       const int j = most_telling_column<Width>(node);
       const bool forced = !may_leave_out(node, j, limits);
-      if (!forced && node.most >= kLeastSizesToInvest) {
+      if (!forced && node.most >= (node.undecided < kLeastColumnsAtThreeSizes ? 4 : 3)) {
         if (!bounded && (bounded = bound(node, limits, work_ - start))) continue;
         if (reframe(node, work_ - start)) return true;
         if (node.first_level == 0) {
@@ -216,7 +217,12 @@ class Search : Walk {
     const unsigned tries = ++record.tries[level];
     if (node.frame->diagonal == nullptr || (!pays && tries > 16 && tries % 64 != 0)) return false;
     const int most = node.most;
-    const int useless = apply_bound(node, limits, arena_, useless_, work_);
+    // Each pass aims at the largest size, so one that removes some sizes is worth another.
+    int useless = 0;
+    for (double aim = 2 * most; node.most >= 3 && node.most < 0.95 * aim;) {
+      aim = node.most;
+      useless = apply_bound(node, limits, arena_, useless_, work_);
+    }
     const double saved =
         (kSavingOfSize * (most - node.most)) + (static_cast<double>(useless) / node.undecided);
     record.success[level] += ((node.most == 0 ? 1 : smaller(1.0, saved)) - record.success[level]) /

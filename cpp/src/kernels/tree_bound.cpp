@@ -11,8 +11,8 @@ namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
 
 constexpr int kMostSweeps = 5;
-// An update that would gain less, in penalties, is skipped.
-constexpr double kLeastGain = 2e-4;
+// An update that would gain less, in penalties over the squared width, is skipped.
+constexpr double kLeastGain = 0.1;
 
 template <int Width>
 class Relaxation {
@@ -54,13 +54,13 @@ class Relaxation {
   // Only the columns whose update would matter. They are listed first, so that the one loop that
   // follows has a single exit to mispredict.
   BAYESLEAPS_INLINE void sweep() {
+    const Vec least_gain = splat(kLeastGain * penalty_ / (width() * width()));
     int count = 0;
     for (int i = 0; i < width(); i += kLanes) {
       const Vec step =
           minimiser<Vec>([&](const double* values) { return at(values + i); }) - at(u_ + i);
-      count = append_lanes(
-          at_least(step * step * at(node_.forward.diagonal + i), splat(kLeastGain * penalty_)), i,
-          support_, count);
+      count = append_lanes(at_least(step * step * at(node_.forward.diagonal + i), least_gain), i,
+                           support_, count);
     }
     for (int entry = 0; entry < count; ++entry) {
       const int j = support_[entry];
@@ -167,7 +167,10 @@ int apply_at_width(Node& node, const double* limits, Arena& arena, int* useless,
     return apply_at_width<Width == 0 ? 0 : Width + kPadding>(node, limits, arena, useless, work);
   } else {
     const int most = node.most;
-    const double penalty = larger(limits[1] - limits[2], 1e-12 * node.forward.rss);
+    // The limits' slope at the largest size. A steeper penalty leaves that size far out of reach.
+    const double penalty =
+        larger(larger(limits[most - 1] - limits[most], 0.25 * (limits[1] - limits[2])),
+               1e-12 * node.forward.rss);
     double target = -1;
     for (int t = 1; t <= most; ++t) target = larger(target, limits[t] + (t * penalty));
 
