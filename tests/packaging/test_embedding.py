@@ -23,11 +23,20 @@ def prefix(build, tmp_path_factory):
     return (folder / "first").rename(folder / "moved here")
 
 
-@pytest.fixture(scope="module", params=["subdirectory", "installed", "wheel"])
+ROUTES = [
+    "subdirectory",
+    pytest.param("optimised", marks=pytest.mark.release),
+    "installed",
+    "wheel",
+]
+
+
+@pytest.fixture(scope="module", params=ROUTES)
 def host(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("host")
-    if request.param == "subdirectory":
-        folder, route = ROOT / "build" / "host", {"BAYESLEAPS_SOURCE": ROOT}
+    if request.param in ("subdirectory", "optimised"):
+        folder = ROOT / "build" / request.param
+        route = {"BAYESLEAPS_SOURCE": ROOT, "BAYESLEAPS_OPTIMIZE": request.param == "optimised"}
     elif request.param == "installed":
         route = {"CMAKE_PREFIX_PATH": request.getfixturevalue("prefix")}
     elif any(importlib.metadata.distributions(name="bayesleaps")):
