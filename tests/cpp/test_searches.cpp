@@ -187,33 +187,44 @@ TEST(groups_and_parents_hold_under_every_kind_of_evidence) {
 }
 
 // Neither search of this problem could end by itself.
-TEST(the_callback_and_the_clock_stop_a_search) {
-  const Example example(300, 150, 100, 10);
-  const Problem problem(example.data());
-  for (const bool by_clock : {false, true}) {
-    auto window = untimed<WindowOptions>(3);
-    window.ratio = 2;
+// Stops a search by the clock or the callback. One cancelled before it has a model gets longer.
+template <class Options, class Search>
+void check_stops(Options options, bool by_clock, const Search& search) {
+  if (by_clock) options.time_limit = 0.05;
+  for (int patience = 4;; patience *= 2) {
     int calls = 0;
-    if (by_clock) window.time_limit = 0.05;
-    window.progress = [&](double share) {
+    options.progress = [&](double share) {
       CHECK(share >= 0 && share <= 1);
-      return by_clock || ++calls < 4;
+      return by_clock || ++calls < patience;
     };
-    const std::string reason = by_clock ? "time_limit" : "cancelled";
-    const Posterior stopped = occam_window(problem, window);
-    CHECK(!stopped.exact && stopped.search.stop_reason == reason && stopped.models.listed > 0);
+    try {
+      const Posterior stopped = search(options);
+      CHECK(!stopped.exact && stopped.models.listed > 0);
+      CHECK(stopped.search.stop_reason == (by_clock ? "time_limit" : "cancelled"));
+      return;
+    } catch (const Cancelled&) {
+      CHECK(!by_clock && patience < 1000);
+    }
+  }
+}
 
-    AverageOptions whole;
-    static_cast<RunOptions&>(whole) = window;
-    whole.method = Method::kSample;
-    whole.tol = 1e-9;
-    calls = 0;
-    CHECK(average(problem, whole).search.stop_reason == reason);
+TEST(the_callback_and_the_clock_stop_a_search) {
+  const Example example(300, 190, 100, 10);
+  const Problem problem(example.data());
+  auto window = untimed<WindowOptions>(3);
+  window.ratio = 2;
+  auto whole = untimed<AverageOptions>(3);
+  whole.method = Method::kSample;
+  whole.tol = 1e-9;
+  for (const bool by_clock : {false, true}) {
+    check_stops(window, by_clock,
+                [&](const auto& options) { return occam_window(problem, options); });
+    check_stops(whole, by_clock, [&](const auto& options) { return average(problem, options); });
   }
 }
 
 TEST(an_exception_in_the_callback_reaches_the_caller) {
-  const Example example(300, 150, 100, 10);
+  const Example example(300, 190, 100, 10);
   auto options = untimed<WindowOptions>(3);
   options.progress = [](double /*share*/) -> bool { throw InputError("from the callback"); };
   CHECK_REFUSED("from the callback", occam_window(Problem(example.data()), options));

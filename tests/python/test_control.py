@@ -22,7 +22,7 @@ def problem(n, p, signals=3, noise=1):
 
 # No search of these could finish, so the tests do not depend on the machine's speed.
 ENDLESS = {
-    "window": (bl.occam_window, (300, 130), {"ratio": 2}),
+    "window": (bl.occam_window, (300, 190), {"ratio": 2}),
     "window of many columns": (bl.occam_window, (1500, 1200), {"max_size": 12, "ratio": 2}),
     "window of few rows": (bl.occam_window, (60, 1500), {"max_size": 4}),
     "sample": (bl.average, (100, 30), {"method": "sample", "tol": 1e-9}),

@@ -33,9 +33,9 @@ def data(n, p):
 
 
 def slow_window():
-    """About a second of search, so that tasks hand back what they have left."""
+    """A few seconds of search, so that tasks hand back what they have left."""
     rng = np.random.default_rng(0)
-    X = rng.standard_normal((100, 72))
+    X = rng.standard_normal((100, 76))
     return X, X[:, :12].sum(axis=1) + 2 * rng.standard_normal(100)
 
 
