@@ -37,28 +37,30 @@ def resolve_terms(
     sources: tuple[str, ...], always: Any, groups: Any, needs: Sequence[tuple[int, int]] = ()
 ) -> Terms:
     """`needs` holds pairs of a source and another without which it may not enter."""
-    term_of_source = np.arange(len(sources), dtype=np.int32)
     wanted = _items(always)
     if not wanted and groups is None and not needs:
-        return Terms(sources, term_of_source, np.empty(0, np.int32), np.empty((0, 2), np.int32))
+        each_its_own = np.arange(len(sources), dtype=np.int32)
+        return Terms(sources, each_its_own, np.empty(0, np.int32), np.empty((0, 2), np.int32))
 
     positions = {name: j for j, name in enumerate(sources)}
     members = _read_groups(groups, positions)
     names = list(sources)
     for group, columns in members.items():
-        term_of_source[columns] = columns[0]
-        names[columns[0]] = group
-    leaders, inverse = np.unique(term_of_source, return_inverse=True)
-    term_of_source = inverse.astype(np.int32)
-    terms = tuple([names[j] for j in leaders.tolist()])
+        for j in columns:
+            names[j] = group
+    # A group's name is no other term's, and its place is that of its first column.
+    numbers: dict[str, int] = {}
+    term_of_source = [numbers.setdefault(name, len(numbers)) for name in names]
+    terms = tuple(numbers)
 
-    pairs = {(int(term_of_source[a]), int(term_of_source[b])) for a, b in needs}
+    pairs = {(term_of_source[a], term_of_source[b]) for a, b in needs}
     parents = sorted((term, parent) for term, parent in pairs if term != parent)
-    forced = {int(term_of_source[j]) for j in _forced_sources(wanted, positions, members)}
-    _force_parents(forced, parents, terms)
+    forced = {term_of_source[j] for j in _forced_sources(wanted, positions, members)}
+    if parents:
+        _force_parents(forced, parents, terms)
     return Terms(
         terms,
-        term_of_source,
+        np.array(term_of_source, dtype=np.int32),
         np.array(sorted(forced), dtype=np.int32),
         np.array(parents, dtype=np.int32).reshape(-1, 2),
     )
@@ -67,7 +69,11 @@ def resolve_terms(
 def _items(value: Any) -> list[Any]:
     if value is None:
         return []
-    return [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
+    return (
+        [value]
+        if isinstance(value, str) or not isinstance(value, (list, Iterable))
+        else list(value)
+    )
 
 
 def _position(item: Any, positions: Mapping[str, int], argument: str) -> int:
@@ -79,7 +85,7 @@ def _position(item: Any, positions: Mapping[str, int], argument: str) -> int:
                 + suggestion(name, list(positions))
             )
         return positions[name]
-    if isinstance(item, bool) or not isinstance(item, Integral):
+    if isinstance(item, bool) or not isinstance(item, (int, Integral)):
         raise TypeError(
             f"{argument} takes names or integer positions, not {item!r}. "
             "For a mask, pass numpy.flatnonzero(mask)."
@@ -114,9 +120,10 @@ def _read_groups(groups: Any, positions: Mapping[str, int]) -> dict[str, list[in
         group = str(key)
         if group in members:
             raise ValueError(f"groups has two groups named {group!r}. Rename one.")
-        columns = sorted({_position(item, positions, f"groups[{key!r}]") for item in _items(items)})
+        argument = f"groups[{key!r}]"
+        columns = sorted({_position(item, positions, argument) for item in _items(items)})
         if not columns:
-            raise ValueError(f"groups[{key!r}] is empty. List its columns, or remove it.")
+            raise ValueError(f"{argument} is empty. List its columns, or remove it.")
         for j in columns:
             if group_of.setdefault(j, group) != group:
                 raise ValueError(
@@ -125,7 +132,7 @@ def _read_groups(groups: Any, positions: Mapping[str, int]) -> dict[str, list[in
                 )
         if group in positions and positions[group] not in columns:
             raise ValueError(
-                f"groups[{key!r}] has the name of a predictor that is not in it. Rename the group."
+                f"{argument} has the name of a predictor that is not in it. Rename the group."
             )
         members[group] = columns
     return members
