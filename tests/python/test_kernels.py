@@ -52,3 +52,16 @@ def test_glm_passes(family):
     groups = {"pair": [2, 3], "other": [4, 5]}
     post = bl.occam_window(X, y, family=family, groups=groups)
     assert_is_window(post, all_fits(family, X, y, [[0], [1], [2, 3], [4, 5]]))
+
+
+@pytest.mark.parametrize("prior", [bl.Uniform(), bl.BetaBinomial()], ids=repr)
+def test_wide_nodes_lose_no_model(prior):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((400, 56)) + 0.5 * rng.standard_normal((400, 1))
+    y = X[:, :3] @ [0.1, 0.15, 0.3] + rng.standard_normal(400)
+    options = {"evidence": bl.BIC(), "model_prior": prior, "max_size": 5, "time_limit": None}
+    everything = bl.average(X, y, method="enumerate", tol=0, **options).models
+    inside = everything.prob > everything.prob[0] / 100
+    assert not inside[-1]
+    window = bl.occam_window(X, y, ratio=100, **options)
+    np.testing.assert_array_equal(window.models.which, everything.which[inside])

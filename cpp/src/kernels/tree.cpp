@@ -8,6 +8,9 @@ namespace {
 
 // These steer only the effort. They were tuned on two dozen problems of assorted structure.
 constexpr double kWeightOfGain = 0.4;
+// A wider node is pruned mostly by the diagonal bound, so it branches on what that relies on.
+constexpr int kMostColumnsByCost = 48;
+constexpr double kWeightOfGainForBound = 2;
 // With three sizes left, a narrower node is quicker searched than bounded.
 constexpr int kLeastColumnsAtThreeSizes = 37;
 constexpr int kLeastColumnsForDiagonal = 12;
@@ -50,11 +53,13 @@ class Search : Walk {
         if (node.most == 1) finish<Width>(node, limits[1]);
         break;
       }
-      const int j = most_telling_column<Width>(node);
+      int j = most_telling_column<Width, false>(node);
       const bool forced = !may_leave_out(node, j, limits);
       if (!forced && node.most >= (node.undecided < kLeastColumnsAtThreeSizes ? 4 : 3)) {
         if (!bounded && (bounded = bound(node, limits, work_ - start))) continue;
         if (reframe(node, work_ - start)) return true;
+        if (node.undecided > kMostColumnsByCost && node.cached_columns != nullptr)
+          j = most_telling_column<Width, true>(node);
         if (node.first_level == 0) {
           node.first_level = level_of(node);
           node.work_at_first_level = work_;
@@ -150,15 +155,20 @@ class Search : Walk {
     return most;
   }
 
-  template <int Width>
+  template <int Width, bool ForBound>
   BAYESLEAPS_INLINE static int most_telling_column(const Node& node) {
     // The low bits of each priority carry its column.
     constexpr std::int64_t kColumnBits = 0xffff;
     Vec best{};
     for (int i = 0; i < width_of<Width>(*node.frame); i += kLanes) {
-      const Vec priority = at(node.backward.change + i) +
-                           (kWeightOfGain * at(node.forward.change + i)) +
-                           (1e-200 * at(node.open + i));
+      Vec priority =
+          at(node.backward.change + i) +
+          ((ForBound ? kWeightOfGainForBound : kWeightOfGain) * at(node.forward.change + i)) +
+          (1e-200 * at(node.open + i));
+      if constexpr (ForBound) {
+        const Vec u = at(node.multipliers + i) * at(node.open + i);
+        priority += u * u * at(node.forward.diagonal + i);
+      }
       best = larger(best, from_bits((bits_of(priority) & ~kColumnBits) |
                                     ((lane_numbers() + i) & (at(node.open + i) > 0))));
     }
