@@ -1,5 +1,6 @@
 """What each evidence costs in the window search, relative to BIC."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -44,7 +45,8 @@ def run(settings: Settings) -> None:
                     bic, bic_best, bic_trivial = fit, best, trivial
                 figures = [
                     _seconds_per_node(fit) / _seconds_per_node(bic),
-                    _seconds_per_node(best, trivial) / _seconds_per_node(bic_best, bic_trivial),
+                    _seconds_per_node(best, trivial["search_seconds"])
+                    / _seconds_per_node(bic_best, bic_trivial["search_seconds"]),
                     1e3 * (trivial["seconds"] - bic_trivial["seconds"]),
                 ]
                 if evidence not in (BIC, GAUSSIAN):
@@ -59,21 +61,26 @@ def run(settings: Settings) -> None:
     )
     figures = ["per node over BIC's", "the same for the best model alone", "set-up, ms"]
     table(["case", "evidence", "whole call, s", "exact", "models", *figures], rows())
+    whole, alone, set_up = np.transpose(judged)
+    told = alone[~np.isnan(alone)]
     targets(
-        Target(f"largest {name}", largest(values), "at most", goal)
-        for name, values, goal in zip(figures, np.transpose(judged), (1.5, 1.5, 5), strict=True)
+        [
+            Target("largest time per node over BIC's", largest(whole), "at most", 1.5),
+            Target("the same for the best model alone", largest(told), "at most", 1.5),
+            Target("largest added set-up, ms", largest(set_up), "at most", 5),
+        ]
     )
 
 
-def _seconds_per_node(fit: Result, set_up: Result | None = None) -> float:
-    seconds = fit["search_seconds"] - (set_up["search_seconds"] if set_up else 0)
-    return float(seconds / max(fit["nodes"], 1))
+def _seconds_per_node(fit: Result, set_up: float = 0) -> float:
+    """NaN where the search is too short to tell from its set-up."""
+    seconds = fit["search_seconds"] - set_up
+    return float(seconds / max(fit["nodes"], 1)) if seconds > set_up else math.nan
 
 
 def search(case: Case, evidence: Spec, limit: float, ratio: float) -> Result:
-    return library.window(
-        case, keep_models=False, repeat_for=0.2, evidence=evidence, time_limit=limit, ratio=ratio
-    )
+    options = {"evidence": evidence, "time_limit": limit, "ratio": ratio, "max_models": 10**8}
+    return library.window(case, keep_models=False, repeat_for=0.2, **options)
 
 
 def trivial_search(case: Case, evidence: Spec, limit: float) -> Result:
