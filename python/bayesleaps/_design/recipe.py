@@ -169,7 +169,7 @@ def apply_recipe(recipe: Recipe, table: Table, columns: Sequence[str]) -> Floats
 
 
 def _new_columns(variables: Sequence[Variable], table: Table) -> dict[str, Any]:
-    as_text = {name for variable in variables for name in variable.get("text_inputs", ())}
+    as_text = {name for variable in variables for name in variable["text_inputs"]}
     return table.columns(table.names, as_text)
 
 

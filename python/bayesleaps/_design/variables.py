@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NotRequired, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -37,7 +37,7 @@ class Variable(TypedDict):
     """The coding asked for in `C()`, levels by columns."""
     suffixes: list[str]
     """Added to the name, for each column of numbers or of `contrast`."""
-    text_inputs: NotRequired[list[str]]
+    text_inputs: list[str]
     """The columns that held text in the fit. A few new rows may not show a column's type."""
 
 
@@ -51,6 +51,7 @@ def expression_variable(name: str, code: str | None, inputs: dict[str, str]) -> 
         levels=None,
         contrast=None,
         suffixes=[""],
+        text_inputs=[],
     )
 
 
@@ -156,7 +157,7 @@ def _holds_text(values: Column) -> bool:
 def _require_same_types(variable: Variable, columns: Columns, label: str) -> None:
     """A comparison such as `x == 1` is False for the text "1", with no error."""
     # The levels of a plain `C(x)` are matched by name.
-    if "text_inputs" not in variable or re.match(r"C\(\w+[,)]", variable["code"] or ""):
+    if re.match(r"C\(\w+[,)]", variable["code"] or ""):
         return
     for name in variable["inputs"].values():
         was_text = name in variable["text_inputs"]
