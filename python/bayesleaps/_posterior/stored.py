@@ -11,8 +11,9 @@ from .. import _core
 from .._design import Encoder
 from .._design.messages import suggestion
 from .calls import call, checked_index
+from .migrate import migrated
 
-FORMAT = 1
+FORMAT = 2
 INTERCEPT = -1
 """Stands for the intercept among the positions of columns."""
 
@@ -102,6 +103,7 @@ class Stored:
                 f"up to format {FORMAT}. Upgrade bayesleaps."
             )
         try:
+            state = migrated(state)
             core = _core.Posterior(state["core"])
         except (KeyError, _core.InputError) as error:
             raise ValueError("This stored posterior is damaged. Fit it again.") from error
