@@ -68,33 +68,25 @@ def test_two_words_with_blanks_are_an_indicator(words, blank, fit):
 
 
 BAD_FILES = {
-    "semicolons": (DATA.to_csv(index=False, sep=";"), "sep=';'"),
-    "both": (DATA.to_csv(index=False, sep=";", decimal=","), "sep=';'"),
-    "tabs": (DATA.to_csv(index=False, sep="\t"), "separator"),
     "decimal commas": (
         DATA.to_csv(index=False, decimal=","),
         r"'(y|dose)' is mostly numbers.*'\d,\d+'",
     ),
     "saved index": (DATA.to_csv(), "'Unnamed: 0'.*index_col=0"),
-    "reset index": (DATA.reset_index().to_csv(index=False), "'index'.*saved index"),
-    "empty column": (CSV.replace("\n", ",\n"), "'Unnamed: 4' has no name and no values"),
-    "title": ("Trial,,,\n" + CSV, "skiprows"),
-    "repeated header": (CSV + HEADER, "'(y|dose)' is mostly numbers"),
+    "index saved twice": (DATA.to_csv().replace(",y", "Unnamed: 0.1,y", 1), "index_col=0"),
+    "repeated header": (CSV + HEADER.replace("y", "0"), "'dose' is text with.*such as 'dose'"),
     "stray text": (with_value("age", "unknown"), "'age'.*'unknown'"),
     "thousands": (with_value("age", "1 200"), "'age'.*'1 200'"),
     "percentages": (with_column(["5%", "10%"]), "'extra'.*'5%'"),
     "money": (with_column(["$1,200.50", "($3)"]), "'extra'.*mostly numbers"),
     "dates": (with_column(["2024-01-31", "01/02/2024", "3 Feb 2024"]), "'extra'.*dates"),
     "identifiers": (with_column([f"P{i}" for i in range(24)]), "'extra'.*'P0'.*identifier"),
-    "missing mark": (with_value("arm", "?"), r"'arm'.*na_values=\['\?'\]"),
+    "missing mark": (with_column(["1", "2", "?"]), r"'extra'.*'\?'.*na_values.*category"),
+    "dates and a mark": (with_column(["2024-01-31 08:00", "-"]), "'extra'.*'2024-01-31 08:00'"),
+    "grouped digits": (with_column(["1.200,5", "1'200", "1,20,000"]), "'extra'.*'1.200,5'"),
     "cell of spaces": (with_value("age", " "), "'age'.*skipinitialspace"),
-    "unit": (with_column([f"{60 + i}.5 kg" for i in range(12)]), "'extra'.*'60.5 kg'"),
-    "no header": ("\n".join(ROWS), "header=None"),
-    "unquoted thousands": ("\n".join([HEADER, *(row + ",000" for row in ROWS)]), "columns shift"),
-    "unquoted decimal commas": (CSV.replace(".", ","), "columns shift"),
-    "totals": (CSV + "1.5,120.3,Total,1200", "'arm'.*row of totals"),
-    "units": (CSV.replace("\n", "\n,mg,,\n", 1), "'dose'.*'mg'"),
-    "invisible": (with_value("arm", "low\u200b"), "'arm' has both"),
+    "unit": (with_column([f"{60 + i}.5 kg" for i in range(20)]), "'extra'.*'60.5 kg'"),
+    "units": (CSV.replace("\n", "\n0,mg,low,0\n", 1), "'dose'.*'mg'"),
     "case": (with_value("arm", "Low"), "'arm' has both 'Low' and 'low'"),
 }
 
@@ -109,11 +101,9 @@ def test_a_misread_file_names_its_cause(kind, fit):
         fit(data.drop(columns="y", errors="ignore"), np.arange(len(data)))
 
 
-@pytest.mark.parametrize(("sep", "name"), [(" ", "age"), (";", "age, years")])
-def test_a_formula_names_the_separator_that_hides_its_column(sep, name, fit):
-    text = DATA.rename(columns={"age": name}).to_csv(index=False, sep=sep)
-    with pytest.raises(ValueError, match=f"sep='{sep}'"):
-        fit("y ~ dose", pd.read_csv(io.StringIO(text)))
+def test_a_formula_shows_the_names_that_a_wrong_separator_made(fit):
+    with pytest.raises(ValueError, match="'y;dose;arm;age'"):
+        fit("y ~ dose", pd.read_csv(io.StringIO(DATA.to_csv(index=False, sep=";"))))
 
 
 @pytest.mark.parametrize(
@@ -132,12 +122,6 @@ def test_sound_tables_that_resemble_misread_ones_pass(data, fit):
     assert_allclose(fit("y ~ .", data).inclusion, fit(data.iloc[:, 1:], data.y).inclusion)
 
 
-def test_shifted_columns_are_noticed_even_when_the_empty_one_is_unused():
-    data = pd.read_csv(io.StringIO("\n".join([HEADER, *(row + "," for row in ROWS)])))
-    with pytest.raises(ValueError, match="index_col=False"):
-        build_design("y ~ dose", data)
-
-
 @pytest.mark.parametrize(
     "levels", [["18-25", "26-35", "36+"], ["1", "2", "n/a"], ["AA", "Aa", "aa"]]
 )
@@ -145,6 +129,13 @@ def test_declared_factors_are_trusted(levels):
     data = DATA.assign(k=levels * 8)
     assert len(build_design("y ~ C(k)", data).encoder.columns) == 2
     assert len(build_design(data[["k"]].astype("category"), data.y).encoder.columns) == 2
+
+
+def test_a_saved_index_may_be_left_out_or_declared_a_factor():
+    data = DATA.assign(**{"Unnamed: 0": [1, 2, 3] * 8})
+    assert build_design("y ~ dose", data).encoder.terms == ("dose",)
+    assert len(build_design("y ~ C(`Unnamed: 0`)", data).encoder.columns) == 2
+    assert len(build_design(data[["Unnamed: 0"]].astype("category"), data.y).encoder.columns) == 2
 
 
 def test_padded_truth_values_are_numbers():

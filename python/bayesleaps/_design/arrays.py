@@ -36,6 +36,16 @@ def is_series(data: object) -> bool:
     return hasattr(type(data), "to_frame") and hasattr(type(data), "name")
 
 
+def is_arrow_column(data: object) -> bool:
+    """Whether the data is an Arrow Array or ChunkedArray."""
+    return hasattr(type(data), "null_count") and hasattr(type(data), "type")
+
+
+def is_arrow_table(data: object) -> bool:
+    """Whether the data is an Arrow Table or RecordBatch."""
+    return hasattr(type(data), "itercolumns")
+
+
 def as_floats(values: Any, label: str) -> Floats:
     """Convert to aligned, native float64, without a copy where the values already are."""
     array = values if type(values) is np.ndarray else _as_array(values, label)
@@ -89,8 +99,14 @@ def _as_array(values: Any, label: str) -> NDArray[Any]:
     if hasattr(type(values), "filled"):
         hidden = np.ma.getmaskarray(values)
         return np.where(hidden, np.nan, as_floats(np.asarray(values.filled(0)), label))
+    if is_arrow_column(values) or is_arrow_table(values):
+        from .tables import read_table
+
+        # Arrow's own conversion to numpy turns a null of a chunked dictionary into some level.
+        matrix = read_table(values, label).frame.to_numpy()
+        return matrix if is_arrow_table(values) else matrix[:, 0]
     if isinstance(values, list | tuple) and any(
-        hasattr(kind, "filled") for kind in set(map(type, values))
+        hasattr(kind, "filled") or hasattr(kind, "null_count") for kind in set(map(type, values))
     ):
         # numpy would discard the masks of the items.
         values = [as_floats(item, label) for item in values]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _options
-from .arrays import Floats, as_matrix, default_names, is_series, is_table
+from .arrays import Floats, as_matrix, default_names, is_arrow_column, is_series, is_table
 from .encoder import Encoder
 from .messages import quoted
 from .response import SECOND, Response, response_name
@@ -139,9 +139,9 @@ def _drops(missing: object) -> bool:
 
 def _read_predictors(X: Any) -> "tuple[Floats | None, Table | None]":
     """The matrix if X is all numbers, and the table if X has names."""
-    if not (is_table(X) or is_series(X)):
+    if not (is_table(X) or is_series(X) or is_arrow_column(X)):
         return as_matrix(X, "X"), None
-    from .layout import read_predictor_table
+    from .ambiguity import read_predictor_table
 
     table = read_predictor_table(X, "X")
     return table.numbers(), table
@@ -247,29 +247,29 @@ def _formula_design(
             f"second must be a table with named columns, not a {type(data).__name__}."
         )
     from .formula import parse_formula
-    from .layout import check_layout
-    from .recipe import formula_offset, formula_response, take_sample
+    from .recipe import formula_offset, formula_response, input_names, take_sample
     from .tables import read_table
 
     table = read_table(data, "data")
-    check_layout(table)
     weight_column = weights.strip() if isinstance(weights, str) else None
     if weight_column is not None:
         table.require(weight_column, "weights")
-        weights = table.column(weight_column).to_numpy()
     offset_column = response.offset.strip() if isinstance(response.offset, str) else None
     left, variables, sources, intercept, offset = parse_formula(
         formula, table, weight_column, offset_column
     )
+    used = [left, *variables, *([offset] if offset else [])]
+    names = input_names(used)
+    table = table.select(names if weight_column in (None, *names) else (*names, str(weight_column)))
+    if weight_column is not None:
+        weights = table.column(weight_column).to_numpy()
     vectors = {} if weights is None else {"weights": read_weights(weights, len(table))}
     if offset_column is None:
         vectors |= response.read_offset(len(table))
     if offset is not None and "offset" in vectors:
         raise ValueError("The formula has an offset() and offset= is given too. Keep one.")
     check_indexes(data=data, weights=weights, offset=response.offset)
-    sample = take_sample(
-        table, [left, *variables, *([offset] if offset else [])], vectors, drop=drop
-    )
+    sample = take_sample(table, used, vectors, drop=drop)
     sample.vectors.update(formula_response(left, sample, response))
     if offset is not None:
         sample.vectors["offset"] = formula_offset(offset, sample)

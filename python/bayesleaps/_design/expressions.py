@@ -1,47 +1,39 @@
-"""Runs the Python expressions of a formula, with formulaic's transforms."""
+"""Runs the Python expressions of a formula.
+
+What a transform learns is filed under the text of its call, cut from the stored expression. So no
+library's spelling of that call matters, and equal calls in one expression share what they learn.
+"""
 
 import ast
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from formulaic.transforms import TRANSFORMS
-from formulaic.transforms.contrasts import Contrasts
-from formulaic.utils.stateful_transforms import stateful_eval
 
-from .arrays import Floats, as_floats
-from .tables import Column, tidy
+from .arrays import as_floats
+from .columns import Column, tidy
+from .transforms import FUNCTIONS, LEARNING, Evaluated, State
 
-
-class Evaluated(NamedTuple):
-    values: "Column | Floats"
-    """One column of any type, or a matrix of numbers."""
-    fields: list[str] | None = None
-    """What tells a matrix's columns apart."""
-    contrasts: Any = None
+_OWN_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
-def _categorical(data: Any, contrasts: Any = None, *, levels: Any = None) -> Evaluated:
-    """`C()`. It only marks a factor: the coding depends on the other terms."""
-    if isinstance(contrasts, type):
-        contrasts = contrasts()
-    if contrasts is not None and not isinstance(contrasts, Contrasts):
-        raise TypeError("the contrasts must be one of contr.treatment(), contr.sum() and the like")
-    values = tidy(pd.Series(data), "its argument").astype("category")
-    if levels is not None:
-        if unlisted := [level for level in values.dropna().unique() if level not in levels]:
-            raise ValueError(f"levels= does not list {unlisted[0]!r}")
-        values = values.cat.set_categories(levels)
-    return Evaluated(values, contrasts=contrasts)
-
-
-def _survival(time: Any, event: Any) -> Floats:
-    return np.column_stack([as_floats(time, "the time"), as_floats(event, "the event")])
+def _kind(value: Any) -> str:
+    return str(getattr(value, "dtype", np.dtype("O")).kind)
 
 
 def _counted(value: Any) -> Any:
-    return value.astype(np.float64) if getattr(value, "dtype", np.dtype("O")).kind == "b" else value
+    """numpy takes + of truth values for "or", and pandas takes - for "not"."""
+    return value.astype(np.float64) if _kind(value) == "b" else value
+
+
+def _real(value: Any) -> Any:
+    """Products of integers overflow, and numpy takes functions of truth values in float16."""
+    return value.astype(np.float64) if _kind(value) in "biu" else value
+
+
+def _wrapped(function: str, node: ast.expr) -> ast.expr:
+    return node if isinstance(node, ast.Constant) else ast.Call(ast.Name(function), [node], [])
 
 
 class _Arithmetic(ast.NodeTransformer):
@@ -51,45 +43,57 @@ class _Arithmetic(ast.NodeTransformer):
             raise ValueError(
                 "Inside a function, ^ is Python's exclusive or. For a power, write **."
             )
-        if not isinstance(node.op, ast.BitAnd | ast.BitOr | ast.BitXor):
-            node.left = self._as_number(node.left)
+        if isinstance(node.op, ast.Mult | ast.Pow):
+            node.left = _wrapped("_real", node.left)
+        elif not isinstance(node.op, ast.BitAnd | ast.BitOr | ast.BitXor):
+            node.left = _wrapped("_counted", node.left)
         return node
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
         self.generic_visit(node)
         if isinstance(node.op, ast.USub):
-            node.operand = self._as_number(node.operand)
+            node.operand = _wrapped("_counted", node.operand)
         return node
 
-    def _as_number(self, node: ast.expr) -> ast.expr:
-        return (
-            node if isinstance(node, ast.Constant) else ast.Call(ast.Name("_counted"), [node], [])
-        )
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        name = ast.unparse(node.func)
+        function = vars(np).get(name[3:]) if name.startswith("np.") else FUNCTIONS.get(name)
+        numeric = name in LEARNING
+        if isinstance(function, np.ufunc):
+            # numpy would take one more for the place to write the result.
+            if len(node.args) > function.nin:
+                raise ValueError(
+                    f"In a formula, {name}() takes {function.nin} argument(s), not "
+                    f"{len(node.args)}. For a logarithm to a base b, write I(log(x) / log(b))."
+                )
+            numeric = "d" * function.nin + "->d" in function.types
+        if numeric and node.args:
+            node.args[0] = _wrapped("_real", node.args[0])
+        return node
 
 
 def with_arithmetic(code: str) -> str:
-    """Make truth values add as 0 and 1. numpy takes their + for "or", and pandas - for "not"."""
+    """Make truth values and integers compute as real numbers do."""
     return ast.unparse(_Arithmetic().visit(ast.parse(code, mode="eval")))
 
 
-def _trials(successes: Any, failures: Any) -> Floats:
-    return np.column_stack([as_floats(successes, "successes"), as_floats(failures, "failures")])
-
-
-# `lag` reads neighbouring rows, which may be dropped; `hashed` needs formulaic's own factor coding.
-_FUNCTIONS = {name: f for name, f in TRANSFORMS.items() if name not in ("lag", "hashed")}
-_FUNCTIONS |= {"C": _categorical, "sqrt": np.sqrt, "log1p": np.log1p}
-_FUNCTIONS |= {"Surv": _survival, "cbind": _trials, "offset": _FUNCTIONS["I"], "_counted": _counted}
-
-
 def evaluate(
-    code: str, columns: Mapping[str, Column], state: dict[str, Any], rows: int, label: str
+    code: str, columns: Mapping[str, Column], states: dict[str, State], rows: int, label: str
 ) -> Evaluated:
-    """Transforms such as splines record what they learn in `state`, or reuse what is there."""
-    scope = _FUNCTIONS | {name: _operand(values) for name, values in columns.items()}
+    """Transforms such as splines record what they learn in `states`, or reuse what is there."""
+    tree = ast.parse(code, mode="eval")
+    for call in _learning_calls(tree):
+        text = ast.get_source_segment(code, call)
+        assert text is not None
+        states.setdefault(text, {})
+        lookup = ast.Subscript(ast.Name("_states", ast.Load()), ast.Constant(text), ast.Load())
+        call.keywords.append(ast.keyword("_state", lookup))
+    scope = FUNCTIONS | {"_counted": _counted, "_real": _real, "_states": states}
+    scope |= {name: _operand(values) for name, values in columns.items()}
     try:
         with np.errstate(all="ignore"):
-            result = stateful_eval(code, scope, None, state, None)
+            result = eval(compile(ast.fix_missing_locations(tree), "<formula>", "eval"), {}, scope)
     except NameError as error:
         raise ValueError(
             f"{label} uses {error.name!r}, which is neither a column nor a known function. "
@@ -106,13 +110,18 @@ def evaluate(
 
 def stateful_arguments(code: str) -> list[str]:
     """What the expression feeds to transforms that learn from all rows, innermost first."""
-    return [
-        ast.unparse(node.args[0])
-        for node in reversed(list(ast.walk(ast.parse(code, mode="eval"))))
-        if isinstance(node, ast.Call)
-        and node.args
-        and hasattr(_FUNCTIONS.get(ast.unparse(node.func)), "__is_stateful_transform__")
-    ]
+    calls = _learning_calls(ast.parse(code, mode="eval"))
+    return [ast.unparse(call.args[0]) for call in calls if call.args]
+
+
+def _learning_calls(node: ast.AST) -> Iterator[ast.Call]:
+    """Innermost first. A call in a loop or a lambda sees many arguments, so it has no one state."""
+    if isinstance(node, _OWN_SCOPES):
+        return
+    for child in ast.iter_child_nodes(node):
+        yield from _learning_calls(child)
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in LEARNING:
+        yield node
 
 
 def _operand(values: Column) -> Column:

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
+from .ambiguity import check_no_saved_index, check_not_misread
 from .arrays import Floats, Mask, as_vector
 from .coding import Block, fill_blocks, margins, plan_blocks, term_name
-from .layout import check_no_saved_index
+from .columns import gaps_in, is_text
 from .messages import quoted
 from .response import Response
 from .rows import DROP_ADVICE, NEW_ROW_ADVICE, raise_missing, raise_no_rows, require_finite
-from .tables import Table, gaps_in, is_text
+from .tables import Table
 from .terms import Int32s, Selection, Terms, resolve_terms
-from .text import check_not_misread
 from .variables import Variable, describe, learn, replay, take_rows, undefined_rows
 
 
@@ -53,7 +53,8 @@ def take_sample(
 ) -> Sample:
     """Settle the rows before anything is learnt, so that a row left out leaves no trace."""
     names = input_names(variables)
-    check_no_saved_index(table, names)
+    undeclared = input_names([v for v in variables if "C(" not in (v["code"] or "")])
+    check_no_saved_index(table, undeclared)
     total = len(table)
     rows = np.flatnonzero(vectors["weights"] != 0) if "weights" in vectors else np.arange(total)
     counted = len(rows)
@@ -63,11 +64,9 @@ def take_sample(
         table = table.select(names).take(rows)
     columns = table.columns(names)
     # Before incomplete rows go, since the value that explains the trouble may be in one of them.
-    for variable in variables:
-        if "C(" not in (variable["code"] or ""):
-            for name in variable["inputs"].values():
-                if is_text(columns[name]):
-                    check_not_misread(columns[name], table.describe(name))
+    for name in undeclared:
+        if is_text(columns[name]):
+            check_not_misread(columns[name], table.describe(name))
 
     def remove(gaps: dict[str, Mask], advice: str) -> None:
         nonlocal rows, columns

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import _options
-from .arrays import Floats, as_floats, as_vector, is_series, is_table
+from .arrays import Floats, as_floats, as_vector, is_arrow_column, is_series, is_table
 from .messages import quoted
 
 FAMILIES = ("gaussian", "binomial", "poisson", "cox")
@@ -94,7 +94,7 @@ class Response:
             return values
         import pandas as pd
 
-        from .tables import column_floats, is_categorical, is_text, read_truths, tidy
+        from .columns import column_floats, is_categorical, is_text, read_truths, tidy
 
         column = read_truths(tidy(pd.Series(values), label))
         if not (is_text(column) or is_categorical(column)):
@@ -124,7 +124,7 @@ class Response:
 
 
 def _columns(y: Any, label: str, rows: int) -> list[Any]:
-    if is_table(y) or is_series(y):
+    if is_table(y) or is_series(y) or is_arrow_column(y):
         from .tables import read_table
 
         table = read_table(y, label)

@@ -5,31 +5,42 @@ from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .arrays import Floats, Indices, Mask, as_floats, is_series
+from .arrays import Floats, Indices, as_floats, is_arrow_column, is_arrow_table, is_series
+from .columns import Column, column_floats, for_pandas, is_categorical, read_truths, tidy
 from .messages import quoted, suggestion
 
-Column: TypeAlias = "pd.Series[Any]"
-
-# What pandas, polars, Arrow and readr call a column that has no header.
-NAMELESS = re.compile(r"Unnamed: \d+(_level_\d+)?|__index_level_\d+__|\.\.\.\d+|_duplicated_\d+|")
-TRUE, FALSE = ("True", "TRUE", "true"), ("False", "FALSE", "false")
-_NUMBER_OBJECTS = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}
+# Arrow has no index, and keeps a pandas index that lacks a name as a column named so.
+_ARROW_INDEX = re.compile(r"__index_level_\d+__")
 
 
 @dataclass(frozen=True)
 class Table:
-    frame: pd.DataFrame
+    source: pd.DataFrame | list[tuple[Any, Any]]
+    """Another library's columns wait with their labels, so that unselected ones are never read."""
     names: tuple[str, ...]
     label: str
     """The argument that the table came from."""
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        if isinstance(self.source, pd.DataFrame):
+            return self.source
+        columns = {name: for_pandas(values, self.describe(name)) for name, values in self.source}
+        one_row = columns and all(map(pd.api.types.is_scalar, columns.values()))
+        try:
+            return pd.DataFrame([columns]) if one_row else pd.DataFrame(columns, copy=False)
+        except ValueError as error:
+            raise ValueError(
+                f"{self.label} is not a table of equally long columns: {error}."
+            ) from error
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -39,7 +50,6 @@ class Table:
         return f"{self.label} column {name!r}"
 
     def column(self, name: str) -> Column:
-        """Numbers held as objects become floats; text is trimmed, and blank text is missing."""
         values = self.frame.iloc[:, self.positions[name]].reset_index(drop=True)
         return read_truths(tidy(values, self.describe(name)))
 
@@ -65,18 +75,20 @@ class Table:
                 f"{self.label} lacks the columns {quoted(absent)}, which the fit uses. Add them; "
                 f"it has {quoted(self.names)}."
             )
-        frame = self.frame.iloc[:, [self.positions[name] for name in names]]
-        return Table(frame, tuple(names), self.label)
+        chosen = [self.positions[name] for name in names]
+        if isinstance(self.source, pd.DataFrame):
+            return Table(self.source.iloc[:, chosen], tuple(names), self.label)
+        if not chosen:
+            rows = len(self.select(self.names[:1]))
+            return Table(pd.DataFrame(index=range(rows)), (), self.label)
+        return Table([self.source[j] for j in chosen], tuple(names), self.label)
 
     def require(self, name: str, user: str) -> None:
-        if name in self.positions:
-            return
-        advice = suggestion(name, self.names)
-        if mark := _separator_beside(name, self.names):
-            advice += f" If the file's columns are divided by {mark!r}, read it with sep={mark!r}."
-        elif any(map(NAMELESS.fullmatch, self.names[1:])) or len(self.names) == 1:
-            advice += " If a title stands above the file's header, read it with skiprows."
-        raise ValueError(f"{user} names {name!r}, which is not a column of {self.label}. {advice}")
+        if name not in self.positions:
+            raise ValueError(
+                f"{user} names {name!r}, which is not a column of {self.label}. "
+                + suggestion(name, self.names)
+            )
 
     def factors(self) -> list[str]:
         return [name for name in self.names if is_categorical(self.column(name))]
@@ -101,105 +113,36 @@ class Table:
 
 
 def read_table(data: Any, label: str) -> Table:
-    frame = data if isinstance(data, pd.DataFrame) else _to_pandas(data, label)
-    names = tuple([str(name).strip() for name in frame.columns.tolist()])
+    source = data if isinstance(data, pd.DataFrame) else _labelled_columns(data, label)
+    labels = [name for name, _ in source] if isinstance(source, list) else source.columns.tolist()
+    names = tuple([str(name).strip() for name in labels])
     if len(set(names)) < len(names):
         repeated = [name for name, count in Counter(names).items() if count > 1]
         raise ValueError(
             f"{label} has repeated column names: {quoted(repeated)}. Rename or remove the repeats."
         )
-    if len(names) == 1 and (separator := re.search(r"(?<=.)[;\t|](?=.)", names[0])):
-        raise ValueError(
-            f"{label} has the single column {names[0][:60]!r}, so its file was read with the "
-            f"wrong separator. Read it with sep={separator[0]!r}, and with decimal=',' if it "
-            "has decimal commas."
-        )
-    return Table(frame, names, label)
+    return Table(source, names, label)
 
 
-def _separator_beside(name: str, names: Sequence[str]) -> str | None:
-    """What divides a header that was read as one name, and has this name among its parts."""
-    marks = ";\t|, " if len(names) == 1 else ";\t|"
-    return next((mark for mark in marks if any(name in n.split(mark) for n in names)), None)
-
-
-def gaps_in(values: "Column | Floats") -> Mask:
-    """Where values are missing. A Series for the answer would cost more than the test."""
-    return np.asarray(pd.isna(values if isinstance(values, np.ndarray) else values.array))
-
-
-def is_categorical(values: Column) -> bool:
-    return isinstance(values.dtype, pd.CategoricalDtype)
-
-
-def is_text(values: Column) -> bool:
-    return isinstance(values.dtype, pd.StringDtype)
-
-
-def tidy(values: Column, label: str) -> Column:
-    if isinstance(values.dtype, pd.ArrowDtype) and values.dtype.kind not in "fiub":
-        dictionary = str(values.dtype).startswith("dictionary")
-        values = values.astype(object).astype("category" if dictionary else object)
-    if values.dtype == object:
-        content = pd.api.types.infer_dtype(values.dropna())
-        if content == "boolean":
-            return values.astype("boolean")
-        if content in _NUMBER_OBJECTS or not any(isinstance(item, str) for item in values):
-            if content.startswith(("date", "time")):
-                return values
-            return pd.Series(as_floats(values.to_numpy(), label))
-        values = values.astype("string")
-    if is_text(values):
-        values = values.str.strip()
-        values = values.mask(values.isin([""]))
-    return values
-
-
-def read_truths(values: Column) -> Column:
-    """Padding keeps a CSV reader from recognising truth values."""
-    if is_text(values) and (values.isin([*TRUE, *FALSE]) | values.isna()).all():
-        return values.isin(TRUE).astype("boolean").mask(values.isna())
-    return values
-
-
-def column_floats(values: Column, label: str) -> Floats:
-    if values.dtype.kind in "fiub":
-        return values.to_numpy(dtype=np.float64, na_value=np.nan)
-    return as_floats(values.to_numpy(), label)
-
-
-def _to_pandas(data: Any, label: str) -> pd.DataFrame:
-    if isinstance(data, pd.Series):
-        return data.to_frame("x0" if data.name is None else data.name)
+def _labelled_columns(data: Any, label: str) -> list[tuple[Any, Any]]:
+    if is_series(data) or is_arrow_column(data):
+        name = getattr(data, "name", None)
+        return [("x0" if name is None or name == "" else name, data)]
     if isinstance(data, np.ndarray):
-        return pd.DataFrame({name: data[name] for name in data.dtype.names or ()})
+        return [(name, data[name]) for name in data.dtype.names or ()]
     if isinstance(data, dict):
-        one_row = all(map(pd.api.types.is_scalar, data.values()))
-        try:
-            return pd.DataFrame([data] if one_row else data)
-        except ValueError as error:
-            raise ValueError(f"{label} is not a table of equally long columns: {error}.") from error
+        return list(data.items())
+    if is_arrow_table(data):
+        # narwhals does not take a RecordBatch.
+        columns = list(zip(data.column_names, data.itercolumns(), strict=True))
+    else:
+        import narwhals as nw
 
-    # Column by column, since polars' own conversion needs pyarrow.
-    import narwhals as nw
-
-    native = data.to_frame() if is_series(data) else data
-    source = nw.from_native(native, eager_only=True, pass_through=True)
-    if not isinstance(source, nw.DataFrame):
-        raise TypeError(
-            f"{label} is a {type(data).__name__}. Pass a pandas or polars DataFrame or an Arrow "
-            "Table; a lazy table must be collected first."
-        )
-    columns: dict[str, Any] = {}
-    for series in source.iter_columns():
-        if series.dtype in (nw.Categorical, nw.Enum):
-            levels = pd.Categorical(series.to_list())
-            if isinstance(series.dtype, nw.Enum):
-                levels = levels.set_categories(list(series.dtype.categories))
-            columns[series.name] = levels
-        elif series.dtype in (nw.Struct, nw.Array):
-            # numpy would spread them over a second axis. They are an error only if they are used.
-            columns[series.name] = pd.Series(series.to_list(), dtype=object)
-        else:
-            columns[series.name] = series.to_numpy()
-    return pd.DataFrame(columns, copy=False)
+        frame = nw.from_native(data, eager_only=True, pass_through=True)
+        if not isinstance(frame, nw.DataFrame):
+            raise TypeError(
+                f"{label} is a {type(data).__name__}. Pass a pandas or polars DataFrame, or an "
+                "Arrow Table or RecordBatch; a lazy table must be collected first."
+            )
+        columns = [(series.name, series.to_native()) for series in frame.iter_columns()]
+    return [(name, values) for name, values in columns if not _ARROW_INDEX.fullmatch(str(name))]

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 import numpy as np
 import pandas as pd
 
+from .ambiguity import check_categories
 from .arrays import Floats, Indices, Mask
+from .columns import Column, column_floats, gaps_in, is_categorical, is_text
 from .messages import quoted
 from .rows import raise_infinite, raise_missing
-from .tables import Column, column_floats, gaps_in, is_categorical, is_text
-from .text import check_categories
 
 if TYPE_CHECKING:
-    from .expressions import Evaluated
+    from .transforms import Evaluated
 
 Columns: TypeAlias = Mapping[str, Column]
 Values: TypeAlias = Floats | Indices
@@ -29,6 +29,7 @@ class Variable(TypedDict):
     """The expression, over the keys of `inputs`; None for a column taken as it is."""
     inputs: dict[str, str]
     state: dict[str, Any]
+    """What each transform learnt from the training rows, under the text of its call."""
     replayable: bool
     """Whether a row's value depends on that row and `state` alone."""
     levels: list[str] | None
@@ -141,7 +142,7 @@ def replay(variable: Variable, columns: Columns, label: str) -> Values:
         values = columns[variable["name"]]
     else:
         _require_same_types(variable, columns, label)
-        values = _evaluate(variable, variable["code"], columns, variable["state"], label).values
+        values = _evaluate_again(variable, columns, label)
     _require_present(values, label)
     if variable["levels"] is None:
         return _numbers(values, label)
@@ -175,17 +176,32 @@ def _evaluate(
     from .expressions import evaluate
 
     inputs = {key: columns[name] for key, name in variable["inputs"].items()}
-    # Transforms write to their state even when reusing it, and fits are shared between threads.
-    working = _plain(state)
-    evaluated = evaluate(code, inputs, working, len(next(iter(inputs.values()))), label)
-    if not state:
-        state.update(working)
-    return evaluated
+    return evaluate(code, inputs, state, len(next(iter(inputs.values()))), label)
+
+
+def _evaluate_again(variable: Variable, columns: Columns, label: str) -> "Column | Floats":
+    """A transform that misses part of its state learns it from these rows, and files it there."""
+    assert variable["code"] is not None
+    # A copy, since fits are shared between threads.
+    state = _plain(variable["state"])
+    values = _evaluate(variable, variable["code"], columns, state, label).values
+    if not _has_keys(variable["state"], state):
+        raise ValueError(
+            f"New rows cannot be encoded, since the stored fit lacks what {label} learnt from the "
+            "training rows, or this version of formulaic cannot read it. Fit it again."
+        )
+    return values
+
+
+def _has_keys(stored: dict[Any, Any], used: dict[Any, Any]) -> bool:
+    return all(
+        key in stored and (not isinstance(item, dict) or _has_keys(stored[key], item))
+        for key, item in used.items()
+    )
 
 
 def _is_replayable(variable: Variable, columns: Columns, values: "Column | Floats") -> bool:
     """Whether some rows alone get the same values, which they do not in `x - x.mean()`."""
-    assert variable["code"] is not None
     inputs = {name: columns[name] for name in variable["inputs"].values()}
     expected = np.asarray(values)
     # The extremes expose thresholds such as x > x.median(), which most rows pass alone.
@@ -193,12 +209,9 @@ def _is_replayable(variable: Variable, columns: Columns, values: "Column | Float
     for row in {0, len(lead) - 1, int(lead.argmin()), int(lead.argmax())}:
         rows = np.array([row])
         try:
-            alone = _evaluate(
-                variable, variable["code"], take_rows(inputs, rows), variable["state"], ""
-            )
+            found = np.asarray(_evaluate_again(variable, take_rows(inputs, rows), ""))
         except ValueError:
             return False
-        found = np.asarray(alone.values)
         if found.shape != expected[rows].shape:
             return False
         if expected.dtype.kind == found.dtype.kind == "f":

@@ -168,7 +168,7 @@ class LinearFit(Frozen):
 def _read(features: Any, y: Any) -> tuple[Floats, Floats, Encoder]:
     """Numbers only: under a prior on the weights, the evidence depends on a factor's coding."""
     if is_table(features) or is_series(features):
-        from .._design.layout import read_predictor_table
+        from .._design.ambiguity import read_predictor_table
 
         table = read_predictor_table(features, "features")
         if factors := table.factors():

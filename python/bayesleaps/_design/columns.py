@@ -1,0 +1,111 @@
+"""One column of any library as a pandas column of numbers, truth values, text or categories."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from .arrays import Floats, Mask, as_floats, is_arrow_column, is_series
+
+Column: TypeAlias = "pd.Series[Any]"
+
+_TRUE, _FALSE = ("True", "TRUE", "true"), ("False", "FALSE", "false")
+_NUMBER_OBJECTS = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}
+
+
+def gaps_in(values: "Column | Floats") -> Mask:
+    """Where values are missing. A Series for the answer would cost more than the test."""
+    return np.asarray(pd.isna(values if isinstance(values, np.ndarray) else values.array))
+
+
+def is_categorical(values: Column) -> bool:
+    return isinstance(values.dtype, pd.CategoricalDtype)
+
+
+def is_text(values: Column) -> bool:
+    return isinstance(values.dtype, pd.StringDtype)
+
+
+def tidy(values: Column, label: str) -> Column:
+    """Numbers held as objects become floats; text is trimmed, and blank text is missing."""
+    if values.dtype.kind == "f" and not isinstance(values.dtype, np.dtype):
+        # Arrow and nullable floats can hold a NaN that pandas does not count as missing.
+        return pd.Series(column_floats(values, label))
+    if isinstance(values.dtype, pd.ArrowDtype) and values.dtype.kind not in "iub":
+        arrow: Any = values.array
+        values = pd.Series(_from_arrow(arrow.__arrow_array__(), label))
+    if values.dtype == object:
+        content = pd.api.types.infer_dtype(values.dropna())
+        if content == "boolean":
+            return values.astype("boolean")
+        if content in _NUMBER_OBJECTS or not any(isinstance(item, str) for item in values):
+            if content.startswith(("date", "time")):
+                return values
+            return pd.Series(as_floats(values.to_numpy(), label))
+        values = values.astype("string")
+    if is_text(values):
+        values = values.str.strip()
+        values = values.mask(values.isin([""]))
+    return values
+
+
+def read_truths(values: Column) -> Column:
+    """Padding keeps a CSV reader from recognising truth values."""
+    if is_text(values) and (values.isin([*_TRUE, *_FALSE]) | values.isna()).all():
+        return values.isin(_TRUE).astype("boolean").mask(values.isna())
+    return values
+
+
+def column_floats(values: Column, label: str) -> Floats:
+    if values.dtype.kind in "fiub":
+        return values.to_numpy(dtype=np.float64, na_value=np.nan)
+    return as_floats(values.to_numpy(), label)
+
+
+def for_pandas(values: Any, label: str) -> Any:
+    """A column as a DataFrame can take it without losing its type or the order of its levels."""
+    if is_arrow_column(values):
+        return _from_arrow(values, label)
+    if isinstance(values, np.ndarray) and values.ndim > 1:
+        return _nested(list(values))
+    if isinstance(values, pd.Series) or not is_series(values):
+        return values
+
+    # polars' own conversion needs pyarrow.
+    import narwhals as nw
+
+    series = nw.from_native(values, series_only=True)
+    dtype = series.dtype
+    if isinstance(dtype, nw.Enum):
+        return pd.Categorical(series.to_list(), categories=list(dtype.categories))
+    if dtype == nw.Categorical:
+        return pd.Categorical(series.to_list())
+    if dtype in (nw.Struct, nw.Array):
+        return _nested(series.to_list())
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone:
+        return pd.DatetimeIndex(series.to_numpy(), tz="UTC").tz_convert(dtype.time_zone).array
+    return series.to_numpy()
+
+
+def _nested(rows: list[Any]) -> Any:
+    """numpy would spread each row's values over a second axis."""
+    return pd.Series(rows, dtype=object).to_numpy()
+
+
+def _from_arrow(values: Any, label: str) -> Any:
+    if not hasattr(values.type, "index_type"):
+        try:
+            return values.to_pandas(date_as_object=False).array
+        except NotImplementedError as error:
+            raise TypeError(
+                f"{label} has the Arrow type {values.type}. Cast it to numbers or text."
+            ) from error
+    # Arrow's own conversion refuses a dictionary that holds a null, a NaN or a value twice.
+    chunks = getattr(values, "chunks", [values])
+    dictionaries = [chunk.dictionary.to_pylist() for chunk in chunks]
+    levels = pd.Index([level for each in dictionaries for level in each]).dropna().unique()
+    codes = [np.empty(0, dtype=np.intp)]
+    for chunk, dictionary in zip(chunks, dictionaries, strict=True):
+        recoded = np.append(levels.get_indexer(pd.Index(dictionary)), -1)
+        codes.append(recoded[chunk.indices.cast("int64").fill_null(-1).to_numpy()])
+    return pd.Categorical.from_codes(np.concatenate(codes), levels)

@@ -1,0 +1,132 @@
+"""The functions that a formula may call: formulaic's, mended where they give wrong columns.
+
+A stored formula calls these by name, so a change to what one computes needs a migration.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from formulaic.transforms import TRANSFORMS
+from formulaic.transforms.contrasts import Contrasts
+
+from .arrays import Floats, as_floats
+from .columns import Column, tidy
+
+State = dict[str, Any]
+"""What one call has learnt. It is empty in the fit, and must not grow on new rows."""
+
+# Short of float64's 308, to leave room for sums over rows.
+_LARGEST_EXPONENT = 280
+
+
+class Evaluated(NamedTuple):
+    values: "Column | Floats"
+    """One column of any type, or a matrix of numbers."""
+    fields: list[str] | None = None
+    """What tells a matrix's columns apart."""
+    contrasts: Any = None
+
+
+def _categorical(data: Any, contrasts: Any = None, *, levels: Any = None) -> Evaluated:
+    """`C()`. It only marks a factor: the coding depends on the other terms."""
+    if isinstance(contrasts, type):
+        contrasts = contrasts()
+    if contrasts is not None and not isinstance(contrasts, Contrasts):
+        raise TypeError("the contrasts must be one of contr.treatment(), contr.sum() and the like")
+    values = tidy(pd.Series(data), "its argument").astype("category")
+    if levels is not None:
+        if unlisted := [level for level in values.dropna().unique() if level not in levels]:
+            raise ValueError(f"levels= does not list {unlisted[0]!r}")
+        values = values.cat.set_categories(levels)
+    return Evaluated(values, contrasts=contrasts)
+
+
+def _survival(time: Any, event: Any) -> Floats:
+    return np.column_stack([as_floats(time, "the time"), as_floats(event, "the event")])
+
+
+def _trials(successes: Any, failures: Any) -> Floats:
+    return np.column_stack([as_floats(successes, "successes"), as_floats(failures, "failures")])
+
+
+def _polynomial(x: Any, degree: int = 1, raw: bool = False, _state: State | None = None) -> Any:
+    if not (_state or raw):
+        _require_room_for_power(x, 2 * degree)
+        # Beyond that degree a column is zero, and formulaic would normalise its rounding errors.
+        if not 0 < degree < (distinct := len(np.unique(x))):
+            raise ValueError(
+                f"the degree must be at least 1, and less than the {distinct} distinct values"
+            )
+    return TRANSFORMS["poly"](x, degree, raw, _state=_state)
+
+
+def _b_spline(
+    x: Any, df: Any = None, knots: Any = None, *more: Any, _state: State | None = None, **named: Any
+) -> Any:
+    """formulaic's recurrence needs the knots in order, and neither sorts nor checks them."""
+    state = {} if _state is None else _state
+    learning = not state
+    knots = None if knots is None else sorted(knots)
+    basis = TRANSFORMS["bs"](x, df, knots, *more, _state=state, **named)
+    if learning and (np.diff(state["knots"]) < 0).any():
+        raise ValueError(
+            f"its knots must lie between the bounds, {state['lower_bound']:g} and "
+            f"{state['upper_bound']:g}. Move them, or set lower_bound and upper_bound"
+        )
+    return basis
+
+
+def _natural_spline(x: Any, *more: Any, _state: State | None = None, **named: Any) -> Any:
+    if not _state:
+        _require_room_for_power(x, 3)
+    return TRANSFORMS["cr"](x, *more, _state=_state, **named)
+
+
+def _cyclic_spline(x: Any, *more: Any, _state: State | None = None, **named: Any) -> Any:
+    """With under three intervals a knot's two neighbours coincide, and formulaic counts one."""
+    state = {} if _state is None else _state
+    learning = not state
+    if learning:
+        _require_room_for_power(x, 3)
+    basis = TRANSFORMS["cc"](x, *more, _state=state, **named)
+    if learning and len(state["knots"]) < 4:
+        raise ValueError("a cyclic spline needs at least two inner knots. Raise df, or add knots")
+    return basis
+
+
+def _require_room_for_power(x: Any, power: int) -> None:
+    spread = np.ptp(as_floats(x, "its argument"))
+    if spread and abs(power * np.log10(spread)) > _LARGEST_EXPONENT:
+        raise ValueError(
+            f"its argument spans {spread:.3g}, whose powers are beyond floating point. Put it "
+            "inside scale()"
+        )
+
+
+LEARNING = {
+    **{name: TRANSFORMS[name] for name in ("center", "scale", "standardize")},
+    "poly": _polynomial,
+    "bs": _b_spline,
+    "cr": _natural_spline,
+    "cs": _natural_spline,
+    "cc": _cyclic_spline,
+}
+"""Those that learn from the training rows. Each takes its `State` as `_state`."""
+
+# Of formulaic's others, `lag` reads neighbouring rows, which may be dropped, and `hashed` needs
+# formulaic's own coding of factors.
+FUNCTIONS = {
+    **LEARNING,
+    **{name: TRANSFORMS[name] for name in ("contr", "Treatment", "Poly", "Sum", "Helmert", "Diff")},
+    **{
+        name: getattr(np, name) for name in ("log", "log2", "log10", "log1p", "exp", "exp2", "sqrt")
+    },
+    "exp10": lambda x: np.power(10.0, x),
+    "np": np,
+    "I": TRANSFORMS["I"],
+    "offset": TRANSFORMS["I"],
+    "C": _categorical,
+    "Surv": _survival,
+    "cbind": _trials,
+}
