@@ -199,6 +199,7 @@ def _reduced(given: dict[str, Any], watch: Watch) -> Reduced:
             raise TypeError(f"{name} cannot change once the data is reduced. Give it to reduce.")
     if symmetric:
         X._encoder.require_symmetric()
+    X._require_unchanged()
     watch.columns = X._encoder.columns
     return X
 

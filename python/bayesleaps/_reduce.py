@@ -1,11 +1,15 @@
 """Data reduced once, for any number of searches."""
 
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from . import _core
 from ._design import Design, Encoder, build_chunk_designs, build_design
+from ._design.arrays import Floats
 from ._watch import Watch
 
 DATA_DEFAULTS = {
@@ -21,6 +25,8 @@ DATA_DEFAULTS = {
 }
 """The options that are settled when the data is reduced."""
 
+_CHECKSUM_BLOCK = 1 << 15
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reduced:
@@ -34,9 +40,28 @@ class Reduced:
     _event: str | None = None
     _borrowed: Any = None
     """Wide data is read in place, so it must stay alive."""
+    _checksum: int | None = None
+    """Of the borrowed data, where the caller has had the chance to change it."""
 
     def __repr__(self) -> str:
         return f"<Reduced: {len(self._encoder.terms)} terms>"
+
+    def _require_unchanged(self) -> None:
+        if self._checksum is not None and self._checksum != _checksum_of(self._borrowed):
+            raise ValueError(
+                "X has changed since it was given to reduce, which reads wide data in place. "
+                "Reduce it again, or give reduce a copy."
+            )
+
+
+def _checksum_of(x: Floats) -> int:
+    """In memory order and in blocks, so that no layout costs a copy of the whole."""
+    checksum = 0
+    for block in np.nditer(
+        x, ["external_loop", "buffered", "zerosize_ok"], buffersize=_CHECKSUM_BLOCK
+    ):
+        checksum = zlib.crc32(np.ascontiguousarray(block).data, checksum)
+    return checksum
 
 
 def reduce_design(design: Design, watch: Watch) -> Reduced:
@@ -66,12 +91,15 @@ def reduce(
     """Make the one pass over a regression's rows, to search it under several priors.
 
     The options are those of `occam_window`. With as many columns as rows, or more than 2,000, X
-    is read in place by each search and must not change meanwhile.
+    is read in place by each search, which raises an error if X has changed.
     """
     given = locals()
     options = {name: given[name] for name in DATA_DEFAULTS}
     with Watch(threads, None, progress) as watch:
-        return reduce_design(build_design(X, y, **options), watch)
+        reduced = reduce_design(build_design(X, y, **options), watch)
+    if reduced._borrowed is None:
+        return reduced
+    return replace(reduced, _checksum=_checksum_of(reduced._borrowed))
 
 
 def reduce_chunks(
