@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
@@ -131,3 +132,36 @@ def test_classifier_predicts_the_posteriors_probabilities(crime):
     expected = bl.average(X, high, family="binomial").predict(X).mean
     assert_allclose(model.predict_proba(X)[:, 0], expected)
     assert_array_equal(model.predict(X) == "high", expected > 0.5)
+
+
+@pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
+@pytest.mark.parametrize("estimator", ["BMARegressor", "BMAClassifier"])
+@pytest.mark.parametrize(
+    ("fitted", "new"),
+    [
+        ([0, 1, 2], [2, 1, 0]),
+        ([0, 1, 2], [7, 8, 9]),
+        ([0, 1, 2], ["2", "1", "0"]),
+        (["2", "1", "0"], [0, 1, 2]),
+        (None, ["x2", "x1", "x0"]),
+    ],
+)
+def test_columns_go_by_position_unless_all_names_are_text(estimator, fitted, new):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(80, 3))
+    y = 1 * (2 * x[:, 0] + rng.logistic(size=80) > 0)
+    model = getattr(bl.sklearn, estimator)()
+    expected = model.fit(x, y).predict(x)
+    model.fit(x if fitted is None else pd.DataFrame(x, columns=fitted), y)
+    assert_allclose(model.predict(pd.DataFrame(x, columns=new)), expected)
+
+
+@pytest.mark.parametrize("convert", [pa.table, pa.RecordBatch.from_pandas, pl.from_pandas])
+def test_tables_of_other_libraries_keep_their_names(convert):
+    X, y = bl.datasets.uscrime()
+    X = X[["Ed", "Po1", "Ineq"]]
+    model = bl.sklearn.BMARegressor().fit(convert(X), y)
+    assert model.feature_names_in_.tolist() == ["Ed", "Po1", "Ineq"]
+    assert_allclose(model.predict(convert(X)), bl.average(X, y).predict(X).mean)
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(convert(X.iloc[:, ::-1]))

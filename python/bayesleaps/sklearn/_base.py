@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_random_state
@@ -13,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from .. import _options
 from .._design.arrays import Mask, is_table
 from .._design.rows import check_indexes
+from .._design.tables import read_table
 from .._design.terms import resolve_terms
 from .._fit import average, occam_window
 from .._posterior import Posterior
@@ -92,7 +94,7 @@ class BMAEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.__dict__.pop("posterior_", None)
         check_indexes(X=X, y=y, sample_weight=sample_weight)
         _refuse_masked(X=X, y=y)
-        # A table goes on as it is, so that it keeps its names and factors.
+        X = _with_pandas_columns(X)
         X, _ = validate_data(self, X, y, skip_check_array=is_table(X), ensure_min_samples=2)
         return X, column_or_1d(y, warn=is_table(X))
 
@@ -118,7 +120,10 @@ class BMAEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         """X as `posterior_.predict` takes it."""
         check_is_fitted(self)
         _refuse_masked(X=X)
-        return validate_data(self, X, reset=False, skip_check_array=is_table(X))
+        X = _with_pandas_columns(X)
+        X = validate_data(self, X, reset=False, skip_check_array=is_table(X))
+        # scikit-learn has checked any text names against the fit's. Other labels mean nothing.
+        return X.set_axis(self.posterior_._stored.encoder.inputs, axis=1) if is_table(X) else X
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
@@ -133,6 +138,11 @@ class BMAEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         if isinstance(self.random_state, Integral):
             return _options.integer("random_state", self.random_state, least=0)
         return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+
+def _with_pandas_columns(X: Any) -> Any:
+    """A table keeps its names and factors, in the form whose names scikit-learn always checks."""
+    return read_table(X, "X").frame if is_table(X) and not isinstance(X, pd.DataFrame) else X
 
 
 def _refuse_masked(**arguments: Any) -> None:
