@@ -1,6 +1,8 @@
 """Every way to install, and other toolchains. The git URL gives the last commit."""
 
+import re
 import sys
+import tomllib
 import zipfile
 
 import pytest
@@ -37,6 +39,18 @@ def test_the_crime_example_runs_in_a_new_environment(source, request, tmp_path):
     run(python, "-m", "pip", "install", request.getfixturevalue(source))
     output = run(python, ROOT / "examples/crime.py", cwd=tmp_path)
     assert "115 models, proven complete" in output
+
+
+def test_the_python_tests_pass_with_the_declared_minimum_versions(wheel, tmp_path):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = project["optional-dependencies"]
+    declared = [*project["dependencies"], *extras["plot"], *extras["sklearn"]]
+    pins = ["==".join(re.match(r"([\w-]+)>=([\d.]+)", each).groups()) for each in declared]
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    python = tmp_path / "venv/bin/python"
+    run(python, "-m", "pip", "install", f"{wheel}[test]", *pins)
+    # Old releases call what their own, newer dependencies have since deprecated.
+    run(python, "-m", "pytest", "-W", "ignore::DeprecationWarning", "tests/python", cwd=ROOT)
 
 
 def test_the_wheel_is_whole_and_small(wheel):
