@@ -85,7 +85,7 @@ def assert_read_as(X, expected):
     data = X.set_axis(list(map(str, X.columns)), axis=1).assign(y=Y)
     for design in build_design(X, y), build_design("y ~ .", data):
         assert_array_equal(design.x, expected)
-        assert_array_equal(design.encoder.transform(X[:2]), expected[:2])
+        assert_array_equal(design.encoder.transform(X.iloc[:2]), expected[:2])
 
 
 @pytest.mark.parametrize("kind", LEVELS)
