@@ -3,6 +3,7 @@
 import datetime as dt
 from decimal import Decimal
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -42,6 +43,7 @@ LIBRARIES = {
     "chunks": chunked,
     "ArrowDtype": lambda d: chunked(d).to_pandas(types_mapper=pd.ArrowDtype),
     "Enum": enums,
+    "Table in narwhals": lambda d: nw.from_native(pa.table(d)),
     "dict of Arrow": lambda d: dict(zip(d, pa.table(d).columns, strict=True)),
     "dict of polars": lambda d: enums(d).to_dict(),
 }

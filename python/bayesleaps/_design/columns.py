@@ -74,7 +74,9 @@ def for_pandas(values: Any, label: str) -> Any:
     # polars' own conversion needs pyarrow.
     import narwhals as nw
 
-    series = nw.from_native(values, series_only=True)
+    series = values if isinstance(values, nw.Series) else nw.from_native(values, series_only=True)
+    if not series.implementation.is_polars() and series.to_native() is not values:
+        return for_pandas(series.to_native(), label)
     dtype = series.dtype
     if isinstance(dtype, nw.Enum):
         return pd.Categorical(series.to_list(), categories=list(dtype.categories))

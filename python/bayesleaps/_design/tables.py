@@ -144,5 +144,5 @@ def _labelled_columns(data: Any, label: str) -> list[tuple[Any, Any]]:
                 f"{label} is a {type(data).__name__}. Pass a pandas or polars DataFrame, or an "
                 "Arrow Table or RecordBatch; a lazy table must be collected first."
             )
-        columns = [(series.name, series.to_native()) for series in frame.iter_columns()]
+        columns = [(series.name, series) for series in frame.iter_columns()]
     return [(name, values) for name, values in columns if not _ARROW_INDEX.fullmatch(str(name))]
