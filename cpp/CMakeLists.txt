@@ -3,13 +3,15 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
 list(REMOVE_ITEM sources ${kernel_sources})
 
 # What every file that sees the core's private headers is compiled with. Renaming Eigen's namespace
-# leaves no symbol in common with a host program's Eigen.
+# leaves no symbol in common with a host program's Eigen. Eigen's products would otherwise take two
+# 128 KB blocks from the stack, which is all that some threads have.
 add_library(bayesleaps_private INTERFACE)
 target_compile_features(bayesleaps_private INTERFACE cxx_std_17)
 target_include_directories(bayesleaps_private INTERFACE include src)
 target_include_directories(bayesleaps_private SYSTEM INTERFACE "${BAYESLEAPS_EIGEN_INCLUDE}")
 target_compile_definitions(bayesleaps_private INTERFACE
-  Eigen=bayesleaps_Eigen EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE EIGEN_NO_DEBUG)
+  Eigen=bayesleaps_Eigen EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE EIGEN_NO_DEBUG
+  EIGEN_STACK_ALLOCATION_LIMIT=32768)
 
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)

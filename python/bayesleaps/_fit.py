@@ -9,6 +9,7 @@ from ._design import build_design
 from ._design.response import FAMILIES
 from ._posterior import Posterior
 from ._posterior.glm import SeparationWarning, separation_note
+from ._posterior.summary import rounded_up, sampled_instead
 from ._reduce import DATA_DEFAULTS, Reduced, reduce_design
 from ._watch import Watch
 from .evidence import BIC, Evidence, GaussianPrior, ZellnerSiow
@@ -73,7 +74,7 @@ def occam_window(
         offset: Outside "gaussian", a known part of the linear predictor, such as log exposure.
         ties: "efron" or "breslow": how a Cox model treats tied times.
         missing: "raise", or "drop" to leave out incomplete rows.
-        threads: By default, all the cores that this process may use.
+        threads: By default, all that the affinity mask, a cgroup and OMP_NUM_THREADS allow.
         time_limit: Seconds, after which the best window found comes back with `exact=False`.
         progress: Whether long work shows a bar. By default it does on a terminal or in a notebook.
         executor: A `concurrent.futures.Executor` that does a linear search in place of threads.
@@ -166,9 +167,7 @@ def _search(
         if data._event is not None:
             settings["event"] = data._event
         if own.get("share") and watch.error is None:
-            whole = _core.average(data._problem, own | _FOR_SHARE | priors | watch.options())
-            found = _core.window_share(core, whole)
-            settings["window_share"], settings["window_share_is_bound"] = found
+            settings |= _share(core, data._problem, own | _FOR_SHARE | priors, watch)
         posterior = Posterior(core, data._encoder, settings)
         if watch.error is not None:
             watch.error.posterior = posterior  # type: ignore[attr-defined]
@@ -176,8 +175,21 @@ def _search(
         names = tuple(posterior.columns[j] for j in separating)
         warnings.warn(separation_note(names), SeparationWarning, stacklevel=3)
     if core.stop_reason not in ("complete", "converged"):
-        warnings.warn(_why_not_proven(posterior), NotProvenWarning, stacklevel=3)
+        warnings.warn(_why_not_proven(posterior, settings), NotProvenWarning, stacklevel=3)
     return posterior
+
+
+def _share(
+    window: _core.Posterior, problem: _core.Problem, options: dict[str, Any], watch: Watch
+) -> dict[str, Any]:
+    """The settings that give the window's share. Ctrl-C leaves them out, and the window stands."""
+    try:
+        whole = _core.average(problem, options | watch.options())
+        share, is_bound = _core.window_share(window, whole)
+    except (KeyboardInterrupt, _core.Cancelled) as stop:
+        watch.error = watch.error or stop
+        return {}
+    return {"window_share": share, "window_share_is_bound": is_bound}
 
 
 def _instance(name: str, value: Any, kind: type, default: Any) -> Any:
@@ -204,10 +216,16 @@ def _reduced(given: dict[str, Any], watch: Watch) -> Reduced:
     return X
 
 
-def _why_not_proven(posterior: Posterior) -> str:
+def _why_not_proven(posterior: Posterior, settings: dict[str, Any]) -> str:
     if posterior.search.method != "window":
         error = posterior.inclusion_error.max(initial=0)
-        size = f"errors of up to {error:.2g}" if error >= 0 else "unknown errors"
+        size = f"errors of up to {rounded_up(error)}" if error >= 0 else "unknown errors"
+        if sampled_instead(posterior.search.method, settings):
+            return (
+                "The time limit came before the enumeration finished, so the inclusion "
+                f"probabilities are sampled estimates, with {size}. Raise time_limit, or use "
+                'method="sample".'
+            )
         return (
             f"The time limit came before tol was met: inclusion probabilities have {size}. "
             "Raise time_limit or tol."

@@ -1,7 +1,6 @@
 """What surrounds a call into the core: threads, the clock, the progress bar and Ctrl-C."""
 
 import math
-import os
 import sys
 import time
 from types import TracebackType
@@ -20,12 +19,6 @@ _SECONDS_BEFORE_BAR = 2.0
 _LEAST_SECONDS = 1e-3
 
 
-def available_threads() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 class Watch:
     """One fit's use of the core. As a context, it turns the core's errors into the user's terms."""
 
@@ -33,9 +26,7 @@ class Watch:
         self, threads: int | None, time_limit: float | None, progress: bool | None
     ) -> None:
         self._start = time.monotonic()
-        self._threads = (
-            available_threads() if threads is None else _options.count("threads", threads, least=1)
-        )
+        self._threads = 0 if threads is None else _options.count("threads", threads, least=1)
         self._time_limit = (
             math.inf
             if time_limit is None

@@ -8,6 +8,7 @@
 
 #include "bayesleaps/data.hpp"
 #include "bayesleaps/options.hpp"
+#include "gil.hpp"
 
 namespace bayesleaps::bindings {
 
@@ -39,21 +40,15 @@ inline void read_run(const py::dict& options, RunOptions& run) {
   read(options, "threads", run.threads);
   read(options, "time_limit", run.time_limit);
   run.progress = [watch = py::handle(options["watch"])](double share) {
-    const py::gil_scoped_acquire locked;
+    const Locked locked;
     try {
-      watch(share);
+      call_back(watch, share);
       return true;
     } catch (const py::error_already_set& error) {
       watch.attr("error") = error.value();
       return false;
     }
   };
-}
-
-template <class Work>
-auto unlocked(const Work& work) {
-  const py::gil_scoped_release released;
-  return work();
 }
 
 void bind_executor(py::module_& module);

@@ -9,28 +9,33 @@ namespace {
 
 using namespace py::literals;
 
-// Forwards to a Python object with the same two methods.
+// Forwards to a Python object with the same methods. It serves one search.
 class Forwarder final : public Executor {
  public:
   explicit Forwarder(py::object target) : target_(std::move(target)) {}
 
   void submit(std::int64_t id, const std::string& job, const std::string& task) override {
-    const py::gil_scoped_acquire locked;
-    // Each search numbers its tasks from 0, and keeps one job.
-    if (id == 0) target_.attr("begin")(py::bytes(job));
-    target_.attr("submit")(id, py::bytes(task));
+    const Locked locked;
+    if (!std::exchange(has_begun_, true)) call_back(target_.attr("begin"), py::bytes(job));
+    call_back(target_.attr("submit"), id, py::bytes(task));
   }
 
   std::optional<Result> collect() override {
-    const py::gil_scoped_acquire locked;
-    auto result =
-        target_.attr("collect")().cast<std::optional<std::pair<std::int64_t, std::string>>>();
+    const Locked locked;
+    auto result = call_back(target_.attr("collect"))
+                      .cast<std::optional<std::pair<std::int64_t, std::string>>>();
     if (!result) return std::nullopt;
     return Result{result->first, std::move(result->second)};
   }
 
+  void cancel(std::int64_t id) override {
+    const Locked locked;
+    call_back(target_.attr("cancel"), id);
+  }
+
  private:
   py::object target_;
+  bool has_begun_ = false;
 };
 
 }  // namespace

@@ -109,7 +109,7 @@ void bind_results(py::module_& module) {
   bind_distributions(module);
   using Self = const Results&;
   using Columns = const std::vector<int>&;
-  using Released = py::call_guard<py::gil_scoped_release>;
+  using Released = py::call_guard<Unlocked>;
   py::class_<Results>(module, "Results")
       .def(py::init<std::shared_ptr<const Posterior>>())
       .def("predict", &predict)

@@ -2,6 +2,7 @@
 #include "example.hpp"
 #include "factor/reduction.hpp"
 #include "search/local/light_factor.hpp"
+#include "support/monitor.hpp"
 
 namespace bayesleaps::testing {
 namespace {
@@ -9,7 +10,8 @@ namespace {
 void check_flips(const Problem& problem, double ridge_strength) {
   const Reduction& data = problem.reduction();
   const Ridge ridge(data.regressors, ridge_strength, data.sample.rows);
-  LightFactor light(data.regressors, ridge);
+  Monitor monitor({});
+  LightFactor light(data.regressors, ridge, monitor);
   SubsetFactor fresh(data.regressors, ridge);
   light.select(index_range(0, 12));
   light.rebuild({});

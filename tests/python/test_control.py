@@ -88,6 +88,36 @@ def test_ctrl_c(kind, ctrl_c):
         assert "interrupted" in str(caught.value.posterior.summary())
 
 
+def test_ctrl_c_during_the_share_keeps_the_window(monkeypatch):
+    def interrupted(problem, options):
+        options["watch"].error = KeyboardInterrupt()
+        return whole(problem, options | {"method": "enumerate", "tol": 0})
+
+    whole = bl._core.average
+    monkeypatch.setattr(bl._core, "average", interrupted)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        bl.occam_window(*problem(200, 45), share=True, time_limit=None)
+    assert caught.value.posterior.exact
+    assert caught.value.posterior.window_share is None
+
+
+def test_a_sample_that_stands_in_for_an_enumeration_says_so():
+    with pytest.warns(bl.NotProvenWarning, match="enumeration finished.*sampled") as caught:
+        posterior = bl.average(*problem(100, 50), method="enumerate", tol=0, time_limit=0.5)
+    headline = str(posterior.summary()).splitlines()[0]
+    assert "enumeration NOT finished" in headline
+    assert "tol" not in headline + str(caught[0].message)
+
+
+@pytest.mark.parametrize("time_limit", np.geomspace(1e-3, 0.1, 12))
+def test_tol_is_unmet_only_by_larger_errors(time_limit):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        posterior = bl.average(*problem(100, 30), method="sample", tol=0.2, time_limit=time_limit)
+    met = posterior.inclusion_error.max() <= 0.2
+    assert met == (posterior.search.stop_reason == "converged") == (not caught)
+
+
 @pytest.mark.parametrize("shape", [(3000, 2000), (2000, 3500)])
 def test_ctrl_c_while_reducing(shape, ctrl_c):
     ctrl_c(1)

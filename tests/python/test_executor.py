@@ -2,7 +2,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -64,6 +64,28 @@ def test_a_process_pool_gives_the_local_answer(pool, fit, shape, options):
     assert executor.sizes
     if shape[0] > 1000:
         assert max(executor.sizes) < X.nbytes / 100
+
+
+def test_a_large_job_goes_to_a_worker_once():
+    X, y = data(100, 600)
+    with ThreadPoolExecutor(1) as inner:
+        executor = Counting(inner)
+        bl.average(X, y, tol=0.02, executor=executor, time_limit=None)
+    assert sum(size > X.nbytes for size in executor.sizes) == 1
+
+
+def test_a_search_cancels_what_it_abandons():
+    class Stuck(Executor):
+        def submit(self, function, *arguments):
+            assert all(future.cancelled() for future in futures[:1])
+            futures.append(Future())
+            return futures[-1]
+
+    # The enumeration's one task must be cancelled before the sampler sends any.
+    futures = []
+    with pytest.warns(bl.NotProvenWarning):
+        bl.average(*data(50, 8), method="enumerate", executor=Stuck(), time_limit=1)
+    assert all(future.cancelled() for future in futures)
 
 
 def test_dask_survives_a_killed_worker():

@@ -54,7 +54,7 @@ typedef struct {
 } bayesleaps_prior;
 
 typedef struct {
-  int threads;  // 0 takes every hardware thread.
+  int threads;  // 0 takes as many as the process may use.
   // Null, or called on the calling thread some 50 times a second. Returning 0 cancels the work.
   int (*progress)(double share_done, void* context);
   void* context;

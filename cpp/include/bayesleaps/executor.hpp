@@ -10,7 +10,7 @@ namespace bayesleaps {
 class JobState;
 
 // Carries a search's units of work to other processes. The strings are opaque bytes, for the same
-// build of this library. Both calls come from the thread that started the search, and may throw.
+// build of this library. All calls come from the thread that started the search, and may throw.
 class Executor {
  public:
   struct Result {
@@ -24,10 +24,18 @@ class Executor {
   virtual ~Executor() = default;
 
   // Starts Job(job).run(task) somewhere. `job` is the same throughout a search, so a worker needs
-  // it once. A task may be run again after a failure: it has no side effects.
+  // it once. A task may be run again after a failure: it has no side effects. No id comes
+  // twice, even in different searches.
   virtual void submit(std::int64_t id, const std::string& job, const std::string& task) = 0;
   // Some finished task's result, waiting at most about 20 ms for one.
   virtual std::optional<Result> collect() = 0;
+  // The search no longer wants this task, which need not run. A result that comes anyway is
+  // ignored.
+  virtual void cancel(std::int64_t /*id*/) {}
+
+ private:
+  friend class RemoteTasks;
+  std::int64_t next_id_ = 0;
 };
 
 // A worker's side of a search: the reduced data and the priors. Threads may share it.

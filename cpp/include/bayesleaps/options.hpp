@@ -15,7 +15,8 @@ class Executor;
 using ProgressCallback = std::function<bool(double share_done)>;
 
 struct RunOptions {
-  // 0 takes every hardware thread. A search that finishes gives the same answer for any number.
+  // 0 takes the least that the affinity mask, a cgroup's quota and OMP_NUM_THREADS allow.
+  // A search that finishes gives the same answer for any number.
   int threads = 0;
   // Seconds after which a search returns the best that it has, marked as not exact.
   std::optional<double> time_limit = 60.0;

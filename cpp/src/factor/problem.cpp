@@ -1,5 +1,6 @@
 #include "bayesleaps/problem.hpp"
 
+#include <functional>
 #include <utility>
 
 #include "factor/reduction.hpp"
@@ -13,7 +14,24 @@ namespace {
 constexpr int kMostFactoredColumns = 2000;
 // A factor this small is the quickest form even for fewer rows than columns.
 constexpr int kAlwaysFactoredColumns = 64;
+// A term with a share s of the columns costs s^2 of the whole factor each time that it is read from
+// X. With half of the columns in so few terms, the factor is repaid within some thirty models.
+constexpr int kFewTerms = 8;
 constexpr const char* kNoRows = "there are no rows (with positive weight) to fit";
+
+bool is_worth_factoring(const TermGraph& graph, std::int64_t rows) {
+  const int columns = length(graph.term_of_column);
+  const int optional = columns - length(graph.forced_columns);
+  if (optional <= kAlwaysFactoredColumns) return true;
+  if (optional >= rows) return false;
+  if (optional <= kMostFactoredColumns) return true;
+  Indices widths;
+  for (const Indices& own : graph.columns) widths.push_back(length(own));
+  const auto few = widths.begin() + std::min(kFewTerms, length(widths));
+  std::partial_sort(widths.begin(), few, widths.end(), std::greater<>());
+  return columns <= TallFactor::kMostColumns &&
+         2 * std::accumulate(widths.begin(), few, 0) >= optional;
+}
 
 std::shared_ptr<const Reduction> reduce(const TallFactor& tall, TermGraph graph, Monitor& monitor) {
   require(tall.rows() > 0, kNoRows);
@@ -29,10 +47,8 @@ Problem::Problem(const Data& data, const Terms& terms, const RunOptions& options
   require(rows.kept() > 0, kNoRows);
   const int columns = static_cast<int>(data.x.columns);
   TermGraph graph(terms, columns);
-  const int optional = columns - length(graph.forced_columns);
   require(length(graph.forced_columns) <= 20'000, "always takes at most 20,000 columns");
-  if (optional <= kAlwaysFactoredColumns ||
-      (optional < rows.kept() && optional <= kMostFactoredColumns)) {
+  if (is_worth_factoring(graph, rows.kept())) {
     TallFactor tall(columns, terms);
     tall.add(rows, monitor);
     reduction_ = reduce(tall, std::move(graph), monitor);

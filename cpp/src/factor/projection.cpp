@@ -218,7 +218,7 @@ Projection project_tall(const TallFactor& tall, const Indices& forced_columns, M
     factor.matrix() = tall.factor();
   } else {
     Block reordered = Block::from(tall.factor()(Eigen::all, order));
-    factor.absorb(reordered, &monitor);
+    factor.factor(reordered, &monitor);
   }
   const std::vector<double> forced_norms = keep_independent(factor, forced_columns, out, monitor);
   const int forced = length(out.forced);

@@ -1,9 +1,9 @@
 #include "factor/reduction.hpp"
 
-#include <Eigen/QR>
 #include <utility>
 
 #include "factor/subset_factor.hpp"
+#include "support/monitor.hpp"
 
 namespace bayesleaps {
 namespace {
@@ -46,7 +46,7 @@ Reduction::Reduction(TermGraph terms, Projection projection, Monitor& monitor)
   if (projection_.square) {
     find_dependent_sets(monitor);
   } else {
-    find_duplicates();
+    find_duplicates(monitor);
   }
 }
 
@@ -60,15 +60,17 @@ void Reduction::set_aside_redundant_columns(Monitor& monitor) {
     Indices& own = graph.columns[term];
     if (length(own) == 1 && graph.ancestors[term].empty() && !vanishes(all_magnitudes[own[0]]))
       continue;
+    monitor.throw_if_cancelled();
     const Indices original = own;
     Indices columns;
-    for (const int ancestor : graph.ancestors[term]) columns = joined(columns, declared[ancestor]);
+    for (const int ancestor : graph.ancestors[term])
+      columns = joined(std::move(columns), declared[ancestor]);
     columns = joined(columns, own);
     const auto is_constant = [&](int column) { return vanishes(all_magnitudes[column]); };
     erase_where(columns, is_constant);
     erase_where(own, is_constant);
     if (own.empty()) {
-      dependencies.constant = joined(dependencies.constant, original);
+      dependencies.constant = joined(std::move(dependencies.constant), original);
       continue;
     }
     rows.reset(projection_.residuals->rows(), length(columns));
@@ -79,7 +81,7 @@ void Reduction::set_aside_redundant_columns(Monitor& monitor) {
     for (const auto& removed : triangle.remove_dependent(sizes, length(columns), &monitor)) {
       own = without(own, {columns[removed.column]});
     }
-    dependencies.redundant = joined(dependencies.redundant, without(original, own));
+    dependencies.redundant = joined(std::move(dependencies.redundant), without(original, own));
   }
 }
 
@@ -105,7 +107,7 @@ void Reduction::find_dependent_sets(Monitor& monitor) {
       std::is_sorted(regressors.position.begin(), regressors.position.end())) {
     triangle.matrix() = rows.matrix();
   } else {
-    triangle.absorb(rows, &monitor);
+    triangle.factor(rows, &monitor);
   }
   // Half of it leaves room for rounding, unless the fit is all but exact.
   const double rss = square(triangle[count][count]);
@@ -120,7 +122,7 @@ void Reduction::find_dependent_sets(Monitor& monitor) {
               [&](const Indices& set) { return length(set) > sample.freedom(); });
 }
 
-void Reduction::find_duplicates() {
+void Reduction::find_duplicates(Monitor& monitor) {
   const auto mark = [&](int column) {
     return projection_.fingerprints[regressors.position[column]];
   };
@@ -132,6 +134,7 @@ void Reduction::find_duplicates() {
     const Indices pair{order[i - 1], order[i]};
     const double rounding = 10 * kDependenceTolerance * (magnitudes[pair[0]] + magnitudes[pair[1]]);
     if (mark(pair[1]) - mark(pair[0]) > rounding) continue;
+    monitor.throw_if_cancelled();
     regressors.gather(pair, rows);
     triangle.factor(rows);
     if (triangle.first_dependent(magnitudes_of(pair), 2) < 2) {
@@ -139,6 +142,7 @@ void Reduction::find_duplicates() {
     }
   }
   std::sort(dependencies.sets.begin(), dependencies.sets.end());
+  if (!order.empty() && dependencies.sets.empty()) independent_columns = 2;
 }
 
 std::vector<double> Reduction::magnitudes_of(const Indices& columns) const {
@@ -192,9 +196,8 @@ Basis Reduction::basis(const Indices& terms) const {
     triangle.factor(rows);
     residuals = triangle.matrix();
   } else {
-    residuals = Eigen::HouseholderQR<Eigen::MatrixXd>(rows.matrix())
-                    .matrixQR()
-                    .triangularView<Eigen::Upper>();
+    make_trapezoid(rows);
+    residuals = rows.matrix();
   }
   return out;
 }

@@ -23,6 +23,8 @@ struct Reduction {
   Dependencies dependencies;
   // Whether all the regressors together are known to be independent.
   bool independent = false;
+  // Failing that, any so many of them are.
+  int independent_columns = 1;
   // No model's RSS ratio is below this.
   double least_rss = kLeastRss;
 
@@ -39,7 +41,7 @@ struct Reduction {
   void lay_out_regressors();
   void set_aside_redundant_columns(Monitor& monitor);
   void find_dependent_sets(Monitor& monitor);
-  void find_duplicates();
+  void find_duplicates(Monitor& monitor);
 
   Projection projection_;
 };

@@ -8,7 +8,6 @@
 namespace bayesleaps {
 namespace {
 
-constexpr int kMostColumns = 20'000;
 constexpr int kMostSegments = 64;
 constexpr double kLeastSegmentFlops = 3e7;
 

@@ -14,6 +14,8 @@ class Monitor;
 // an intercept the first column is zero.
 class TallFactor {
  public:
+  static constexpr int kMostColumns = 20'000;
+
   TallFactor(int columns, Terms terms);
 
   void add(const Rows& rows, Monitor& monitor);

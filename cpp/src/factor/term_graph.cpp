@@ -3,12 +3,19 @@
 namespace bayesleaps {
 namespace {
 
-Indices with_ancestors(Indices found, const std::vector<Indices>& parents) {
-  for (int i = 0; i < length(found); ++i) {
-    for (const int parent : parents[found[i]]) {
-      if (!contains(found, parent)) found.push_back(parent);
+// `is_found` has an entry for each term, all false before and after.
+Indices with_ancestors(const Indices& terms, const std::vector<Indices>& parents,
+                       std::vector<bool>& is_found) {
+  Indices found;
+  const auto add = [&](const Indices& some) {
+    for (const int term : some) {
+      if (!is_found[term]) found.push_back(term);
+      is_found[term] = true;
     }
-  }
+  };
+  add(terms);
+  for (int next = 0; next < length(found);) add(parents[found[next++]]);
+  for (const int term : found) is_found[term] = false;
   return sorted(found);
 }
 
@@ -31,7 +38,8 @@ TermGraph::TermGraph(const Terms& terms, int data_columns)
     require(known(term) && known(parent), "parents names no term");
     parents[term].push_back(parent);
   }
-  always = with_ancestors(terms.always, parents);
+  std::vector<bool> is_found(all_terms);
+  always = with_ancestors(terms.always, parents, is_found);
 
   Indices place(all_terms, 0);
   for (const int term : always) place[term] = -1;
@@ -49,7 +57,7 @@ TermGraph::TermGraph(const Terms& terms, int data_columns)
   descendants.resize(optional.size());
   for (int term = 0; term < length(optional); ++term) {
     if (parents[optional[term]].empty()) continue;
-    for (const int ancestor : with_ancestors(parents[optional[term]], parents)) {
+    for (const int ancestor : with_ancestors(parents[optional[term]], parents, is_found)) {
       require(ancestor != optional[term], "parents makes a term its own ancestor");
       if (place[ancestor] < 0) continue;
       ancestors[term].push_back(place[ancestor]);

@@ -11,6 +11,39 @@ namespace {
 constexpr int kRowsAtOnce = 128;
 constexpr int kPanelColumns = 32;
 constexpr double kLeastPivot = 1e-90;
+// A few milliseconds. Shorter work is never cancelled, so a small model can be scored after a stop.
+constexpr double kProductsBetweenPolls = 2e7;
+// With fewer columns, the search for rows that need no reflection costs about what it saves.
+constexpr int kLeastColumnsForStairs = 128;
+
+// Lets the monitor cancel work once it has become long.
+class Pacer {
+ public:
+  explicit Pacer(Monitor* monitor) : monitor_(monitor) {}
+  void before(double products) {
+    products_ += products;
+    if (monitor_ == nullptr || products_ < kProductsBetweenPolls) return;
+    products_ = 0;
+    monitor_->throw_if_cancelled();
+  }
+
+ private:
+  Monitor* monitor_;
+  double products_ = 0;
+};
+
+void multiply_in_bands(const kernels::Product& whole, Monitor* monitor) {
+  if (monitor == nullptr) return kernels::table().multiply(whole);
+  Pacer pacer(monitor);
+  for (int first = 0; first < whole.rows; first += kRowsAtOnce) {
+    kernels::Product band = whole;
+    band.rows = std::min(kRowsAtOnce, whole.rows - first);
+    band.out += first * band.out_stride;
+    band.left += first * band.left_row_stride;
+    pacer.before(1.0 * band.rows * band.depth * band.width);
+    kernels::table().multiply(band);
+  }
+}
 
 // Overwrites the panel with its Q, and returns its R.
 Eigen::MatrixXd factor_panel(Block& panel) {
@@ -22,14 +55,17 @@ Eigen::MatrixXd factor_panel(Block& panel) {
 
 }  // namespace
 
-void add_cross_product(Block& out, const Block& left, const Block& right, double sign) {
-  kernels::table().multiply({out[0], out.stride(), left[0], 1, left.stride(), right[0],
-                             right.stride(), out.rows(), left.rows(), out.stride(), sign});
+void add_cross_product(Block& out, const Block& left, const Block& right, double sign,
+                       Monitor* monitor) {
+  multiply_in_bands({out[0], out.stride(), left[0], 1, left.stride(), right[0], right.stride(),
+                     out.rows(), left.rows(), out.stride(), sign},
+                    monitor);
 }
 
-void add_product(Block& out, const Block& left, const Block& right, double sign) {
-  kernels::table().multiply({out[0], out.stride(), left[0], left.stride(), 1, right[0],
-                             right.stride(), left.rows(), right.rows(), out.stride(), sign});
+void add_product(Block& out, const Block& left, const Block& right, double sign, Monitor* monitor) {
+  multiply_in_bands({out[0], out.stride(), left[0], left.stride(), 1, right[0], right.stride(),
+                     left.rows(), right.rows(), out.stride(), sign},
+                    monitor);
 }
 
 void Triangle::reset(int size) {
@@ -38,20 +74,41 @@ void Triangle::reset(int size) {
   r_.reset(padded(size), size);
 }
 
-void Triangle::absorb(Block& rows, Monitor* monitor) {
+void Triangle::absorb(Block& rows, Monitor* monitor) { absorb_rows(rows, rows.rows(), monitor); }
+
+void Triangle::absorb_rows(Block& rows, int count, Monitor* monitor) {
   inverted_ = 0;
-  for (int first = 0; first < rows.rows(); first += kRowsAtOnce) {
-    if (monitor != nullptr && first > 0) monitor->throw_if_cancelled();
-    kernels::table().absorb(r_[0], rows[first], std::min(kRowsAtOnce, rows.rows() - first),
-                            r_.stride());
+  Pacer pacer(monitor);
+  for (int first = 0; first < count; first += kRowsAtOnce) {
+    const int height = std::min(kRowsAtOnce, count - first);
+    pacer.before(height * square(size_));
+    kernels::table().absorb(r_[0], rows[first], height, r_.stride());
   }
+}
+
+// A row that is the first to start in its column is a row of a triangle already. So most of a
+// square factor's columns are factored again in quadratic time.
+void Triangle::factor(Block& rows, Monitor* monitor) {
+  reset(rows.columns());
+  if (size_ < kLeastColumnsForStairs) return absorb(rows, monitor);
+  int left = 0;
+  for (int i = 0; i < rows.rows(); ++i) {
+    double* row = rows[i];
+    const auto start = static_cast<int>(
+        std::find_if(row, row + size_, [](double value) { return value != 0; }) - row);
+    if (start == size_) continue;
+    double* place = r_[start][start] == 0 ? r_[start] : rows[left++];
+    if (place != row) std::copy(row, row + size_, place);
+  }
+  absorb_rows(rows, left, monitor);
 }
 
 const Block& Triangle::inverse(int end, Monitor* monitor) {
   if (inverted_ == 0) inverse_.reset(size_, r_.columns());
+  Pacer pacer(monitor);
   while (inverted_ < end) {
-    if (monitor != nullptr && inverted_ > 0) monitor->throw_if_cancelled();
     const int stop = std::min(end, inverted_ + kRowsAtOnce);
+    pacer.before((stop - inverted_) * square(stop) / 2);
     for (int j = inverted_; j < stop; ++j) {
       if (std::abs(r_[j][j]) < kLeastPivot) r_[j][j] = kLeastPivot;
     }
@@ -135,6 +192,30 @@ std::vector<Triangle::Removed> Triangle::remove_dependent(std::vector<double> ma
     magnitudes.erase(magnitudes.begin() + column);
   }
   return removed;
+}
+
+// A panel's reflectors are I - V T V' together (Schreiber and Van Loan 1989), so the kernels can
+// apply them to the other columns.
+void make_trapezoid(Block& rows) {
+  for (int first = 0; first < rows.rows(); first += kPanelColumns) {
+    const int height = rows.rows() - first;
+    const int width = std::min(kPanelColumns, height);
+    auto panel = rows.matrix().block(first, first, height, width);
+    const Eigen::HouseholderQR<Eigen::MatrixXd> qr(panel);
+    const Eigen::MatrixXd v = qr.matrixQR().triangularView<Eigen::UnitLower>();
+    const Eigen::MatrixXd overlaps = v.transpose() * v;
+    Eigen::MatrixXd t = qr.hCoeffs().asDiagonal();
+    for (int j = 1; j < width; ++j)
+      t.col(j).head(j) = -t(j, j) * (t.topLeftCorner(j, j) * overlaps.col(j).head(j));
+    const Eigen::MatrixXd vt = v * t;
+    Block along(width, rows.columns() - first);
+    double* corner = rows[first] + first;
+    kernels::table().multiply({along[0], along.stride(), vt.data(), height, 1, corner,
+                               rows.stride(), width, height, along.stride(), 1});
+    kernels::table().multiply({corner, rows.stride(), v.data(), 1, height, along[0], along.stride(),
+                               height, width, along.stride(), -1});
+    panel = qr.matrixQR().triangularView<Eigen::Upper>();
+  }
 }
 
 // Block Gram-Schmidt, twice over, is as accurate as Householder's method and runs on the kernels.

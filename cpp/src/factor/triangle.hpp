@@ -13,9 +13,11 @@ class Monitor;
 // norms of the columns involved, each taken with its coefficient.
 inline constexpr double kDependenceTolerance = 64 * kEpsilon;
 
-// out += sign * left' right, and out += sign * left right.
-void add_cross_product(Block& out, const Block& left, const Block& right, double sign = 1);
-void add_product(Block& out, const Block& left, const Block& right, double sign = 1);
+// out += sign * left' right, and out += sign * left right. A long product can be cancelled.
+void add_cross_product(Block& out, const Block& left, const Block& right, double sign = 1,
+                       Monitor* monitor = nullptr);
+void add_product(Block& out, const Block& left, const Block& right, double sign = 1,
+                 Monitor* monitor = nullptr);
 
 // The R of a QR factorisation. A column's "magnitude" is its uncentred norm in R's units.
 class Triangle {
@@ -24,10 +26,8 @@ class Triangle {
   void reset(int size);
   // Adds rows to the matrix that is factored, and overwrites them.
   void absorb(Block& rows, Monitor* monitor = nullptr);
-  void factor(Block& rows, Monitor* monitor = nullptr) {
-    reset(rows.columns());
-    absorb(rows, monitor);
-  }
+  // Starts afresh from these rows, and overwrites them.
+  void factor(Block& rows, Monitor* monitor = nullptr);
 
   [[nodiscard]] int size() const { return size_; }
   double* operator[](int row) { return r_[row]; }
@@ -58,6 +58,7 @@ class Triangle {
  private:
   bool is_dependent(const std::vector<double>& magnitudes, int column);
   void erase(int column);
+  void absorb_rows(Block& rows, int count, Monitor* monitor);
 
   int size_ = 0;
   int inverted_ = 0;
@@ -65,6 +66,9 @@ class Triangle {
   Block inverse_;
   std::vector<double> growth_;
 };
+
+// Overwrites a matrix of fewer rows than columns with the R of its QR factorisation.
+void make_trapezoid(Block& rows);
 
 // The Q of a QR factorisation of independent columns. Their R is left in `triangle`.
 Block orthonormalise(const Block& columns, Triangle& triangle, Monitor* monitor = nullptr);

@@ -81,10 +81,7 @@ class GlmEngine final : public Engine {
     wide.ratio = tol > 0 ? count / tol : kInfinity;
     wide.max_models = static_cast<std::int64_t>(std::min(budget, kMostHeldModels));
     KeptModels kept(wide, space().terms());
-    RunOptions run = monitor.on_one_thread();
-    run.threads = monitor.threads();
-    if (run.time_limit) *run.time_limit *= kEnumerationShareOfTime;
-    Monitor shorter(run);
+    Monitor shorter(monitor.until_share(kEnumerationShareOfTime));
     const auto make = [&](BranchQueue& queue, std::function<bool()> keep_going) {
       return make_worker(kept, queue, shorter, std::move(keep_going));
     };
@@ -95,7 +92,7 @@ class GlmEngine final : public Engine {
     } while (kept.recover_from_overflow());
     std::vector<ScoredModel> models;
     try {
-      models = kept.window(false);
+      models = kept.window();
     } catch (const InputError&) {
       require(budget < kInfinity,
               "over two million models matter, too many to enumerate; lower max_size, or use "

@@ -111,6 +111,10 @@ void absorb(double* triangle, double* block, int rows, int stride) {
     panel.triangle = triangle + (first * (panel.stride + 1));
     panel.block = block + first;
     factor_panel<0>(panel, Vec{});
+    // Rows of a triangle begin with zeros, which need no reflection.
+    bool reflects = false;
+    for (const double weight : panel.weight) reflects = reflects || weight != 0;
+    if (!reflects) continue;
     const int width = stride - first;
     int offset = kLanes;
     for (; offset + (kStrip * kLanes) <= width; offset += kStrip * kLanes) {

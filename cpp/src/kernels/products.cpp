@@ -68,7 +68,12 @@ void invert(const double* triangle, double* inverse, int first, int end, int str
     const int width = padded(band + rows);
     double* out = inverse + (band * step);
     __builtin_memset(out, 0, sizeof(double) * rows * step);
-    multiply({out, step, triangle + band, 1, step, inverse, step, rows, band, width, -1});
+    // The inverse is zero above its diagonal.
+    for (int done = 0; done < band; done += kDepthBlock) {
+      const int depth = smaller(kDepthBlock, band - done);
+      multiply({out, step, triangle + (done * step) + band, 1, step, inverse + (done * step), step,
+                rows, depth, padded(done + depth), -1});
+    }
     for (int j = band; j < band + rows; ++j) {
       const double scale = 1 / triangle[(j * step) + j];
       for (int column = 0; column < width; column += kLanes) {

@@ -72,15 +72,20 @@ class Search : Walk {
       double* const top = arena_.top;
       Node child;
       start_child(node, child, width_of<Width>(*node.frame));
-      if (enter(node, child, j, [&](const Node& from, int column) __attribute__((always_inline)) {
-            take_in<Width>(from, child, column);
-            return true;
-          })) {
+      if (nested_ == kMostNestedNodes) {
+        tree_.host->hand_off(position(node), node.frame->columns[j], true);
+      } else if (enter(node, child, j,
+                       [&](const Node& from, int column) __attribute__((always_inline)) {
+                         take_in<Width>(from, child, column);
+                         return true;
+                       })) {
         if (child.forward.rss <= limits[child.depth - node.depth]) {
           tree_.host->record(path_, child.depth, child.forward.rss);
         }
         node.child = &child;
+        ++nested_;
         if (visit<Width>(child)) visit_any_width(child);
+        --nested_;
         node.child = nullptr;
       }
       arena_.top = top;
@@ -210,8 +215,9 @@ class Search : Walk {
         work_to_compact(node) + (node.backward_is_stale ? work_to_invert(node.undecided) : 0);
     const bool shrunk = node.undecided < kShrunk * frame.count && expected > cost;
     const bool wasteful = node.undecided < frame.count && spent > kWasteBeforeFrame * cost;
-    if (!(wants_diagonal || shrunk || wasteful) || !compact(node, arena_)) return false;
-    if (wants_diagonal) choose_diagonal(node, arena_);
+    if (!(wants_diagonal || shrunk || wasteful) || !compact(node, arena_, *tree_.host))
+      return false;
+    if (wants_diagonal) choose_diagonal(node, arena_, *tree_.host);
     // Investments stay out of work_, or they would make a case for more of themselves.
     next_poll_ -= cost + (wants_diagonal ? diagonal_work : 0);
     return true;
@@ -240,6 +246,8 @@ class Search : Walk {
     if (useless > 0) drop_useless(node, useless);
     return useless > 0 || node.most <= 1;
   }
+
+  int nested_ = 0;
 };
 
 }  // namespace

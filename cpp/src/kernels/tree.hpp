@@ -16,6 +16,9 @@ struct Position {
   int most;  // No more can enter.
 };
 
+// The kernel hands off what lies below so many nested nodes, so that it fits a stack of 256 KB.
+inline constexpr int kMostNestedNodes = 160;
+
 // kShare hands off one large subtree. kShareAll hands off all that is left, and stops.
 enum class Signal : std::uint8_t { kGo, kShare, kShareAll, kStop };
 
@@ -29,6 +32,8 @@ class TreeHost {
   // Takes over the subtree at `position` that has `column` in, or out.
   virtual void hand_off(const Position& position, int column, bool in) = 0;
   virtual Signal poll() = 0;
+  // For use within long steps, where the tree is in no state to be shared.
+  virtual void throw_if_cancelled() = 0;
 };
 
 // What the diagonal bound has done so far, by the number of columns that may still enter. It

@@ -9,11 +9,17 @@ namespace {
 // The diagonal starts at this share of the largest that fits, and is then pushed with this weight.
 constexpr double kStartingShare = 0.8;
 constexpr double kFirstWeight = 1.5;
+// Rows that a long product or inverse takes between two looks at the clock.
+constexpr int kRowsAtOnce = 128;
 
 struct Square {
   int count;
   std::ptrdiff_t width;
+  TreeHost* host;
 
+  void throw_if_cancelled() const {
+    if (count > kMostColumnsUnwatched) host->throw_if_cancelled();
+  }
   [[nodiscard]] std::ptrdiff_t size() const { return count * width; }
 };
 
@@ -47,8 +53,12 @@ const double* updated(const LazyMatrix& matrix, int pivots, std::ptrdiff_t strid
     const double scale = __builtin_sqrt(matrix.reciprocals[l]);
     for (int i = 0; i < shape.width; i += kLanes) at(row + i) *= scale;
   }
-  multiply({out, shape.width, rows, 1, shape.width, rows, shape.width, shape.count, pivots,
-            static_cast<int>(shape.width), -1});
+  for (int done = 0; done < pivots; done += kRowsAtOnce) {
+    shape.throw_if_cancelled();
+    const double* some = rows + (done * shape.width);
+    multiply({out, shape.width, some, 1, shape.width, some, shape.width, shape.count,
+              smaller(kRowsAtOnce, pivots - done), static_cast<int>(shape.width), -1});
+  }
   return out;
 }
 
@@ -59,6 +69,7 @@ template <class Step>
 bool eliminate(double* matrix, Square shape, double sign, double* scaled, Step step) {
   const std::ptrdiff_t width = shape.width;
   for (int band = 0; band < shape.count; band += kPadding) {
+    shape.throw_if_cancelled();
     const int rows = smaller(kPadding, shape.count - band);
     multiply({matrix + (band * (width + 1)), width, scaled + band, 1, width, matrix + band, width,
               rows, band, static_cast<int>(width - band), sign});
@@ -93,10 +104,14 @@ bool cholesky(const double* matrix, const double* diagonal, Square shape, double
 void invert_factor(const double* factor, Square shape, bool upper, double* out, Arena scratch) {
   const std::ptrdiff_t width = shape.width;
   double* lower = scratch.take(shape.size());
-  invert(factor, lower, 0, shape.count, static_cast<int>(width));
+  for (int done = 0; done < shape.count; done += kRowsAtOnce) {
+    shape.throw_if_cancelled();
+    invert(factor, lower, done, smaller(done + kRowsAtOnce, shape.count), static_cast<int>(width));
+  }
   __builtin_memset(out, 0, sizeof(double) * shape.size());
   constexpr int kBand = 3 * kPadding;
   for (int band = 0; band < shape.count; band += kBand) {
+    shape.throw_if_cancelled();
     const double* rest = lower + (band * width);
     multiply({out + band, width, rest, 1, width, rest + band, width,
               upper ? smaller(band + kBand, shape.count) : shape.count, shape.count - band,
@@ -131,6 +146,7 @@ double largest_eigenvalue(const double* matrix, const double* diagonal, Square s
     vector[j] = ((j * 37 % 17) - 7.5) / __builtin_sqrt(diagonal[j]);
   double eigenvalue = 1;
   for (int iteration = 0; iteration < kIterations; ++iteration) {
+    shape.throw_if_cancelled();
     __builtin_memset(image, 0, sizeof(double) * shape.width);
     multiply({image, 0, vector, 0, 1, matrix, shape.width, 1, shape.count,
               static_cast<int>(shape.width), 1});
@@ -154,9 +170,9 @@ Side gathered(const Side& side, const int* kept, Square shape, Arena& arena) {
 
 }  // namespace
 
-bool compact(Node& node, Arena& arena) {
+bool compact(Node& node, Arena& arena, TreeHost& host) {
   const Frame& old = *node.frame;
-  const Square shape{node.undecided, padded(node.undecided)};
+  const Square shape{node.undecided, padded(node.undecided), &host};
   const int pending = larger(node.forward.pivots, node.backward.pivots);
   if (!arena.has(((6.0 * shape.count) + pending + 32) * static_cast<double>(shape.width)))
     return false;
@@ -204,10 +220,10 @@ bool compact(Node& node, Arena& arena) {
 
 // Coordinate ascent on  weight * sum of log D_j + log det(A - D),  which keeps A - D definite. It
 // starts from the partial variances, scaled to fit: from zero, the first columns would take all.
-void choose_diagonal(Node& node, Arena& arena) {
+void choose_diagonal(Node& node, Arena& arena, TreeHost& host) {
   Frame& frame = *node.frame;
   frame.count_at_diagonal = frame.count;
-  const Square shape{frame.count, frame.width};
+  const Square shape{frame.count, frame.width, &host};
   if (!arena.has(static_cast<double>((3 * shape.size()) + (4 * shape.width)))) return;
   double* proven = arena.take(shape.width);
   Arena scratch = arena;

@@ -59,6 +59,9 @@ struct Side {
   int pivots;
 };
 
+// Even the cubic steps on a frame this narrow take only a millisecond or two.
+inline constexpr int kMostColumnsUnwatched = 256;
+
 struct Node {
   Frame* frame;
   Side forward;
@@ -125,12 +128,12 @@ BAYESLEAPS_INLINE void lazy_row(const LazyMatrix& matrix, int pivots, int j, std
 
 // Copies the undecided columns into a frame of their own, with no pivots pending, and makes a stale
 // backward side anew. Returns false, having changed nothing, if the arena is short.
-bool compact(Node& node, Arena& arena);
+bool compact(Node& node, Arena& arena, TreeHost& host);
 
 inline constexpr int kDiagonalSweeps = 2;
 
 // Gives a node that has just been compacted a diagonal for the bound, suited to its gains.
-void choose_diagonal(Node& node, Arena& arena);
+void choose_diagonal(Node& node, Arena& arena, TreeHost& host);
 
 // Lowers node.most by the diagonal bound, to 0 if no model is left. Otherwise lists the columns
 // that can be in none in `useless`, and returns how many. Adds its cost to `work`.

@@ -9,6 +9,8 @@ namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 class Walk {
  protected:
   static constexpr double kWorkBetweenPolls = 1e5;
+  // So many pivots of the widest frame take some 50 ms.
+  static constexpr int kCompanionsBetweenPolls = 8;
 
   explicit Walk(const Tree& tree) : tree_(tree), arena_{tree.arena, tree.arena + tree.arena_size} {}
 
@@ -92,6 +94,9 @@ class Walk {
     const Frame& frame = *node.frame;
     const int column = frame.columns[j];
     for (int entry = lists.start[column], i = 0; entry < lists.start[column + 1]; ++entry) {
+      if ((entry - lists.start[column] + 1) % kCompanionsBetweenPolls == 0 &&
+          frame.count > kMostColumnsUnwatched)
+        tree_.host->throw_if_cancelled();
       while (i < frame.count && frame.columns[i] < lists.columns[entry]) ++i;
       if (i < frame.count && frame.columns[i] == lists.columns[entry] && node.open[i] != 0) act(i);
     }

@@ -105,14 +105,14 @@ std::string Job::run(const std::string& task) const {
     std::vector<EnumerationUnit> units;
     from_bytes(task, kind, units);
     Monitor monitor({1, std::nullopt, {}});
-    Enumerator enumerator(target);
-    for (EnumerationUnit& unit : units) enumerator.run(unit, monitor);
+    Enumerator enumerator(target, monitor);
+    for (EnumerationUnit& unit : units) enumerator.run(unit);
     return to_bytes(units);
   }
   ChainTask steps;
   from_bytes(task, kind, steps);
-  Monitor monitor({1, steps.time_limit, {}});
-  LinearWalker walker(target);
+  Monitor monitor({1, steps.time_limit, {}}, kGraceSeconds);
+  LinearWalker walker(target, monitor);
   steps.chain.advance(steps.plan, steps.ticks, walker, monitor);
   return to_bytes(steps.chain);
 }

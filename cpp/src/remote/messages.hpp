@@ -13,7 +13,7 @@
 namespace bayesleaps {
 
 // Raise it with any change to a message, so that mixed versions refuse each other.
-inline constexpr int kProtocol = 1;
+inline constexpr int kProtocol = 2;
 
 enum class TaskKind : std::uint8_t { kWindow, kEnumeration, kChain };
 
@@ -55,8 +55,8 @@ void fields(A& archive, JobMessage& job) {
           graph.has_heredity);
   archive(data.regressors.position, data.regressors.first, data.regressors.forced_part,
           data.regressors.has_intercept);
-  archive(data.sample, data.magnitudes, data.independent, data.least_rss, job.columns,
-          job.max_size);
+  archive(data.sample, data.magnitudes, data.independent, data.independent_columns, data.least_rss,
+          job.columns, job.max_size);
   archive(job.evidence.name, job.evidence.parameters, job.model_prior.name,
           job.model_prior.parameters);
 }

@@ -1,5 +1,7 @@
 #include "remote/remote.hpp"
 
+#include <map>
+
 #include "remote/messages.hpp"
 
 namespace bayesleaps {
@@ -10,6 +12,8 @@ constexpr int kMostWindowTasks = 256;
 // What a task leaves is dealt into so many new ones, which lets idle workers fill up quickly.
 constexpr int kWindowFanOut = 3;
 constexpr int kEnumerationTasks = 32;
+// Some 50 ms. A task that has begun cannot be cancelled, and delays what follows.
+constexpr double kMostEnumerationWork = 3e7;
 
 template <class Item>
 std::vector<std::vector<Item>> deal(std::vector<Item> items, int most_hands) {
@@ -21,6 +25,46 @@ std::vector<std::vector<Item>> deal(std::vector<Item> items, int most_hands) {
 
 }  // namespace
 
+// The tasks that are under way. It cancels those that are left when it ends.
+class RemoteTasks {
+ public:
+  RemoteTasks(Executor& executor, const std::string& job) : executor_(executor), job_(job) {}
+  RemoteTasks(const RemoteTasks&) = delete;
+  RemoteTasks& operator=(const RemoteTasks&) = delete;
+  ~RemoteTasks() {
+    for (const auto& [id, place] : places_) {
+      try {
+        executor_.cancel(id);
+      } catch (...) {  // NOLINT(bugprone-empty-catch): the task then runs, and is ignored.
+      }
+    }
+  }
+
+  [[nodiscard]] int running() const { return length(places_); }
+
+  void submit(const std::string& task) {
+    // The executor counts, since it may deliver one search's results to the next.
+    const std::int64_t id = executor_.next_id_++;
+    executor_.submit(id, job_, task);
+    places_.emplace(id, submitted_++);
+  }
+
+  // A finished task's place in the order of submission, and its result.
+  std::optional<std::pair<int, std::string>> collect() {
+    auto result = executor_.collect();
+    if (!result) return std::nullopt;
+    const auto entry = places_.extract(result->id);
+    if (!entry) return std::nullopt;
+    return std::pair(entry.mapped(), std::move(result->bytes));
+  }
+
+ private:
+  Executor& executor_;
+  const std::string& job_;
+  std::map<std::int64_t, int> places_;
+  int submitted_ = 0;
+};
+
 Remote::Remote(const Reduction& reduction, const SearchOptions& options)
     : executor_(*options.executor) {
   Block columns;
@@ -29,20 +73,13 @@ Remote::Remote(const Reduction& reduction, const SearchOptions& options)
                                         options.model_prior, options.max_size});
 }
 
-std::int64_t Remote::submit(const std::string& task) {
-  executor_.submit(submitted_, job_, task);
-  return submitted_++;
-}
-
 void Remote::run_all(const std::vector<std::string>& tasks, const std::function<bool()>& give_up,
                      const std::function<void(int, const std::string&)>& take) {
-  const std::int64_t first = submitted_;
-  for (const std::string& task : tasks) submit(task);
-  for (int left = length(tasks); left > 0 && !give_up();) {
-    const auto result = executor_.collect();
-    if (!result || result->id < first) continue;
-    take(static_cast<int>(result->id - first), result->bytes);
-    --left;
+  if (give_up()) return;
+  RemoteTasks sent(executor_, job_);
+  for (const std::string& task : tasks) sent.submit(task);
+  while (sent.running() > 0 && !give_up()) {
+    if (const auto result = sent.collect()) take(result->first, result->second);
   }
 }
 
@@ -50,17 +87,16 @@ bool Remote::search_window(const WindowOptions& options, const Branch& root, Kep
                            Monitor& monitor, SearchReport& report,
                            const std::function<void()>& while_waiting) {
   std::vector<std::vector<Branch>> waiting{{root}};
-  for (int running = 0; running > 0 || !waiting.empty(); while_waiting()) {
+  for (RemoteTasks sent(executor_, job_); sent.running() > 0 || !waiting.empty(); while_waiting()) {
     if (monitor.should_stop()) return false;
-    for (; running < kMostWindowTasks && !waiting.empty(); ++running, waiting.pop_back()) {
-      submit(to_bytes(TaskKind::kWindow, WindowTask{options.ratio, options.nbest, kept.floor(),
-                                                    std::move(waiting.back())}));
+    for (; sent.running() < kMostWindowTasks && !waiting.empty(); waiting.pop_back()) {
+      sent.submit(to_bytes(TaskKind::kWindow, WindowTask{options.ratio, options.nbest, kept.floor(),
+                                                         std::move(waiting.back())}));
     }
-    const auto finished = executor_.collect();
+    const auto finished = sent.collect();
     if (!finished) continue;
-    --running;
     WindowResult result;
-    from_bytes(finished->bytes, result);
+    from_bytes(finished->second, result);
     kept.offer_all(result.models);
     for (auto& hand : deal(std::move(result.rest), kWindowFanOut))
       waiting.push_back(std::move(hand));
@@ -72,7 +108,8 @@ bool Remote::search_window(const WindowOptions& options, const Branch& root, Kep
 
 void Remote::enumerate(std::vector<EnumerationUnit>& units, const std::function<bool()>& give_up) {
   std::vector<std::string> tasks;
-  for (const auto& hand : deal(units, kEnumerationTasks))
+  const auto hands = static_cast<int>(length(units) * units[0].budget / kMostEnumerationWork);
+  for (const auto& hand : deal(units, std::max(kEnumerationTasks, hands)))
     tasks.push_back(to_bytes(TaskKind::kEnumeration, hand));
   run_all(tasks, give_up, [&](int task, const std::string& bytes) {
     std::vector<EnumerationUnit> hand;

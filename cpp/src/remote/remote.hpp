@@ -12,7 +12,7 @@
 namespace bayesleaps {
 
 // The searches' units of work, run through an executor. Those that are under way when the monitor
-// stops are abandoned.
+// stops are cancelled.
 class Remote {
  public:
   Remote(const Reduction& reduction, const SearchOptions& options);
@@ -26,14 +26,12 @@ class Remote {
   void advance(std::vector<Chain>& chains, const ChainPlan& plan, int ticks, Monitor& monitor);
 
  private:
-  std::int64_t submit(const std::string& task);
   // Calls `take` with each task's place and result.
   void run_all(const std::vector<std::string>& tasks, const std::function<bool()>& give_up,
                const std::function<void(int, const std::string&)>& take);
 
   Executor& executor_;
   std::string job_;
-  std::int64_t submitted_ = 0;
 };
 
 }  // namespace bayesleaps

@@ -32,13 +32,17 @@ Posterior average(const Problem& problem, const AverageOptions& options) {
   require(options.tol.value_or(0) >= 0 && options.tol.value_or(0) < 1,
           "tol must be from 0 up to 1");
   require(options.method != Method::kSample || options.tol != 0.0, "sampling needs a positive tol");
-  Monitor monitor(options);
+  Monitor monitor(options, kGraceSeconds);
   const auto engine = make_engine(problem, options);
   const double bound = options.tol.value_or(kDefaultBound);
   const double budget = enumeration_budget(*engine, options);
   std::optional<Enumerated> sums;
-  if (budget > 0) sums = engine->enumerate(bound, budget, options.seed, monitor);
-  monitor.throw_if_cancelled();
+  try {
+    if (budget > 0) sums = engine->enumerate(bound, budget, options.seed, monitor);
+  } catch (
+      const Cancelled&) {  // NOLINT(bugprone-empty-catch): after the clock, sampling takes over.
+  }
+  if (!sums && monitor.interrupted()) throw Cancelled();
 
   // A pass that fell short of the bound may still be as good as sampling would be.
   const double standard_error = options.tol.value_or(0) > 0 ? *options.tol : kDefaultStandardError;

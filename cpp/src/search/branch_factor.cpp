@@ -15,17 +15,17 @@ constexpr double kFrailSlack = 0.05;
 
 }  // namespace
 
-bool BranchFactor::compute(const Branch& branch, Monitor& monitor) {
+bool BranchFactor::compute(const Branch& branch) {
   const Indices terms = joined(branch.in, branch.open);
-  factor_.compute(terms, &monitor);
+  factor_.compute(terms, &monitor_);
   in_columns_ = target_.space.count_columns(branch.in);
-  dependent_ = scorer_.first_dependent(terms, factor_, &monitor);
+  dependent_ = scorer_.first_dependent(terms, factor_);
   if (dependent_.value_or(in_columns_) < in_columns_) return false;
   term_of_ = target_.regressors.owners(branch.open);
 
   const int size = factor_.size();
   Triangle& r = factor_.triangle();
-  const Block& inverse = r.inverse(size, &monitor);
+  const Block& inverse = r.inverse(size, &monitor_);
   Eigen::ArrayXd coefficients = Eigen::ArrayXd::Zero(size);
   Eigen::ArrayXd variances = Eigen::ArrayXd::Zero(size);
   // The part of the variances that the columns in have with no open one beside them.
@@ -88,39 +88,41 @@ int BranchFactor::term_to_split() const {
   return term_of_[best];
 }
 
-void BranchFactor::fill(Matrices& out, Monitor& monitor) {
+void BranchFactor::fill(Matrices& out) {
   const int count = open_columns();
   Triangle& r = factor_.triangle();
   const Block open = Block::from(r.matrix().block(in_columns_, in_columns_, count, count));
-  fill_gram(open, out.gram, monitor);
+  fill_gram(open, out.gram, monitor_);
   out.cross.reset(1, count);
   add_cross_product(out.cross, Block::from(r.matrix().block(in_columns_, factor_.size(), count, 1)),
                     open);
   fill_gram(
       Block::from(r.inverse(factor_.size()).matrix().block(in_columns_, in_columns_, count, count)),
-      out.inverse, monitor);
+      out.inverse, monitor_, true);
   out.coefficients.reset(1, count);
   std::copy(coefficients_.begin(), coefficients_.end(), out.coefficients[0]);
 }
 
-void fill_gram(const Block& left, Block& out, Monitor& monitor) {
+void fill_gram(const Block& left, Block& out, Monitor& monitor, bool lower) {
   constexpr int kBand = 96;
   const int count = left.columns();
   out.reset(count, count);
   for (int band = 0; band < count; band += kBand) {
     if (band > 0) monitor.throw_if_cancelled();
     const int rows = std::min(kBand, count - band);
-    kernels::table().multiply({out[band], out.stride(), left[0] + band, 1, left.stride(), left[0],
-                               left.stride(), rows, left.rows(), padded(band + rows), 1});
+    const int first = lower ? band : 0;
+    kernels::table().multiply({out[band], out.stride(), left[first] + band, 1, left.stride(),
+                               left[first], left.stride(), rows, left.rows() - first,
+                               padded(band + rows), 1});
     out.matrix().block(0, band, band, rows) = out.matrix().block(band, 0, rows, band).transpose();
   }
 }
 
-Block project_out(const Block& basis, Block& columns, Triangle& triangle) {
-  const Block q = orthonormalise(basis, triangle);
+Block project_out(const Block& basis, Block& columns, Triangle& triangle, Monitor& monitor) {
+  const Block q = orthonormalise(basis, triangle, &monitor);
   Block along(basis.columns(), columns.columns());
-  add_cross_product(along, q, columns);
-  add_product(columns, q, along, -1);
+  add_cross_product(along, q, columns, 1, &monitor);
+  add_product(columns, q, along, -1, &monitor);
   return along;
 }
 

@@ -11,11 +11,14 @@ namespace bayesleaps {
 // searches split branches here until the Gram matrices that the kernels use are accurate enough.
 class BranchFactor {
  public:
-  explicit BranchFactor(const LinearTarget& target)
-      : target_(target), scorer_(target), factor_(target.regressors, target.ridge) {}
+  BranchFactor(const LinearTarget& target, Monitor& monitor)
+      : target_(target),
+        monitor_(monitor),
+        scorer_(target, monitor),
+        factor_(target.regressors, target.ridge) {}
 
   // Returns false if the columns that are in are dependent, so that the branch holds no model.
-  bool compute(const Branch& branch, Monitor& monitor);
+  bool compute(const Branch& branch);
 
   // The open columns' Gram matrix and its inverse, with the columns that are in projected out.
   struct Matrices {
@@ -24,7 +27,7 @@ class BranchFactor {
     Block cross;
     Block coefficients;
   };
-  void fill(Matrices& out, Monitor& monitor);
+  void fill(Matrices& out);
 
   [[nodiscard]] int in_columns() const { return in_columns_; }
   [[nodiscard]] int open_columns() const { return length(costs_); }
@@ -51,6 +54,7 @@ class BranchFactor {
 
  private:
   const LinearTarget& target_;
+  Monitor& monitor_;
   Scorer scorer_;
   SubsetFactor factor_;
   int in_columns_ = 0;
@@ -67,11 +71,12 @@ class BranchFactor {
   double stretch_ = 1;
 };
 
-// left' left, in bands so that a long product can be cancelled.
-void fill_gram(const Block& left, Block& out, Monitor& monitor);
+// left' left, in bands so that a long product can be cancelled. It takes a third of the time if
+// `left` is said to be lower triangular.
+void fill_gram(const Block& left, Block& out, Monitor& monitor, bool lower = false);
 
 // Overwrites `columns` with their residuals on `basis`, and returns their coefficients on it. The
 // basis's own R is left in `triangle`.
-Block project_out(const Block& basis, Block& columns, Triangle& triangle);
+Block project_out(const Block& basis, Block& columns, Triangle& triangle, Monitor& monitor);
 
 }  // namespace bayesleaps

@@ -12,8 +12,7 @@ constexpr double kSecondsAlone = 3e-4;
 bool BranchQueue::run(std::vector<Branch> branches) {
   waiting_ = std::move(branches);
   unfinished_ = length(waiting_);
-  work(0);
-  crew_.join();
+  crew_.join([&] { work(0); });
   return !stopped_;
 }
 
@@ -29,7 +28,7 @@ bool BranchQueue::poll(int worker) {
   if (monitor_.should_stop()) stopped_ = true;
   if (worker == 0 && !crew_started_ && monitor_.seconds() > kSecondsAlone) {
     crew_started_ = true;
-    for (int other = 1; other < monitor_.threads(); ++other)
+    for (int other = 1; other < monitor_.threads_to_run(); ++other)
       crew_.spawn([this, other] { work(other); });
   }
   return !stopped_;

@@ -1,57 +1,8 @@
 #include "search/kept_models.hpp"
 
-#include <map>
 #include <utility>
 
 namespace bayesleaps {
-namespace {
-
-constexpr int kMostInAHurry = 20'000;
-
-// Sets of terms, arranged to answer "is any of them inside this one?".
-class SubsetIndex {
- public:
-  void add(const Indices& terms) {
-    int node = 0;
-    for (const int term : terms) {
-      node = nodes_[node].next.try_emplace(term, length(nodes_)).first->second;
-      if (node == length(nodes_)) nodes_.emplace_back();
-    }
-    nodes_[node].ends_set = true;
-  }
-
-  [[nodiscard]] bool has_subset_of(const Indices& terms, int first = 0, int node = 0) const {
-    if (nodes_[node].ends_set) return true;
-    for (int i = first; i < length(terms); ++i) {
-      const auto next = nodes_[node].next.find(terms[i]);
-      if (next != nodes_[node].next.end() && has_subset_of(terms, i + 1, next->second)) return true;
-    }
-    return false;
-  }
-
- private:
-  struct Node {
-    std::map<int, int> next;
-    bool ends_set = false;
-  };
-  std::vector<Node> nodes_{1};
-};
-
-// A submodel that was itself dropped has a better submodel still, so survivors are enough to index.
-void drop_beaten_by_submodels(std::vector<ScoredModel>& ranked) {
-  std::vector<ScoredModel> survivors;
-  SubsetIndex better;
-  std::size_t indexed = 0;
-  for (ScoredModel& model : ranked) {
-    for (; indexed < survivors.size() && survivors[indexed].score() > model.score(); ++indexed) {
-      better.add(survivors[indexed].terms);
-    }
-    if (!better.has_subset_of(model.terms)) survivors.push_back(std::move(model));
-  }
-  ranked = std::move(survivors);
-}
-
-}  // namespace
 
 KeptModels::KeptModels(const WindowOptions& options, int terms, double floor)
     : options_(options),
@@ -182,14 +133,17 @@ bool KeptModels::recover_from_overflow() {
   return true;
 }
 
-std::vector<ScoredModel> KeptModels::window(bool in_a_hurry) {
+std::vector<ScoredModel> KeptModels::best_of_window(std::size_t most) {
   std::vector<ScoredModel> models = std::move(models_);
   if (rescue_ > -kInfinity) models.clear();
-  if (in_a_hurry && models.size() > kMostInAHurry) {
-    std::nth_element(models.begin(), models.begin() + kMostInAHurry, models.end(), ranks_before);
-    models.resize(kMostInAHurry);
+  // Unlike a pointer to the function, this is inlined.
+  const auto order = [](const ScoredModel& a, const ScoredModel& b) { return ranks_before(a, b); };
+  if (models.size() > most) {
+    std::nth_element(models.begin(), models.begin() + static_cast<std::ptrdiff_t>(most),
+                     models.end(), order);
+    models.resize(most);
   }
-  std::sort(models.begin(), models.end(), ranks_before);
+  std::sort(models.begin(), models.end(), order);
   std::vector<std::int64_t> of_size(best_by_size_.size());
   erase_where(models, [&](const ScoredModel& model) {
     return (model.score() <= best_ - log_ratio_ && model.score() < best_) ||
@@ -200,7 +154,6 @@ std::vector<ScoredModel> KeptModels::window(bool in_a_hurry) {
         "the window has more than max_models = " + std::to_string(options_.max_models) +
         " models; lower ratio, or use average, which holds any number");
   }
-  if (options_.strict) drop_beaten_by_submodels(models);
   return models;
 }
 

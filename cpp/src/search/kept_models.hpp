@@ -62,8 +62,9 @@ class KeptModels {
   // Once too many models are held, only one good enough to shrink the window is of use. If such a
   // model has been found, this resumes keeping models and returns true: the search must run again.
   bool recover_from_overflow();
-  // Hands over the window, or in a hurry only its best. Throws if it has too many models.
-  [[nodiscard]] std::vector<ScoredModel> window(bool in_a_hurry);
+  // Hands over the window, before `strict`. Throws if it has too many models.
+  [[nodiscard]] std::vector<ScoredModel> window() { return best_of_window(models_.size()); }
+  [[nodiscard]] std::vector<ScoredModel> best_of_window(std::size_t most);
 
  private:
   bool insert(ScoredModel model);

@@ -18,7 +18,7 @@ class LinearEngine final : public Engine {
   [[nodiscard]] bool is_within_reach() const override;
   [[nodiscard]] std::int64_t head_start() const override;
   [[nodiscard]] bool is_enumerable() const override;
-  [[nodiscard]] Costs costs() const override { return {3e8, 7e10, 1e6}; }
+  [[nodiscard]] Costs costs() const override;
   std::optional<Enumerated> enumerate(double tol, double budget, std::uint64_t seed,
                                       Monitor& monitor) const override;
   void check_best(const Indices& terms) const override;
@@ -31,9 +31,8 @@ class LinearEngine final : public Engine {
 };
 
 // The proven best model, found on this thread by a search that does not depend on the clock.
-// Nothing if that takes over `most_nodes`, or once `keep_going` returns false.
+// Nothing if that takes over `most_nodes`, or once the monitor stops.
 std::optional<ScoredModel> find_best_model(const LinearTarget& target, Monitor& monitor,
-                                           double most_nodes,
-                                           const std::function<bool()>& keep_going);
+                                           double most_nodes);
 
 }  // namespace bayesleaps

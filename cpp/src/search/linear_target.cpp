@@ -35,20 +35,19 @@ LinearTarget::LinearTarget(const Reduction& reduction, const SearchOptions& opti
   add_cross_product(gram, rows, rows);
 }
 
-std::optional<int> Scorer::first_dependent(const Indices& terms, SubsetFactor& factor,
-                                           Monitor* monitor) {
+std::optional<int> Scorer::first_dependent(const Indices& terms, SubsetFactor& factor) {
   if (target_.data.independent) return std::nullopt;
-  if (target_.ridge.active()) plain_.compute(terms, monitor);
+  if (target_.ridge.active()) plain_.compute(terms, &monitor_);
   SubsetFactor& plain = target_.ridge.active() ? plain_ : factor;
   const int column = plain.triangle().first_dependent(target_.data.magnitudes_of(plain.columns()),
-                                                      plain.size(), monitor);
+                                                      plain.size(), &monitor_);
   return column < plain.size() ? std::optional(column) : std::nullopt;
 }
 
 void Scorer::refuse_exact_fit() {
   const std::vector<double> magnitudes = target_.data.magnitudes_of(factor_.columns());
   const int response = factor_.size();
-  if (factor_.triangle().first_dependent(magnitudes, response + 1) > response) return;
+  if (factor_.triangle().first_dependent(magnitudes, response + 1, &monitor_) > response) return;
   Indices columns = factor_.triangle().involved(magnitudes, response);
   if (columns.empty()) columns = index_range(0, response);
   for (int& column : columns) column = factor_.columns()[column];
@@ -75,7 +74,7 @@ std::optional<ScoredModel> Scorer::score(Indices terms) {
   std::optional<double> rss = rss_by_gram(terms);
   double log_determinant = 0;
   if (!rss) {
-    factor_.compute(terms);
+    factor_.compute(terms, &monitor_);
     if (first_dependent(terms, factor_)) return std::nullopt;
     if (target_.evidence->unbounded() && target_.data.least_rss == kLeastRss) refuse_exact_fit();
     rss = factor_.rss();

@@ -32,8 +32,10 @@ struct LinearTarget {
 // A model's final score, from a fresh factor: the same bits wherever it is computed.
 class Scorer {
  public:
-  explicit Scorer(const LinearTarget& target)
+  // The monitor can cancel the scoring of a large model.
+  Scorer(const LinearTarget& target, Monitor& monitor)
       : target_(target),
+        monitor_(monitor),
         factor_(target.regressors, target.ridge),
         plain_(target.regressors, target.no_ridge) {}
 
@@ -42,8 +44,7 @@ class Scorer {
   std::optional<ScoredModel> score(Indices terms);
   // The first column of these terms that depends on earlier ones, ridge aside, as a place in
   // their list of columns. `factor` is their current factor.
-  std::optional<int> first_dependent(const Indices& terms, SubsetFactor& factor,
-                                     Monitor* monitor = nullptr);
+  std::optional<int> first_dependent(const Indices& terms, SubsetFactor& factor);
 
  private:
   // The RSS from the Gram matrix, if that is as good as a QR factor's.
@@ -51,6 +52,7 @@ class Scorer {
   void refuse_exact_fit();
 
   const LinearTarget& target_;
+  Monitor& monitor_;
   SubsetFactor factor_;
   SubsetFactor plain_;
   Indices columns_;

@@ -117,6 +117,25 @@ int ModelSpace::count_columns(const Indices& terms) const {
   return columns;
 }
 
+int ModelSpace::count_wide_columns(const Indices& terms) const {
+  int columns = 0;
+  for (const int term : terms) columns += width(term) > kMostNarrowColumns ? width(term) : 0;
+  return columns;
+}
+
+// Pivots cost width * open^2 at the speed of memory, and a factor columns^3 at that of the kernels.
+std::optional<int> ModelSpace::dominant_term(const Branch& branch) const {
+  constexpr double kKernelsOverMemory = 8;
+  if (!has_groups_ || branch.open.empty()) return std::nullopt;
+  const int widest = *std::max_element(branch.open.begin(), branch.open.end(),
+                                       [&](int a, int b) { return width(a) < width(b); });
+  const double open = count_columns(branch.open);
+  const bool dominates =
+      width(widest) > kMostNarrowColumns && kKernelsOverMemory * width(widest) * square(open) >
+                                                std::pow(open + count_columns(branch.in), 3);
+  return dominates ? std::optional(widest) : std::nullopt;
+}
+
 double ModelSpace::count_models() const {
   const int open = length(root_.open);
   double total = 1;

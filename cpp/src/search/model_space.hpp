@@ -16,6 +16,9 @@ struct Branch {
   int most_columns = 0;
 };
 
+// A term with more columns is "wide": pivoting it a column at a time no longer works in the cache.
+inline constexpr int kMostNarrowColumns = 64;
+
 // Which models exist, and their prior. It knows nothing of the likelihood.
 class ModelSpace {
  public:
@@ -26,6 +29,7 @@ class ModelSpace {
   [[nodiscard]] int terms() const { return length(graph_.columns); }
   [[nodiscard]] int width(int term) const { return length(graph_.columns[term]); }
   [[nodiscard]] int count_columns(const Indices& terms) const;
+  [[nodiscard]] int count_wide_columns(const Indices& terms) const;
   [[nodiscard]] int most_columns() const { return root_.most_columns; }
   // The cap that max_size and the rows set, whether or not there are so many columns.
   [[nodiscard]] int size_cap() const { return size_cap_; }
@@ -47,6 +51,8 @@ class ModelSpace {
   [[nodiscard]] const Branch& root() const { return root_; }
   // How many models the root holds, heredity aside. An upper bound where there are groups.
   [[nodiscard]] double count_models() const;
+  // An open term so wide that fresh factors of the two halves cost less than pivoting it.
+  [[nodiscard]] std::optional<int> dominant_term(const Branch& branch) const;
   // The two halves of a branch. The first is absent if it has too many columns.
   [[nodiscard]] std::optional<Branch> with(const Branch& branch, int term) const;
   [[nodiscard]] Branch without(Branch branch, int term) const;

@@ -165,22 +165,29 @@ class Prior {
           size == 0 ? -700 : log_sizes[size - 1] + std::log(size / (length(terms) - size + 1.0));
       log_sizes[size] = log_size(size) > -kInfinity ? log_size(size) : crossing;
     }
-    const auto is_in = [&](int term) { return in[term] != 0; };
+    // For each term, its ancestors that are out and its descendants that are in.
+    Indices lacks(space_.terms());
+    Indices needed_by(space_.terms());
+    for (const int term : terms) {
+      for (const int ancestor : graph_.ancestors[term]) lacks[term] += 1 - in[ancestor];
+    }
     Random random(0, 0);
     const int sweeps = static_cast<int>(kSamplingSteps / length(terms)) + 20;
     for (int sweep = 0, size = 0, columns = 0; sweep < sweeps; ++sweep) {
       for (const int term : terms) {
         size -= in[term];
         columns -= in[term] * width(term);
-        const Indices& above = graph_.ancestors[term];
-        const Indices& below = graph_.descendants[term];
-        double chance = std::any_of(below.begin(), below.end(), is_in) ? 1 : 0;
-        if (chance == 0 && columns + width(term) <= room_ &&
-            std::all_of(above.begin(), above.end(), is_in)) {
+        double chance = needed_by[term] > 0 ? 1 : 0;
+        if (chance == 0 && columns + width(term) <= room_ && lacks[term] == 0) {
           chance =
               1 / (1 + std::exp(log_sizes[size] - log_sizes[size + 1] - space_.log_odds(term)));
         }
+        const int before = in[term] != 0 ? 1 : 0;
         in[term] = random.uniform() < chance ? 1 : 0;
+        if (const int step = in[term] - before; step != 0) {
+          for (const int ancestor : graph_.ancestors[term]) needed_by[ancestor] += step;
+          for (const int descendant : graph_.descendants[term]) lacks[descendant] -= step;
+        }
         size += in[term];
         columns += in[term] * width(term);
       }

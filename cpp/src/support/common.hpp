@@ -57,8 +57,10 @@ void erase_where(std::vector<Item>& items, Predicate predicate) {
   items.erase(std::remove_if(items.begin(), items.end(), predicate), items.end());
 }
 
-inline Indices without(Indices indices, const Indices& removed) {
-  erase_where(indices, [&](int index) { return contains(removed, index); });
+inline Indices without(Indices indices, Indices removed) {
+  std::sort(removed.begin(), removed.end());
+  erase_where(indices,
+              [&](int index) { return std::binary_search(removed.begin(), removed.end(), index); });
   return indices;
 }
 

@@ -1,8 +1,11 @@
 #include "support/monitor.hpp"
 
+#include <exception>
 #include <utility>
 
+#include "support/cgroup.hpp"
 #include "support/common.hpp"
+#include "support/machine.hpp"
 
 namespace bayesleaps {
 namespace {
@@ -12,12 +15,11 @@ constexpr int kMostThreads = 1024;
 
 }  // namespace
 
-Monitor::Monitor(const RunOptions& options)
+Monitor::Monitor(const RunOptions& options, double grace)
     : options_(options),
-      threads_(options.threads != 0
-                   ? options.threads
-                   : std::max(1, static_cast<int>(std::thread::hardware_concurrency()))),
-      next_callback_(kCallbackSeconds) {
+      threads_(options.threads != 0 ? options.threads : std::min(allowed_threads(), kMostThreads)),
+      next_callback_(kCallbackSeconds),
+      deadline_(options.time_limit.value_or(kInfinity) + grace) {
   require(threads_ > 0 && threads_ <= kMostThreads, "threads must be from 1 to 1024");
   require(options.time_limit.value_or(1) > 0, "time_limit must be a positive number of seconds");
 }
@@ -30,19 +32,35 @@ double Monitor::share_of_time() const {
   return options_.time_limit ? seconds() / *options_.time_limit : 0;
 }
 
+int Monitor::threads_to_run() {
+  if (options_.threads != 0 || threads_ == 1) return threads_;
+  if (threads_to_run_ == 0) {
+    threads_to_run_ =
+        static_cast<int>(std::min(1.0 * threads_, std::ceil(read_cgroup_limits().cores)));
+  }
+  return threads_to_run_;
+}
+
 bool Monitor::cancelled() {
   if (!cancelled_ && options_.progress && std::this_thread::get_id() == owner_ &&
       seconds() >= next_callback_) {
     if (!options_.progress(std::min(1.0, std::max(share_done_.load(), share_of_time())))) cancel();
     next_callback_ = seconds() + kCallbackSeconds;
   }
-  return cancelled_;
+  return cancelled_ || (deadline_ < kInfinity && seconds() > deadline_);
 }
 
 RunOptions Monitor::on_one_thread() {
-  RunOptions options{1, options_.time_limit,
+  RunOptions options = until_share(1);
+  options.threads = 1;
+  return options;
+}
+
+RunOptions Monitor::until_share(double share) {
+  RunOptions options{options_.threads, options_.time_limit,
                      [this](double /*share_done*/) { return !cancelled(); }};
-  if (options.time_limit) options.time_limit = std::max(*options.time_limit - seconds(), 1e-9);
+  if (options.time_limit)
+    options.time_limit = std::max((share * *options.time_limit) - seconds(), 1e-9);
   return options;
 }
 
@@ -59,6 +77,8 @@ void Crew::spawn(std::function<void()> work) {
   running_.push_back(std::async(std::launch::async, [this, work = std::move(work)] {
     try {
       work();
+    } catch (const Cancelled&) {
+      throw;
     } catch (...) {
       monitor_.cancel();
       throw;
@@ -66,13 +86,23 @@ void Crew::spawn(std::function<void()> work) {
   }));
 }
 
-void Crew::join() {
+void Crew::join(const std::function<void()>& own_work) {
+  std::exception_ptr cancellation;
+  const auto put_off_cancellation = [&](const auto& work) {
+    try {
+      work();
+    } catch (const Cancelled&) {
+      cancellation = std::current_exception();
+    }
+  };
+  put_off_cancellation(own_work);
   for (auto& thread : running_) {
     while (thread.wait_for(std::chrono::milliseconds(10)) != std::future_status::ready) {
       monitor_.cancelled();
     }
   }
-  for (auto& thread : std::exchange(running_, {})) thread.get();
+  for (auto& thread : std::exchange(running_, {})) put_off_cancellation([&] { thread.get(); });
+  if (cancellation) std::rethrow_exception(cancellation);
 }
 
 void parallel_for(Monitor& monitor, int count, const std::function<void(int, int)>& work) {
@@ -81,11 +111,10 @@ void parallel_for(Monitor& monitor, int count, const std::function<void(int, int
     for (int item = next++; item < count && !monitor.cancelled(); item = next++) work(item, worker);
   };
   Crew crew(monitor);
-  for (int worker = 1; worker < std::min(count, monitor.threads()); ++worker) {
+  for (int worker = 1; worker < count && worker < monitor.threads_to_run(); ++worker) {
     crew.spawn([&take_items, worker] { take_items(worker); });
   }
-  take_items(0);
-  crew.join();
+  crew.join([&] { take_items(0); });
 }
 
 }  // namespace bayesleaps

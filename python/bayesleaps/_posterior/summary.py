@@ -2,8 +2,9 @@
 
 import math
 import textwrap
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import ROUND_CEILING, Context
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -40,13 +41,27 @@ def headline(stored: Stored) -> str:
     if math.isnan(error):
         accuracy = "error in inclusion unknown"
     elif method == "sample":
-        accuracy = f"standard errors of inclusion up to {error:.2g}"
+        accuracy = f"standard errors of inclusion up to {rounded_up(error)}"
     else:
-        accuracy = f"inclusion proven to within {error:.2g}" if error else "exact"
+        accuracy = f"inclusion proven to within {rounded_up(error)}" if error else "exact"
     what = f"All models, by {_METHODS[method].lower()}: {accuracy}"
+    if stop and sampled_instead(method, stored.settings):
+        return f"{what}; enumeration NOT finished: {stop}"
     if stop:
         return f"{what}; tol NOT met: {stop}"
     return f"{what} (an estimate, not a proof)" if method == "sample" else what
+
+
+def sampled_instead(method: str, settings: Mapping[str, Any]) -> bool:
+    """Whether a sample stands in for the enumeration that was asked for."""
+    return method == "sample" and (
+        settings.get("method") == "enumerate" or settings.get("tol") == 0
+    )
+
+
+def rounded_up(error: float) -> str:
+    """Two digits. Rounded down, an error just above tol would seem to meet it."""
+    return f"{float(Context(2, ROUND_CEILING).create_decimal(str(error))):.2g}"
 
 
 def left_out_note(names: Sequence[str]) -> str:

@@ -5,7 +5,9 @@
 
 #include "remote/remote.hpp"
 #include "search/enumeration/unit.hpp"
+#include "search/enumeration/wide_terms.hpp"
 #include "search/linear_engine.hpp"
+#include "support/memory.hpp"
 
 namespace bayesleaps {
 namespace {
@@ -14,24 +16,30 @@ namespace {
 constexpr double kFewModels = 1 << 22;
 constexpr double kShareOfTime = 0.9;
 constexpr double kMostUnitWork = 3e7;
+// Squares of the columns that a search holds at once: tallies, factors, inverses and moments.
+constexpr double kSquaresHeld = 12;
 
 class Enumeration {
  public:
-  Enumeration(const LinearTarget& target, Monitor& monitor, Remote* remote)
+  // `monitor` has the share of the time, and `whole` shows the progress.
+  Enumeration(const LinearTarget& target, Monitor& whole, Monitor& monitor, Remote* remote)
       : target_(target),
+        whole_(whole),
         monitor_(monitor),
         remote_(remote),
-        enumerators_(monitor, [&target] { return std::make_unique<Enumerator>(target); }) {}
+        enumerators_(monitor, [&] { return std::make_unique<Enumerator>(target, monitor); }) {}
 
   // Units run in rounds and are merged in order, so the sums are the same on any number of threads.
-  std::optional<Tally> run(const Pass& pass, double budget, double expected_work) {
+  std::optional<Tally> run(const Pass& pass, const Start& start, double budget,
+                           double expected_work) {
     const int columns = target_.regressors.response();
     const int round_size = std::clamp(static_cast<int>(4e6 / (square(columns) + 1)), 2, 512);
-    Tally total;
+    Tally total = start.tally;
     total.allocate(target_.space.terms(), columns);
-    std::vector<Branch> waiting{target_.space.root()};
+    std::vector<Branch> waiting{start.branch};
     while (!waiting.empty()) {
-      EnumerationUnit blank{{}, pass, std::clamp(total.work / 8, 3e5, kMostUnitWork), {}};
+      EnumerationUnit blank{{}, pass, std::clamp(total.work / 8, 3e5, kMostUnitWork), start.tally};
+      blank.tally.skipped = 0;
       blank.pass.least_total = std::max(pass.least_total, total.weight);
       blank.tally.best.bar = total.best.bar;
       blank.tally.draws.bar = total.draws.bar;
@@ -42,41 +50,43 @@ class Enumeration {
         waiting.pop_back();
       }
       run_round(units);
-      if (out_of_time()) return std::nullopt;
+      if (monitor_.cancelled()) return std::nullopt;
       for (auto unit = units.rbegin(); unit != units.rend(); ++unit) {
         total.merge(std::move(unit->tally));
         waiting.insert(waiting.end(), unit->branches.begin(), unit->branches.end());
       }
       total.best.trim();
       total.draws.trim();
-      monitor_.report(total.work / expected_work);
+      whole_.report(total.work / expected_work);
       if (total.work > budget && !waiting.empty()) return std::nullopt;
     }
     return total;
   }
 
-  bool out_of_time() { return monitor_.cancelled() || monitor_.share_of_time() > kShareOfTime; }
-
  private:
   void run_round(std::vector<EnumerationUnit>& units) {
     if (remote_ != nullptr) {
-      remote_->enumerate(units, [&] { return out_of_time(); });
+      remote_->enumerate(units, [&] { return monitor_.cancelled(); });
       return;
     }
-    parallel_for(monitor_, length(units), [&](int item, int worker) {
-      if (!out_of_time()) enumerators_[worker].run(units[item], monitor_);
-    });
+    try {
+      parallel_for(monitor_, length(units),
+                   [&](int item, int worker) { enumerators_[worker].run(units[item]); });
+    } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the caller asks the monitor.
+    }
   }
 
   const LinearTarget& target_;
+  Monitor& whole_;
   Monitor& monitor_;
   Remote* remote_;
   PerWorker<Enumerator> enumerators_;
 };
 
-Eigen::VectorXd coefficients_of(const LinearTarget& target, const Indices& terms) {
+Eigen::VectorXd coefficients_of(const LinearTarget& target, const Indices& terms,
+                                Monitor& monitor) {
   SubsetFactor factor(target.regressors, target.ridge);
-  factor.compute(terms);
+  factor.compute(terms, &monitor);
   const int size = factor.size();
   const auto r = factor.triangle().matrix();
   const Eigen::VectorXd own =
@@ -95,13 +105,19 @@ double error_of(const Tally& tally) {
 void list_models(const LinearTarget& target, const Tally& tally, Monitor& monitor, Findings& out) {
   std::map<Indices, int> draws;
   for (const auto& [time, terms] : tally.draws.entries) ++draws[sorted(terms)];
-  for (const auto& [key, terms] : tally.best.entries) draws[sorted(terms)] = 0;
+  std::vector<Shortlist::Entry> best = tally.best.entries;
+  std::sort(best.begin(), best.end());
+  for (int rank = 0; rank < length(best); ++rank) {
+    const auto& [key, terms] = best[rank];
+    if (is_worth_listing(target.space, terms, rank, -key)) draws[sorted(terms)] = 0;
+  }
   std::vector<std::pair<Indices, int>> wanted(draws.begin(), draws.end());
   std::vector<std::optional<ScoredModel>> scored(wanted.size());
   constexpr int kBatch = 256;
   parallel_for(monitor, (length(wanted) + kBatch - 1) / kBatch, [&](int batch, int /*worker*/) {
-    Scorer scorer(target);
+    Scorer scorer(target, monitor);
     for (int i = batch * kBatch; i < std::min(length(wanted), (batch + 1) * kBatch); ++i) {
+      monitor.throw_if_cancelled();
       scored[i] = scorer.score(wanted[i].first);
     }
   });
@@ -148,8 +164,10 @@ Enumerated conclude(const LinearTarget& target, const Pass& pass, const Tally& t
 }  // namespace
 
 bool is_enumerable(const LinearTarget& target) {
+  const ModelSpace& space = target.space;
   const int columns = target.regressors.response();
-  return columns <= 128 || (columns <= 2000 && target.space.count_models() < 1e13);
+  const int narrow = columns - space.count_wide_columns(joined(space.root().in, space.root().open));
+  return columns <= 128 || (narrow <= 2000 && space.count_models() < 1e13);
 }
 
 // The error and the work are both near powers of the threshold, so each pass is aimed by the last
@@ -159,21 +177,26 @@ std::optional<Enumerated> enumerate(const LinearTarget& target, double tol, doub
   const double models = target.space.count_models();
   const bool can_skip = tol > 0 && target.regressors.response() < target.data.sample.freedom();
   if (!can_skip && models > budget) return std::nullopt;
-  Enumeration enumeration(target, monitor, remote);
-  const auto best =
-      find_best_model(target, monitor, budget / 1000, [&] { return !enumeration.out_of_time(); });
+  const int columns = target.regressors.response();
+  if (columns > kMostColumnsToSkip && work_of_groups(target.space) > budget) return std::nullopt;
+  require_memory(kSquaresHeld * square(columns), "X has too many columns to enumerate");
+  Monitor summing(monitor.until_share(kShareOfTime), 0);
+  const auto best = find_best_model(target, summing, budget / 1000);
   if (!best) return std::nullopt;
   target.check_best(best->terms);
 
-  Pass pass{best->score(), tol == 0 || models <= kFewModels ? 0 : 0.1, 1, seed,
-            coefficients_of(target, best->terms)};
+  Enumeration enumeration(target, monitor, summing, remote);
+  const Start start = choose_start(target, *best, tol, summing);
+  const double few_models = std::max(kFewModels, work_to_factor(target, columns));
+  Pass pass{best->score(), tol == 0 || models <= few_models ? 0 : 0.1, 1, seed,
+            coefficients_of(target, best->terms, summing)};
   double expected_work = models;
   double error_power = 0.5;
   double work_power = 0.5;
   std::optional<Tally> last;
   for (double last_threshold = 0;;) {
-    auto tally =
-        enumeration.run(pass, last || models <= budget ? budget : budget / 30, expected_work);
+    auto tally = enumeration.run(pass, start, last || models <= budget ? budget : budget / 30,
+                                 expected_work);
     if (!tally) break;
     const double error = error_of(*tally);
     if (last && error > tol) {

@@ -8,11 +8,11 @@ namespace {
 // Below this, bounding a subtree costs more than summing it.
 constexpr int kLeafColumnsWhenSkipping = 10;
 constexpr double kWeightOfGain = 0.15;
-// The inverse takes cubic memory along a path, so wider branches skip nothing.
-constexpr int kMostColumnsToSkip = 128;
 // Together they keep a guarded RSS to about a relative 1e-10.
 constexpr double kLeastGuardedPivots = 1e-4;
 constexpr double kLeastGuardedRss = 1e-2;
+// About a millisecond.
+constexpr double kWorkBetweenPolls = 1e6;
 
 void operator+=(kernels::LeafTotals& sum, const kernels::LeafTotals& part) {
   sum = {sum.weight + part.weight, sum.coef_scale + part.coef_scale,
@@ -24,17 +24,33 @@ double cost_of(const double* inverse, int slot) {
   return square(inverse[packed::at(slot)]) / inverse[packed::at(slot, slot)];
 }
 
+// Fills row `last` of the moments, whose column has the Gram row `row`, from the child's moments up
+// to `kept`. That column's coefficient is linear in the child's, as in the leaf kernel. `across`
+// holds the child's second moments times `row`.
+void add_own_moments(const double* row, int last, int kept, const double* across,
+                     const double* child_first, double coef_scale, double* second, double* first) {
+  const double reciprocal = 1 / row[last];
+  double* own = second + packed::at(last);
+  own[last] += coef_scale * reciprocal;
+  for (int i = 0; i <= kept; ++i) {
+    own[i] -= across[i] * reciprocal;
+    own[last] += across[i] * row[i] * square(reciprocal);
+    first[last] -= child_first[i] * row[i] * reciprocal;
+  }
+}
+
 }  // namespace
 
-SubtreeSums::SubtreeSums(const LinearTarget& target)
+SubtreeSums::SubtreeSums(const LinearTarget& target, Monitor& monitor)
     : target_(target),
       space_(target.space),
+      monitor_(monitor),
       table_(*target.evidence, target.data.least_rss),
       bound_(space_, table_),
       kind_(target.ridge.active()                 ? kernels::LeafKind::kRidge
             : target.evidence->adapts_shrinkage() ? kernels::LeafKind::kMixture
                                                   : kernels::LeafKind::kFixedShrinkage),
-      all_listed_(space_.count_models() < Tally().best.capacity),
+      models_(space_.count_models()),
       place_of_term_(space_.terms(), -1),
       weights_(std::size_t{1} << kernels::kMostLeafColumns) {
   const EvidenceFormula& evidence = *target.evidence;
@@ -55,13 +71,16 @@ SubtreeSums::SubtreeSums(const LinearTarget& target)
 
 double* SubtreeSums::take(std::ptrdiff_t count) { return std::exchange(top_, top_ + count); }
 
-void SubtreeSums::add(const Branch& branch, BranchFactor& factor, bool guarded,
-                      EnumerationUnit& unit, Monitor& monitor) {
-  auto& [rest, pass, budget, tally] = unit;
+void SubtreeSums::add(const Branch& branch, BranchFactor& factor, bool guarded, double budget,
+                      EnumerationUnit& unit) {
+  const Pass& pass = unit.pass;
+  Tally& tally = unit.tally;
   pass_ = &pass;
   budget_ = budget;
+  next_poll_ = tally.work + kWorkBetweenPolls;
   tally_ = &tally;
-  rest_ = &rest;
+  rest_ = &unit.branches;
+  exchanges_.clear();
   guarded_ = guarded;
   least_guarded_rss_ = kLeastGuardedRss * factor.rss_in();
   in_ = branch.in;
@@ -69,7 +88,7 @@ void SubtreeSums::add(const Branch& branch, BranchFactor& factor, bool guarded,
   const int open = factor.open_columns();
   const bool skips = !guarded && pass.threshold > 0 && open <= kMostColumnsToSkip;
   const std::ptrdiff_t size = packed::at(open + 1);
-  const int room = std::min(open, space_.most_columns() - factor.in_columns());
+  const int room = std::min(length(branch.open), space_.most_columns() - factor.in_columns());
   stack_.clear();
   stack_.resize((size + open + 2) * ((2 * room) + (skips ? open : 0) + 4));
   top_ = stack_.data();
@@ -85,9 +104,10 @@ void SubtreeSums::add(const Branch& branch, BranchFactor& factor, bool guarded,
                   take(size),
                   take(open + 1),
                   nullptr,
-                  1};
+                  1,
+                  false};
   std::fill(root.second_moments, top_, 0.0);
-  factor.fill(matrices_, monitor);
+  factor.fill(matrices_);
   const auto pack = [&](double corner, const Block& border, const Block& matrix, double* out) {
     *out++ = corner;
     for (int i = 0; i < open; ++i) {
@@ -110,29 +130,53 @@ void SubtreeSums::add_moments(const Node& root, const Totals& totals, BranchFact
   const int open = root.open;
   const bool mixture = kind_ == kernels::LeafKind::kMixture;
   Triangle& r = factor.factor().triangle();
-  const auto inverse = r.inverse(in).matrix().topLeftCorner(in, in).transpose();
-  Eigen::VectorXd centre = Eigen::VectorXd::Zero(in + open);
-  centre.head(in) = inverse * r.matrix().col(in + open).head(in);
-  Eigen::MatrixXd map(in + open, open);
-  map << inverse * r.matrix().block(0, in, in, open), -Eigen::MatrixXd::Identity(open, open);
-  Eigen::MatrixXd second(open, open);
+  const Block inverse = Block::from(r.inverse(in).matrix().topLeftCorner(in, in));
+  // The coefficients, on the columns that are in, of each open column and then of y.
+  Block map(open + 1, in);
+  add_cross_product(map, Block::from(r.matrix().block(0, in, in, open + 1)), inverse, 1, &monitor_);
+  // Its last column stays zero, to meet y's row of the map.
+  Block second(open, open + 1);
   Eigen::VectorXd first(open);
   Eigen::VectorXd lost(open);
   for (int i = 0; i < open; ++i) {
     const double* row = root.second_moments + packed::at(i + 1);
-    for (int j = 0; j <= i; ++j) second(i, j) = second(j, i) = row[j + 1];
+    for (int j = 0; j <= i; ++j) second[i][j] = second[j][i] = row[j + 1];
     first[i] = mixture ? root.first_moments[i + 1] : row[0];
     lost[i] = first[i] - row[0];
   }
-  const Eigen::VectorXd offset = ((map * first) - (totals.loss * centre)) / totals.weight;
-  const Eigen::MatrixXd across = centre * (map * lost).transpose();
-  Eigen::MatrixXd scatter = (map * second * map.transpose()) +
-                            (totals.loss_squared * centre * centre.transpose()) - across -
-                            across.transpose() - (totals.weight * offset * offset.transpose());
-  scatter.topLeftCorner(in, in) += totals.coef_scale * inverse * inverse.transpose();
+  const auto mapped = [&](const Eigen::VectorXd& of_open) {
+    Eigen::VectorXd all(in + open);
+    all << map.matrix().topRows(open).transpose() * of_open, -of_open;
+    return all;
+  };
+  Eigen::VectorXd centre = Eigen::VectorXd::Zero(in + open);
+  centre.head(in) = map.matrix().row(open);
+  const Eigen::VectorXd offset = (mapped(first) - (totals.loss * centre)) / totals.weight;
+  const Eigen::VectorXd shortfall = mapped(lost);
+
+  Block across(open, in);
+  add_product(across, second, map, 1, &monitor_);
+  Block within;
+  fill_gram(inverse, within, monitor_, true);
+  within.matrix() *= totals.coef_scale;
+  if (open > 0) {
+    add_cross_product(within, Block::from(map.matrix().topRows(open)), across, 1, &monitor_);
+  }
+  Eigen::MatrixXd scatter(in + open, in + open);
+  scatter.topLeftCorner(in, in) = within.matrix().transpose();
+  scatter.topRightCorner(in, open) = -across.matrix().transpose();
+  scatter.bottomLeftCorner(open, in) = -across.matrix();
+  scatter.bottomRightCorner(open, open) = second.matrix().leftCols(open).transpose();
+  for (int j = 0; j < in + open; ++j) {
+    scatter.col(j) =
+        square(shrinkage_) *
+        (scatter.col(j) + (((totals.loss_squared * centre[j]) - shortfall[j]) * centre) -
+         (centre[j] * shortfall) - (totals.weight * offset[j] * offset));
+  }
+  monitor_.throw_if_cancelled();
   const Indices& columns = factor.factor().columns();
   tally_->add_moments(totals.weight, {columns.begin(), columns.end() - 1},
-                      shrinkage_ * (centre + offset), square(shrinkage_) * scatter, pass_->centre);
+                      shrinkage_ * (centre + offset), scatter, pass_->centre);
   tally_->noise += mixture ? scale_slope_[0] * totals.noise_scale : shrinkage_ * totals.coef_scale;
 }
 
@@ -147,7 +191,7 @@ bool SubtreeSums::is_plain(const Node& node, int slot) const {
 
 // Returns -1 for a leaf. Terms that the leaf kernel cannot take go first once the node is small.
 int SubtreeSums::choose_term(const Node& node) const {
-  if (guarded_) return node.open == 0 ? -1 : term_of_[slots_[node.open]];
+  if (guarded_ || node.thin) return node.open == 0 ? -1 : term_of_[slots_[node.open]];
   const bool small =
       node.open <= (node.parts == nullptr ? kernels::kMostLeafColumns : kLeafColumnsWhenSkipping);
   if (node.parts != nullptr && !small) return node.parts->term;
@@ -195,131 +239,217 @@ bool SubtreeSums::skip(double bound) {
   return true;
 }
 
-SubtreeSums::Totals SubtreeSums::visit(Node node) {
-  ++tally_->nodes;
+void SubtreeSums::poll() {
+  if (tally_->work < next_poll_) return;
+  next_poll_ = tally_->work + kWorkBetweenPolls;
+  monitor_.throw_if_cancelled();
+}
+
+// Leaves the node's subtree to a later unit, if it needs a fresh factor or the budget is spent.
+bool SubtreeSums::hand_back(const Node& node) {
   const bool spoilt =
       guarded_ && !(node.pivots >= kLeastGuardedPivots && node.gram[0] >= least_guarded_rss_);
   // A subtree with little room is not worth a fresh factor.
   const bool large =
       node.open > kernels::kMostLeafColumns && space_.most_columns() - node.in_columns > 1;
-  if (spoilt || (tally_->work > budget_ && large)) {
-    Indices open;
-    for (int slot = 1; slot <= node.open; ++slot) open.push_back(term_of_[slots_[slot]]);
-    rest_->push_back({in_, sorted(open), space_.most_columns()});
-    return {};
-  }
-  tally_->work += 50;
-  // With little room left, the inverse would cost more than the models.
-  if (space_.most_columns() - node.in_columns < 3 || node.open == 0) node.inverse = nullptr;
-  if (node.inverse == nullptr) {
-    node.parts = nullptr;
-  } else if (node.parts == nullptr) {
-    bound(node);
-    if (skip(node.parts->all)) return {};
-  }
-  const int term = choose_term(node);
-  if (term < 0) return sum_leaf(node);
-  // Splitting on the dearest term, the halves are the first part and the rest.
-  const MassBound::Part* parts = std::exchange(node.parts, nullptr);
-  const bool known = parts != nullptr && parts->term == term && !space_.graph().has_heredity;
-  Totals totals{};
-  // The likelier half first, so that the shortlists fill with models that stay.
-  if (known) node.parts = parts + 1;
-  if (!known || !skip(node.parts->all)) totals = decide(node, term, true);
-  node.parts = nullptr;
-  if (!known || !skip(parts->without)) totals += decide(node, term, false);
-  return totals;
+  if (!spoilt && !(tally_->work > budget_ && large)) return false;
+  Indices open;
+  for (int slot = 1; slot <= node.open; ++slot) open.push_back(term_of_[slots_[slot]]);
+  rest_->push_back({in_, sorted(open), space_.most_columns()});
+  return true;
 }
 
-void SubtreeSums::exchange(const Node& node, int slot) {
-  if (slot == node.open) return;
-  for (double* matrix : {node.gram, node.inverse, node.second_moments}) {
-    if (matrix != nullptr) packed::swap_with_last(matrix, slot, node.open);
-  }
-  std::swap(node.first_moments[slot], node.first_moments[node.open]);
-  std::swap(slots_[slot], slots_[node.open]);
-}
-
-// Takes in, or leaves out, the next column that goes with the term. After the last comes the child.
-SubtreeSums::Totals SubtreeSums::decide(const Node& node, int term, bool in) {
-  const Indices& related = (in ? space_.graph().ancestors : space_.graph().descendants)[term];
-  int slot = node.open;
-  while (slot > 0 && term_of_[slots_[slot]] != term && !contains(related, term_of_[slots_[slot]]))
-    --slot;
-  if (slot == 0) return visit(node);
-  if (in && node.in_columns == space_.most_columns()) return {};
+// Only taking a term in recurses, so the depth is the size of a model.
+SubtreeSums::Totals SubtreeSums::visit(Node node) {
   double* const top = top_;
-  exchange(node, slot);
-  const Totals totals = in ? take_in_last(node, term) : leave_out_last(node, term);
-  exchange(node, slot);
+  const std::size_t exchanges = exchanges_.size();
+  Totals totals{};
+  for (++tally_->nodes; !hand_back(node); ++tally_->nodes) {
+    tally_->work += 50;
+    poll();
+    // With little room left, the inverse would cost more than the models.
+    if (space_.most_columns() - node.in_columns < 3 || node.open == 0) node.inverse = nullptr;
+    if (node.inverse == nullptr) {
+      node.parts = nullptr;
+    } else if (node.parts == nullptr) {
+      bound(node);
+      if (skip(node.parts->all)) break;
+    }
+    const int term = choose_term(node);
+    if (term < 0) {
+      totals += sum_leaf(node);
+      break;
+    }
+    // Splitting on the dearest term, the halves are the first part and the rest.
+    const MassBound::Part* parts = std::exchange(node.parts, nullptr);
+    const bool known = parts != nullptr && parts->term == term && !space_.graph().has_heredity;
+    // The likelier half first, so that the shortlists fill with models that stay.
+    if (known) node.parts = parts + 1;
+    if (!known || !skip(node.parts->all)) totals += take_in(node, term);
+    node.parts = nullptr;
+    if (known && skip(parts->without)) break;
+    leave_out(node, term);
+  }
+  undo_exchanges(exchanges);
   top_ = top;
   return totals;
 }
 
-SubtreeSums::Totals SubtreeSums::leave_out_last(const Node& node, int term) {
-  Node child = node;
-  --child.open;
-  if (node.inverse != nullptr) {
-    tally_->work += static_cast<double>(packed::at(node.open)) / 2;
-    packed::pivot(node.inverse, node.open, child.open, child.inverse = take(packed::at(node.open)));
+void SubtreeSums::exchange(const Node& node, int slot, int later) {
+  for (double* matrix : {node.gram, node.inverse, node.second_moments}) {
+    if (matrix != nullptr) packed::swap(matrix, slot, later, node.open);
   }
-  return space_.has_structure() ? decide(child, term, false) : visit(child);
+  std::swap(node.first_moments[slot], node.first_moments[later]);
+  std::swap(slots_[slot], slots_[later]);
 }
 
-SubtreeSums::Totals SubtreeSums::take_in_last(const Node& node, int term) {
-  const int last = node.open;
-  const int column = slots_[last];
-  const double* row = node.gram + packed::at(last);
-  const double reciprocal = 1 / row[last];
-  // A full model has no use for the other columns, unless its term has more to come.
-  const int kept = node.in_columns + 1 == space_.most_columns() && space_.width(term) == 1 &&
-                           space_.graph().ancestors[term].empty()
-                       ? 0
-                       : last - 1;
-  const std::ptrdiff_t size = packed::at(kept + 1);
-  Node child{kept,           node.in_columns + 1, node.log2_base,
-             take(size),     node.inverse,        take(size),
-             take(kept + 1), node.parts,          node.pivots * std::max(row[last], 0.0)};
-  std::fill(child.second_moments, top_, 0.0);
-  packed::pivot(node.gram, last, kept, child.gram);
-  tally_->work += static_cast<double>(size) / 2;
-  if (kind_ == kernels::LeafKind::kRidge) {
-    child.log2_base += 0.5 * std::log2(square(target_.ridge.diagonal(column)) * reciprocal);
+void SubtreeSums::undo_exchanges(std::size_t kept) {
+  for (; exchanges_.size() > kept; exchanges_.pop_back())
+    exchange(exchanges_.back().node, exchanges_.back().slot, exchanges_.back().later);
+}
+
+// Gives the last slots to the open columns of the term and of those related, and counts them.
+int SubtreeSums::move_to_end(const Node& node, int term, const Indices& related) {
+  int count = 0;
+  for (int slot = node.open; slot > 0 && (count < space_.width(term) || !related.empty()); --slot) {
+    const int owner = term_of_[slots_[slot]];
+    if (owner != term && !std::binary_search(related.begin(), related.end(), owner)) continue;
+    const int later = node.open - count++;
+    if (slot == later) continue;
+    exchange(node, slot, later);
+    exchanges_.push_back({node, slot, later});
   }
+  return count;
+}
+
+void SubtreeSums::leave_out(Node& node, int term) {
+  for (int count = move_to_end(node, term, space_.graph().descendants[term]); count > 0; --count) {
+    const int last = node.open--;
+    if (node.inverse == nullptr) continue;
+    tally_->work += static_cast<double>(packed::at(last)) / 2;
+    double* smaller = take(packed::at(last));
+    packed::pivot(std::exchange(node.inverse, smaller), last, node.open, smaller);
+  }
+}
+
+SubtreeSums::Totals SubtreeSums::take_in(const Node& node, int term) {
+  const int room = space_.most_columns() - node.in_columns;
+  if (space_.width(term) > room) return {};
+  double* const top = top_;
+  const std::size_t exchanges = exchanges_.size();
+  const int count = move_to_end(node, term, space_.graph().ancestors[term]);
+  Totals totals{};
+  if (count <= room) totals = count == 1 ? take_in_column(node) : take_in_columns(node, count);
+  undo_exchanges(exchanges);
+  top_ = top;
+  return totals;
+}
+
+void SubtreeSums::note_entry(Node& child, int column, double pivot) {
+  ++child.in_columns;
+  child.pivots *= std::max(pivot, 0.0);
+  if (kind_ == kernels::LeafKind::kRidge)
+    child.log2_base += 0.5 * std::log2(square(target_.ridge.diagonal(column)) / pivot);
   const int owner = term_of_[column];
-  const bool opens_term = column == target_.regressors.first[owner];
-  if (opens_term) {
-    in_.push_back(owner);
-    child.log2_base += space_.log_odds(owner) * (1 / kLog2);
+  if (column != target_.regressors.first[owner]) return;
+  in_.push_back(owner);
+  child.log2_base += space_.log_odds(owner) * (1 / kLog2);
+}
+
+// Takes the terms past the first `terms` out again, and credits them with the weight found.
+void SubtreeSums::note_exits(std::size_t terms, double weight) {
+  for (; in_.size() > terms; in_.pop_back()) tally_->inclusion[in_.back()] += weight;
+}
+
+SubtreeSums::Totals SubtreeSums::take_in_column(const Node& node) {
+  const int last = node.open;
+  const double* row = node.gram + packed::at(last);
+  const int room = space_.most_columns() - node.in_columns - 1;
+  Node child = node;
+  // A full model has no use for the other columns.
+  const int kept = child.open = room == 0 ? 0 : last - 1;
+  const std::ptrdiff_t size = packed::at(kept + 1);
+  child.thin = room == 1 && kept > kernels::kMostLeafColumns;
+  child.gram = take(size);
+  child.second_moments = take(size);
+  child.first_moments = take(kept + 1);
+  if (child.thin) {
+    for (int i = 0; i <= kept; ++i) {
+      for (const int j : {0, i}) {
+        const std::ptrdiff_t place = packed::at(i, j);
+        child.gram[place] = node.gram[place] - (row[i] / row[last] * row[j]);
+        child.second_moments[place] = child.first_moments[i] = 0;
+      }
+    }
+  } else {
+    std::fill(child.second_moments, top_, 0.0);
+    packed::pivot(node.gram, last, kept, child.gram);
+    tally_->work += static_cast<double>(size) / 2;
   }
-  const Totals totals = space_.has_structure() ? decide(child, term, true) : visit(child);
-  if (opens_term) {
-    in_.pop_back();
-    tally_->inclusion[owner] += totals.weight;
-  }
+  const std::size_t terms = in_.size();
+  note_entry(child, slots_[last], row[last]);
+  const Totals totals = visit(child);
+  note_exits(terms, totals.weight);
   if (totals.weight == 0) return totals;
 
-  // This column's coefficient is linear in the child's, as in the leaf kernel.
   double* across = take(kept + 1);
-  const double* below = child.second_moments;
-  double* above = node.second_moments;
-  for (int i = 0; i <= kept; ++i) {
-    double sum = below[i] * row[i];
-    for (int j = 0; j < i; ++j) {
-      sum += below[j] * row[j];
-      across[j] += below[j] * row[i];
+  if (child.thin) {
+    packed::multiply_thin(child.second_moments, kept, row, across);
+    for (int i = 0; i <= kept; ++i) {
+      node.second_moments[packed::at(i)] += child.second_moments[packed::at(i)];
+      if (i > 0) node.second_moments[packed::at(i, i)] += child.second_moments[packed::at(i, i)];
     }
-    across[i] = sum;
-    for (int j = 0; j <= i; ++j) *above++ += *below++;
+  } else {
+    packed::multiply(child.second_moments, kept, row, across);
+    for (std::ptrdiff_t i = 0; i < size; ++i) node.second_moments[i] += child.second_moments[i];
   }
-  double* own = node.second_moments + packed::at(last);
-  own[last] += totals.coef_scale * reciprocal;
-  for (int i = 0; i <= kept; ++i) {
-    own[i] -= across[i] * reciprocal;
-    own[last] += across[i] * row[i] * square(reciprocal);
-    node.first_moments[i] += child.first_moments[i];
-    node.first_moments[last] -= child.first_moments[i] * row[i] * reciprocal;
+  for (int i = 0; i <= kept; ++i) node.first_moments[i] += child.first_moments[i];
+  add_own_moments(row, last, kept, across, child.first_moments, totals.coef_scale,
+                  node.second_moments, node.first_moments);
+  return totals;
+}
+
+// The columns are pivoted within one copy of the matrices, where each leaves its row for the way
+// back. So memory grows with the number of terms in, and not of their columns.
+SubtreeSums::Totals SubtreeSums::take_in_columns(const Node& node, int count) {
+  const int first_slot = node.open - count + 1;
+  Node child = node;
+  const int kept = child.open =
+      node.in_columns + count == space_.most_columns() ? 0 : first_slot - 1;
+  const int end = kept + count;
+  const auto slot_of = [&](int index) { return index <= kept ? index : node.open - end + index; };
+  child.gram = take(packed::at(end + 1));
+  child.second_moments = take(packed::at(end + 1));
+  child.first_moments = take(end + 1);
+  std::fill(child.second_moments, top_, 0.0);
+  packed::for_each_in_part(kept, count, node.open,
+                           [&](auto part, auto whole) { child.gram[part] = node.gram[whole]; });
+  const auto count_work = [&](int last) {
+    tally_->work += static_cast<double>(packed::at(last)) / 4;
+    poll();
+  };
+  const std::size_t terms = in_.size();
+  for (int last = end; last > kept; --last) {
+    note_entry(child, slots_[slot_of(last)], child.gram[packed::at(last, last)]);
+    packed::pivot_in_place(child.gram, last);
+    count_work(last);
   }
+  const Totals totals = visit(child);
+  note_exits(terms, totals.weight);
+  if (totals.weight == 0) return totals;
+
+  double* across = take(end + 1);
+  for (int last = kept + 1; last <= end; ++last) {
+    const double* row = child.gram + packed::at(last);
+    packed::multiply(child.second_moments, last - 1, row, across);
+    add_own_moments(row, last, last - 1, across, child.first_moments, totals.coef_scale,
+                    child.second_moments, child.first_moments);
+    count_work(last);
+  }
+  packed::for_each_in_part(kept, count, node.open, [&](auto part, auto whole) {
+    node.second_moments[whole] += child.second_moments[part];
+  });
+  for (int i = 0; i <= end; ++i) node.first_moments[slot_of(i)] += child.first_moments[i];
   return totals;
 }
 
@@ -403,7 +533,8 @@ void SubtreeSums::shortlist_models(int open, const kernels::Leaf& leaf) {
         best.add(-weights_[index], terms_at(index));
     }
   }
-  if (all_listed_) return;
+  // Where every model makes the list of the best, no draw is needed.
+  if (models_ < best.capacity) return;
   // Each leaf has its own stream, so that the draws do not depend on who sums it, or when.
   Random random(pass_->seed, TermsHash()(in_));
   Shortlist& draws = tally_->draws;

@@ -8,9 +8,13 @@
 #include "search/branch_factor.hpp"
 #include "search/enumeration/mass_bound.hpp"
 #include "search/enumeration/tally.hpp"
+#include "support/monitor.hpp"
 #include "support/random.hpp"
 
 namespace bayesleaps {
+
+// The inverse takes cubic memory along a path, so wider branches skip nothing.
+inline constexpr int kMostColumnsToSkip = 128;
 
 // What one pass of an enumeration fixes before it starts.
 struct Pass {
@@ -37,13 +41,13 @@ struct EnumerationUnit {
 // Sums over the models of a branch, from its Gram matrices. One thread reuses one.
 class SubtreeSums {
  public:
-  explicit SubtreeSums(const LinearTarget& target);
+  SubtreeSums(const LinearTarget& target, Monitor& monitor);
 
-  // Adds to the unit's tally until its work passes the budget, and leaves it the subtrees not
+  // Adds to the unit's tally until its work passes `budget`, and leaves it the subtrees not
   // reached. `guarded` is for a branch whose columns together may be dependent: it goes model by
   // model, and leaves the unit any subtree behind a small pivot too.
-  void add(const Branch& branch, BranchFactor& factor, bool guarded, EnumerationUnit& unit,
-           Monitor& monitor);
+  void add(const Branch& branch, BranchFactor& factor, bool guarded, double budget,
+           EnumerationUnit& unit);
 
  private:
   // Packed matrices over y and the first `open` of slots_. A child shares what it does not change.
@@ -60,14 +64,23 @@ class SubtreeSums {
     const MassBound::Part* parts;
     // The product of the pivots since the fresh factor.
     double pivots;
+    // With room for one more column, only the diagonals and column 0 of the matrices are kept.
+    bool thin;
   };
   using Totals = kernels::LeafTotals;
 
   Totals visit(Node node);
-  Totals decide(const Node& node, int term, bool in);
-  Totals leave_out_last(const Node& node, int term);
-  Totals take_in_last(const Node& node, int term);
-  void exchange(const Node& node, int slot);
+  bool hand_back(const Node& node);
+  int move_to_end(const Node& node, int term, const Indices& related);
+  void exchange(const Node& node, int slot, int later);
+  void undo_exchanges(std::size_t kept);
+  void leave_out(Node& node, int term);
+  Totals take_in(const Node& node, int term);
+  Totals take_in_column(const Node& node);
+  Totals take_in_columns(const Node& node, int count);
+  void note_entry(Node& child, int column, double pivot);
+  void note_exits(std::size_t terms, double weight);
+  void poll();
   [[nodiscard]] int choose_term(const Node& node) const;
   [[nodiscard]] bool is_plain(const Node& node, int slot) const;
   void bound(Node& node);
@@ -79,11 +92,11 @@ class SubtreeSums {
 
   const LinearTarget& target_;
   const ModelSpace& space_;
+  Monitor& monitor_;
   EvidenceTable table_;
   MassBound bound_;
   kernels::LeafKind kind_;
-  // Whether every model makes the list of the best, so that no draw is needed.
-  bool all_listed_;
+  double models_;
   // The share of each coefficient that every model keeps, if all keep the same.
   double shrinkage_ = 1;
   // By the number of columns, and by the number of terms.
@@ -95,11 +108,19 @@ class SubtreeSums {
   bool guarded_ = false;
   double least_guarded_rss_ = 0;
   double budget_ = 0;
+  double next_poll_ = 0;
   Tally* tally_ = nullptr;
   std::vector<Branch>* rest_ = nullptr;
   Indices in_;
   // The open columns, from 1, as regressors.
   Indices slots_;
+  // The exchanges of slots that are yet to be undone.
+  struct Exchange {
+    Node node;
+    int slot;
+    int later;
+  };
+  std::vector<Exchange> exchanges_;
   Indices term_of_;
   std::vector<MassBound::OpenTerm> open_terms_;
   Indices place_of_term_;

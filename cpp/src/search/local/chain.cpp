@@ -36,9 +36,13 @@ void Chain::record_tick(Walker& walker) {
   size_ticks[model.size()] += 1;
   if (++ticks % stride != 0) return;
   draws.emplace_back(model, walker.score() * kLog2);
-  if (draws.size() < kMostDraws) return;
-  for (std::size_t i = 0; i < kMostDraws / 2; ++i) draws[i] = std::move(draws[(2 * i) + 1]);
-  draws.resize(kMostDraws / 2);
+  if (draws.size() == kMostDraws) halve_draws();
+}
+
+void Chain::halve_draws() {
+  const std::size_t half = draws.size() / 2;
+  for (std::size_t i = 0; i < half; ++i) draws[i] = std::move(draws[(2 * i) + 1]);
+  draws.resize(half);
   stride *= 2;
 }
 
@@ -62,7 +66,6 @@ void Chain::advance_in_one_set(const ChainPlan& plan, int tick_count, Walker& wa
                                Monitor& monitor) {
   const Indices terms = choose_working_set(plan, walker.space());
   if (terms != walker.selected() || walker.width() == 0) walker.select(terms);
-  walker.move_to(model);
   const int width = walker.width();
   Block rows(5 + kernels::kStepSums, width);
   double* pace = rows[0];
@@ -75,25 +78,29 @@ void Chain::advance_in_one_set(const ChainPlan& plan, int tick_count, Walker& wa
                      plan.tick_rate, 0,       rows[2], &time, rows[5]};
   const auto take_step = kernels::table().take_step;
   const std::int64_t steps_between_polls = walker.steps_between_polls();
-  for (int tick = 0; tick < tick_count;) {
-    if (++steps % steps_between_polls == 0 && monitor.should_stop()) break;
-    double* log_ratios = walker.log_ratios();
-    const double* is_in = walker.is_in();
-    for (int place = 0; place < width && !plan.chance.empty(); ++place) {
-      log_ratios[place] += boost[place] * (1 - (2 * is_in[place]));
+  try {
+    walker.move_to(model);
+    for (int tick = 0; tick < tick_count;) {
+      if (++steps % steps_between_polls == 0 && monitor.should_stop()) break;
+      double* log_ratios = walker.log_ratios();
+      const double* is_in = walker.is_in();
+      for (int place = 0; place < width && !plan.chance.empty(); ++place) {
+        log_ratios[place] += boost[place] * (1 - (2 * is_in[place]));
+      }
+      step.log_ratios = log_ratios;
+      step.is_in = is_in;
+      step.uniform = random.uniform();
+      const int place = take_step(step);
+      if (place >= 0) {
+        walker.flip(place);
+        continue;
+      }
+      ++tick;
+      if (!plan.jumps.empty() && random.uniform() < kJumpsPerTick)
+        try_jump(plan.jumps[random.below(length(plan.jumps))], walker);
+      record_tick(walker);
     }
-    step.log_ratios = log_ratios;
-    step.is_in = is_in;
-    step.uniform = random.uniform();
-    const int place = take_step(step);
-    if (place >= 0) {
-      walker.flip(place);
-      continue;
-    }
-    ++tick;
-    if (!plan.jumps.empty() && random.uniform() < kJumpsPerTick)
-      try_jump(plan.jumps[random.below(length(plan.jumps))], walker);
-    record_tick(walker);
+  } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the steps so far still count.
   }
   for (int kind = 0; kind < kernels::kStepSums; ++kind) {
     for (const int term : terms) sums[kind][term] += rows[5 + kind][walker.place_of(term)];

@@ -42,6 +42,8 @@ struct Chain {
   std::int64_t steps = 0;
 
   void clear_sums(int terms);
+  // Keeps every second draw.
+  void halve_draws();
   // Runs for so many ticks, or until the monitor stops it.
   void advance(const ChainPlan& plan, int tick_count, Walker& walker, Monitor& monitor);
 

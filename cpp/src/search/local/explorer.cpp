@@ -126,6 +126,12 @@ void Explorer::take_turn() {
   }
 }
 
+void Explorer::offer_any_model() {
+  if (!finder_) finder_.emplace(walkers_, alone_, 0);
+  finder_->settle();
+  for (const ScoredModel& mode : finder_->modes()) kept_.offer(mode);
+}
+
 void Explorer::run_to_end() {
   do {
     step();

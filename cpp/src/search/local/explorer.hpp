@@ -18,6 +18,8 @@ class Explorer {
   void take_turn();
   // Explores until it has found nothing for several times as long as it took to find the rest.
   void run_to_end();
+  // After a cancellation: offers the best model met so far, or else the smallest.
+  void offer_any_model();
 
  private:
   bool is_new(std::uint64_t key);

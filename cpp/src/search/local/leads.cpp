@@ -17,8 +17,8 @@ constexpr double kLeastPivot = 1e-13;
 
 // The terms that the model with every column cannot do without.
 Indices significant_terms(const LinearTarget& target, Monitor& monitor) {
-  BranchFactor all(target);
-  if (!all.compute(target.space.root(), monitor)) return {};
+  BranchFactor all(target, monitor);
+  if (!all.compute(target.space.root())) return {};
   const double noise = all.rss_all() / (target.data.sample.freedom() - all.factor().size());
   const std::vector<double>& costs = all.costs();
   Indices terms = index_range(0, all.open_columns());
@@ -56,13 +56,13 @@ std::vector<Indices> best_pairs(const LinearTarget& target, const Indices& model
   Triangle triangle;
   regressors.gather(regressors.columns_of(model), in);
   regressors.gather(joined(regressors.columns_of(open), {regressors.response()}), rest);
-  const Block along = project_out(in, rest, triangle);
+  const Block along = project_out(in, rest, triangle, monitor);
   fill_gram(rest, gram, monitor);
   // When column i leaves, the Gram matrix gains the outer product of row i of this.
   const int count = in.columns();
-  const Block& inverse = triangle.inverse(count);
+  const Block& inverse = triangle.inverse(count, &monitor);
   Block freed(count, y + 1);
-  add_cross_product(freed, inverse, along);
+  add_cross_product(freed, inverse, along, 1, &monitor);
   for (int i = 0; i < count; ++i) freed.matrix().row(i) /= inverse.matrix().col(i).norm();
 
   const double needed =

@@ -4,6 +4,7 @@
 
 #include "kernels/weights.hpp"
 #include "search/branch_factor.hpp"
+#include "support/monitor.hpp"
 
 namespace bayesleaps {
 namespace {
@@ -12,6 +13,10 @@ namespace {
 // losses, and reaches 1 near a relative 1e-10.
 constexpr double kWearPerFlip = 1e-6;
 constexpr double kMostDrift = 1e-9;
+// A term's block is eliminated so many rows at a time, the earlier rows coming in as one product.
+constexpr int kBand = 2 * kernels::kPadding;
+// A rebuild runs on the kernels, and so costs about as much as flipping this share of the columns.
+constexpr double kShareWorthRebuild = 0.125;
 
 }  // namespace
 
@@ -58,18 +63,18 @@ void LightFactor::rebuild(const Indices& terms) {
   State& state = state_;
   state.columns.clear();
   for (const int term : terms)
-    state.columns = joined(state.columns, index_range(first_[term], first_[term + 1]));
+    state.columns = joined(std::move(state.columns), index_range(first_[term], first_[term + 1]));
   const int count = size();
   const int response = first_.back();
   residuals_ = values_;
   Triangle triangle;
-  const Block along =
-      project_out(Block::from(values_.matrix()(Eigen::all, state.columns)), residuals_, triangle);
-  const Block& inverse = triangle.inverse(count);
+  const Block along = project_out(Block::from(values_.matrix()(Eigen::all, state.columns)),
+                                  residuals_, triangle, monitor_);
+  const Block& inverse = triangle.inverse(count, &monitor_);
   Block coefficients(count, response + 1);
-  add_cross_product(coefficients, inverse, along);
-  Block variances(count, count);
-  add_cross_product(variances, inverse, inverse);
+  add_cross_product(coefficients, inverse, along, 1, &monitor_);
+  Block variances;
+  fill_gram(inverse, variances, monitor_, true);
   coefficients.matrix()(Eigen::all, state.columns) = -variances.matrix();
 
   state.rows.assign(static_cast<std::size_t>(count + 1) * width(), 0.0);
@@ -94,14 +99,17 @@ void LightFactor::rebuild(const Indices& terms) {
           std::log(square(triangle[l][l] / ridge_.diagonal(regressor_[column])));
   }
   state.blocks.clear();
+  Block own;
   for (const int term : groups_) {
     const int span = first_[term + 1] - first_[term];
     const auto place =
         std::find(state.columns.begin(), state.columns.end(), first_[term]) - state.columns.begin();
-    const auto own = residuals_.matrix().middleCols(first_[term], span);
-    state.blocks.push_back(
-        place < count ? Eigen::MatrixXd(-variances.matrix().block(place, place, span, span))
-                      : Eigen::MatrixXd(own.transpose() * own));
+    if (place < count) {
+      state.blocks.emplace_back(-variances.matrix().block(place, place, span, span));
+    } else {
+      fill_gram(Block::from(residuals_.matrix().middleCols(first_[term], span)), own, monitor_);
+      state.blocks.emplace_back(own.matrix());
+    }
   }
   state.highest_rss = rss();
   state.wear = 0;
@@ -155,6 +163,11 @@ void LightFactor::flip_column(int column) {
   state.wear += rss() > 0 && (pivot > 0) == enters ? kWearPerFlip * loss : 2;
 }
 
+bool LightFactor::is_quicker_rebuilt(int term) const {
+  const int span = first_[term + 1] - first_[term];
+  return span > kMostNarrowColumns && span > kShareWorthRebuild * width();
+}
+
 void LightFactor::flip(int term) {
   const int group = block_of_term_[term];
   if (group < 0) {
@@ -178,33 +191,58 @@ void LightFactor::flip(int term) {
   const bool enters = is_in()[first] == 0;
   const Eigen::MatrixXd after_exit =
       enters ? Eigen::MatrixXd() : Eigen::MatrixXd(-block_from_rows().inverse());
-  for (int column = first; column < first + span; ++column) flip_column(column);
+  for (int column = first; column < first + span; ++column) {
+    if (width() > kMostNarrowColumns) monitor_.throw_if_cancelled();
+    flip_column(column);
+  }
   state_.blocks[group] = enters ? block_from_rows() : after_exit;
+}
+
+// Gaussian elimination in the upper triangle of eliminated_, whose last column is y's.
+void LightFactor::eliminate(int span) {
+  Block& rows = eliminated_;
+  const int stride = rows.stride();
+  for (int band = 0; band < span; band += kBand) {
+    const int end = std::min(span, band + kBand);
+    if (band > 0) {
+      monitor_.throw_if_cancelled();
+      kernels::table().multiply({rows[band] + band, stride, multipliers_[0] + band, 1, stride,
+                                 rows[0] + band, stride, end - band, band, padded(span + 1) - band,
+                                 -1});
+    }
+    for (int j = band; j < end; ++j) {
+      const double* pivot = rows[j];
+      for (int k = j + 1; k < span; ++k) multipliers_[j][k] = pivot[k] / pivot[j];
+      for (int k = j + 1; k < end; ++k) {
+        const double multiplier = multipliers_[j][k];
+        for (int i = k; i <= span; ++i) rows[k][i] -= multiplier * pivot[i];
+      }
+    }
+  }
 }
 
 LightFactor::Change LightFactor::change(int term) {
   const int first = first_[term];
   const int span = first_[term + 1] - first;
   const double sign = state_.is_in[first] == 0 ? 1 : -1;
-  if (eliminated_.rows() <= span) eliminated_.resize(span + 1, span);
-  if (span == 1) {
-    eliminated_(0, 0) = diagonal()[first];
-  } else {
-    eliminated_.topLeftCorner(span, span) = state_.blocks[block_of_term_[term]];
+  if (eliminated_.rows() < span) {
+    eliminated_.reset(span, span + 1);
+    multipliers_.reset(span, span + 1);
   }
-  for (int j = 0; j < span; ++j) eliminated_(span, j) = cross()[first + j];
+  for (int j = 0; j < span; ++j) {
+    const double* row =
+        span == 1 ? diagonal() + first : state_.blocks[block_of_term_[term]].col(j).data();
+    *std::copy(row, row + span, eliminated_[j]) = cross()[first + j];
+  }
+  if (span > 1) eliminate(span);
   Change out{0, 0, kInfinity};
   for (int j = 0; j < span; ++j) {
-    const double pivot = eliminated_(j, j);
-    out.rss -= square(eliminated_(span, j)) / pivot;
+    const double pivot = eliminated_[j][j];
+    out.rss -= square(eliminated_[j][span]) / pivot;
     out.least_pivot = sign * pivot > 0 ? std::min(out.least_pivot, sign * pivot) : 0;
     if (ridge_.active()) {
       const double prior = square(ridge_.diagonal(regressor_[first + j]));
       out.log_determinant += std::log(std::abs(sign > 0 ? pivot / prior : pivot * prior));
-    }
-    for (int k = j + 1; k < span; ++k) {
-      for (int i = k; i <= span; ++i)
-        eliminated_(i, k) -= eliminated_(i, j) * (eliminated_(k, j) / pivot);
     }
   }
   return out;

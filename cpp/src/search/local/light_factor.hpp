@@ -12,14 +12,16 @@ namespace bayesleaps {
 // with the data the first time that a column enters. Terms and columns are numbered within the set.
 class LightFactor {
  public:
-  LightFactor(const Regressors& regressors, const Ridge& ridge)
-      : regressors_(regressors), ridge_(ridge) {}
+  LightFactor(const Regressors& regressors, const Ridge& ridge, Monitor& monitor)
+      : regressors_(regressors), ridge_(ridge), monitor_(monitor) {}
 
   // Reads the working set. A rebuild must follow.
   void select(const Indices& terms);
   // Starts afresh from a QR factor of these terms.
   void rebuild(const Indices& terms);
   void flip(int term);
+  // Whether the term is so wide that a rebuild costs less than its flip.
+  [[nodiscard]] bool is_quicker_rebuilt(int term) const;
   // Whether the flips since the last rebuild may have cost accuracy.
   [[nodiscard]] bool is_worn() const { return state_.wear > 1; }
   void save() { saved_ = state_; }
@@ -61,11 +63,13 @@ class LightFactor {
   };
 
   void flip_column(int column);
+  void eliminate(int span);
   void point_at_rows();
   const double* gram_row(int column);
 
   const Regressors& regressors_;
   const Ridge& ridge_;
+  Monitor& monitor_;
   Indices first_;
   Indices regressor_;
   Indices groups_;
@@ -78,7 +82,8 @@ class LightFactor {
   std::vector<double*> row_pointers_;
   std::vector<double> scratch_;
   Block residuals_;
-  Eigen::MatrixXd eliminated_;
+  Block eliminated_;
+  Block multipliers_;
 };
 
 }  // namespace bayesleaps

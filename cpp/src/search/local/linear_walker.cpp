@@ -1,22 +1,28 @@
 #include "search/local/linear_walker.hpp"
 
+#include "support/monitor.hpp"
+
 namespace bayesleaps {
 namespace {
 
 // A flip that leaves less of the RSS than this is scored by a fresh factor.
 constexpr double kLeastRssShare = 1e-6;
 constexpr int kMostDependencesKept = 16;
+// About a millisecond. Past so many steps, the clock costs nothing that could be measured.
+constexpr double kProductsBetweenPolls = 4e6;
+constexpr double kMostStepsBetweenPolls = 32;
 
 }  // namespace
 
-LinearWalker::LinearWalker(const LinearTarget& target)
+LinearWalker::LinearWalker(const LinearTarget& target, Monitor& monitor)
     : Walker(target.space),
       target_(target),
+      monitor_(monitor),
       table_(*target.evidence, target.data.least_rss),
-      scorer_(target),
-      factor_(target.regressors, target.ridge) {
+      scorer_(target, monitor),
+      factor_(target.regressors, target.ridge, monitor) {
   if (target.ridge.active() && !target.data.independent)
-    plain_.emplace(target.regressors, target.no_ridge);
+    plain_.emplace(target.regressors, target.no_ridge, monitor);
   const std::vector<double>& magnitudes = target.data.magnitudes;
   const double largest =
       *std::max_element(magnitudes.begin(), magnitudes.end() - (length(magnitudes) > 1 ? 1 : 0));
@@ -36,10 +42,12 @@ void LinearWalker::select(const Indices& terms) {
   doubtful_.resize(width());
   special_.clear();
   const TermGraph& graph = space().graph();
+  double products = 1.0 * width() * target_.regressors.rows();
   for (int i = 0; i < length(terms); ++i) {
     const int term = terms[i];
     index_at_[places[i]] = i;
     if (is_certain(term)) continue;
+    products += std::pow(space().width(term), 3);
     if (space().width(term) > 1 || target_.ridge.active() || !graph.ancestors[term].empty() ||
         !graph.descendants[term].empty()) {
       special_.push_back(places[i]);
@@ -47,6 +55,8 @@ void LinearWalker::select(const Indices& terms) {
       kernel_odds_[places[i]] = space().log_odds(term) / kLog2;
     }
   }
+  steps_between_polls_ =
+      static_cast<int>(std::clamp(kProductsBetweenPolls / products, 1.0, kMostStepsBetweenPolls));
 }
 
 void LinearWalker::move_to(const Indices& terms) {
@@ -58,6 +68,7 @@ void LinearWalker::move_to(const Indices& terms) {
 }
 
 void LinearWalker::flip(int place) {
+  if (factor_.is_quicker_rebuilt(index_at_[place])) return move_to(terms_after_flip(place));
   const int step = is_in()[place] == 0 ? 1 : -1;
   counts_.terms += step;
   counts_.log2_odds += step * space().log_odds(term_at(place)) * (1 / kLog2);
@@ -141,6 +152,7 @@ double LinearWalker::exact_log_ratio(int place) {
         return -kInfinity;
     }
   }
+  monitor_.throw_if_cancelled();
   const auto model = scorer_.score(terms_after_flip(place));
   if (!model) {
     note_dependence(term);
@@ -156,6 +168,7 @@ void LinearWalker::note_dependence(int term) {
   if (length(sets) == kMostDependencesKept || holds(term)) return;
   Indices others = terms();
   for (const int other : terms()) {
+    monitor_.throw_if_cancelled();
     const Indices fewer = without(others, {other});
     if (!scorer_.score(sorted(joined(fewer, {term})))) others = fewer;
   }

@@ -14,7 +14,7 @@ namespace bayesleaps {
 // A term's place is its first column in the light factor.
 class LinearWalker final : public Walker {
  public:
-  explicit LinearWalker(const LinearTarget& target);
+  LinearWalker(const LinearTarget& target, Monitor& monitor);
 
   void select(const Indices& terms) override;
   void move_to(const Indices& terms) override;
@@ -30,7 +30,7 @@ class LinearWalker final : public Walker {
   std::vector<Indices> leads(const Indices& best, Monitor& monitor) override {
     return find_leads(target_, best, monitor);
   }
-  [[nodiscard]] int steps_between_polls() const override { return 32; }
+  [[nodiscard]] int steps_between_polls() const override { return steps_between_polls_; }
   [[nodiscard]] const double* is_in() const override { return factor_.is_in(); }
 
  private:
@@ -44,6 +44,7 @@ class LinearWalker final : public Walker {
   void note_dependence(int term);
 
   const LinearTarget& target_;
+  Monitor& monitor_;
   EvidenceTable table_;
   Scorer scorer_;
   LightFactor factor_;
@@ -57,6 +58,7 @@ class LinearWalker final : public Walker {
   Indices special_;
   Buffer log_ratios_;
   Indices doubtful_;
+  int steps_between_polls_ = 1;
   Counts counts_;
   Counts saved_counts_;
   // For a term, sets of terms that it is known to depend on.

@@ -95,7 +95,7 @@ void ModeFinder::widen(const Indices& model) {
   working_set_ = joined(model, highest(open, scan_.promise, count));
   if (!earlier.promise.empty())
     working_set_ = joined(working_set_, highest(open, earlier.promise, count / 2));
-  for (const ScoredModel& mode : modes_) working_set_ = joined(working_set_, mode.terms);
+  for (const ScoredModel& mode : modes_) working_set_ = joined(std::move(working_set_), mode.terms);
   working_set_ = sorted(working_set_);
 }
 
@@ -131,6 +131,7 @@ bool ModeFinder::add_with_ancestors(Walker& walker, int banned) {
   const double present = walker.score();
   walker.save();
   for (const int term : walker.selected()) {
+    if (monitor_.should_stop()) return false;
     Indices missing = joined(space_.graph().ancestors[term], {term});
     erase_where(missing, [&](int other) { return walker.holds(other); });
     if (length(missing) < 2 || (banned >= 0 && contains(missing, walker.term_at(banned)))) continue;
@@ -190,6 +191,14 @@ void ModeFinder::start() {
   }
 }
 
+void ModeFinder::settle() {
+  try {
+    const auto root = modes_.empty() ? walkers_[0].score_exactly(space_.root().in) : std::nullopt;
+    if (root && root->score() > -kInfinity) modes_.push_back(*root);
+  } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): there is then no mode.
+  }
+}
+
 Indices ModeFinder::follow_leads() {
   Indices plausible;
   if (modes_.empty()) return plausible;
@@ -198,6 +207,7 @@ Indices ModeFinder::follow_leads() {
     working_set_ = sorted(joined(working_set_, lead));
     Walker& walker = walker_at(space_.root().in);
     for (const int term : lead) {
+      monitor_.throw_if_cancelled();
       Indices missing = joined(space_.graph().ancestors[term], {term});
       erase_where(missing, [&](int other) { return walker.holds(other); });
       walker.flip_all(missing);
@@ -237,6 +247,7 @@ void ModeFinder::restart() {
       near_mode ? length(from) + 2
                 : std::min({length(working_set_), space_.size_cap() / 2, (3 * length(from)) + 20});
   for (int tries = random_.below(2 * most) + 1; tries > 0; --tries) {
+    monitor_.throw_if_cancelled();
     const int term = working_set_[random_.below(length(working_set_))];
     if (!walker.holds(term) && length(walker.terms()) < most) walker.flip_all({term});
   }

@@ -43,6 +43,9 @@ class ModeFinder {
 
   // Climbs from the root, widening the working set until a scan of all terms adds nothing.
   void start();
+  // After a cancellation: makes the smallest model the mode, if there is none and it is quick to
+  // score.
+  void settle();
   // Climbs from each of the walker's leads. Returns the terms of those that are plausible models
   // themselves, which a climb may well leave behind.
   Indices follow_leads();

@@ -25,6 +25,9 @@ constexpr double kTermsForDoubt = 20;
 constexpr double kExitsPerTick = 8;
 // Terms that join fewer working sets than this are too rarely seen to estimate from the chains.
 constexpr double kRareChance = 0.02;
+// The result needs a factor of every column that its models use. So many take well under the 0.2 s
+// that Ctrl-C may, for some thousands of rows.
+constexpr int kMostColumnsAfterInterrupt = 400;
 
 double probability(double log2_odds) { return 1 / (1 + std::exp2(-log2_odds)); }
 
@@ -46,15 +49,10 @@ class Sampler {
 
   // Returns false if the prior allows no model.
   bool find_modes() {
-    finder_.start();
-    if (!in_a_hurry()) lead_terms_ = finder_.follow_leads();
-    for (int starts = 0; starts < effort_.random_starts && !in_a_hurry(); ++starts) {
-      const Indices best = finder_.modes().empty() ? Indices() : finder_.modes()[0].terms;
-      for (int i = 0; i < 100 && finder_.untried_terms() > 0 && !in_a_hurry(); ++i)
-        finder_.restart();
-      finder_.restart();
-      if (!finder_.modes().empty() && finder_.modes()[0].terms != best)
-        finder_.widen(finder_.modes()[0].terms);
+    try {
+      climb_from_many_starts();
+    } catch (const Cancelled&) {
+      finder_.settle();
     }
     return !finder_.modes().empty();
   }
@@ -70,6 +68,7 @@ class Sampler {
       chains_[chain].model = modes[chain * near / kChains].terms;
     plan_.pace.assign(space_.terms(), 1);
     plan_.tick_rate = (length(best_mode()) + 2) / kExitsPerTick;
+    if (monitor_.cancelled()) return;
     if (needs_working_sets(space_)) {
       interest_.resize(space_.terms());
       note_interest(finder_.last_scan());
@@ -78,16 +77,20 @@ class Sampler {
     for (int stage = 0; stage < (plan_.chance.empty() ? 1 : 2); ++stage) {
       advance(effort_.warm_up_ticks);
       if (in_a_hurry()) return;
-      adapt();
+      try {
+        adapt();
+      } catch (const Cancelled&) {
+        return;
+      }
       for (Chain& chain : chains_) chain.clear_sums(space_.terms());
     }
   }
 
   Findings run(double tol) {
     Findings out;
-    for (double done = 0, wanted = 4 * effort_.warm_up_ticks;;) {
+    for (double done = 0, wanted = least_ticks();;) {
       // Short rounds keep the chains level, whenever they are stopped.
-      const double ticks = std::min(wanted - done, std::max(4.0 * effort_.warm_up_ticks, done / 8));
+      const double ticks = std::min(wanted - done, std::max(least_ticks(), done / 8));
       advance(static_cast<int>(std::ceil(ticks)));
       done += ticks;
       const bool stopped = cut_short_ || monitor_.should_stop();
@@ -95,7 +98,12 @@ class Sampler {
       const double error = estimate(out);
       monitor_.report(square(tol / error));
       if (error <= tol || stopped) {
-        out.search = {"sample", error <= tol && !stopped ? "converged" : monitor_.stop_reason()};
+        const bool converged = error <= tol && (!stopped || has_run_enough());
+        out.search = {"sample", converged ? "converged" : monitor_.stop_reason()};
+        // Chains that short agree because they have not yet moved.
+        if (error <= tol && !converged) {
+          for (const int term : space_.root().open) out.inclusion_error[term] = kNotANumber;
+        }
         break;
       }
       wanted = done * std::clamp(1.05 * square(error / tol), 1.1, 2.0);
@@ -106,6 +114,7 @@ class Sampler {
         (plan_.chance.empty()
              ? length(space_.root().open)
              : std::llround(std::accumulate(plan_.chance.begin(), plan_.chance.end(), 0.0)));
+    if (monitor_.interrupted()) thin_draws();
     list_models(out);
     return out;
   }
@@ -113,6 +122,26 @@ class Sampler {
  private:
   bool in_a_hurry() {
     return cut_short_ || monitor_.cancelled() || monitor_.share_of_time() > hurry_;
+  }
+
+  [[nodiscard]] double least_ticks() const { return 4.0 * effort_.warm_up_ticks; }
+  [[nodiscard]] bool has_run_enough() const {
+    return std::all_of(chains_.begin(), chains_.end(), [&](const Chain& chain) {
+      return static_cast<double>(chain.ticks) >= least_ticks();
+    });
+  }
+
+  void climb_from_many_starts() {
+    finder_.start();
+    if (!in_a_hurry()) lead_terms_ = finder_.follow_leads();
+    for (int starts = 0; starts < effort_.random_starts && !in_a_hurry(); ++starts) {
+      const Indices best = finder_.modes().empty() ? Indices() : finder_.modes()[0].terms;
+      for (int i = 0; i < 100 && finder_.untried_terms() > 0 && !in_a_hurry(); ++i)
+        finder_.restart();
+      finder_.restart();
+      if (!finder_.modes().empty() && finder_.modes()[0].terms != best)
+        finder_.widen(finder_.modes()[0].terms);
+    }
   }
 
   void advance(int ticks) {
@@ -123,7 +152,7 @@ class Sampler {
     parallel_for(monitor_, kChains, [&](int chain, int worker) {
       // Each chain has a share of the time that is left, so that the last is not left with none.
       RunOptions run = monitor_.on_one_thread();
-      const int turns_left = 1 + ((kChains - 1 - chain) / monitor_.threads());
+      const int turns_left = 1 + ((kChains - 1 - chain) / monitor_.threads_to_run());
       if (run.time_limit) *run.time_limit /= turns_left;
       Monitor share(run);
       chains_[chain].advance(plan_, ticks, walkers_[worker], share);
@@ -219,6 +248,27 @@ class Sampler {
       largest = std::isnan(error) ? kInfinity : std::max(largest, error);
     }
     return largest;
+  }
+
+  void thin_draws() {
+    for (bool can_thin = true; can_thin;) {
+      std::vector<bool> used(space_.terms());
+      int columns = 0;
+      for (const Chain& chain : chains_) {
+        for (const auto& [terms, score] : chain.draws) {
+          for (const int term : terms) {
+            columns += used[term] ? 0 : space_.width(term);
+            used[term] = true;
+          }
+        }
+      }
+      if (columns <= kMostColumnsAfterInterrupt) return;
+      can_thin = false;
+      for (Chain& chain : chains_) {
+        if (chain.draws.size() > 1) chain.halve_draws();
+        can_thin = can_thin || chain.draws.size() > 1;
+      }
+    }
   }
 
   // Half the chains name the best models. The other half, being independent of that choice, tell

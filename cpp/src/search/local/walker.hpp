@@ -16,7 +16,7 @@ class Monitor;
 //
 // A term is known by its "place" in arrays of width() entries. Scores are logs to base 2. A size
 // that the prior rules out gets a huge penalty instead, so that a walk can start from it or cross
-// it.
+// it. Any call may throw Cancelled. Only score_exactly, select and move_to may follow that.
 class Walker {
  public:
   explicit Walker(const ModelSpace& space);
@@ -67,7 +67,9 @@ class Walker {
   void lay_out(const Indices& terms, const Indices& places, int width);
   // Whether heredity, the size cap and the prior's certainties let the term flip.
   [[nodiscard]] bool may_flip(int term, int columns_in) const;
-  [[nodiscard]] bool is_certain(int term) const { return contains(space_.root().in, term); }
+  [[nodiscard]] bool is_certain(int term) const {
+    return std::binary_search(space_.root().in.begin(), space_.root().in.end(), term);
+  }
   [[nodiscard]] double log2_size(int terms) const { return log2_size_[terms]; }
 
  private:

@@ -6,8 +6,17 @@
 #include "remote/remote.hpp"
 #include "search/assemble.hpp"
 #include "search/local/explorer.hpp"
+#include "search/window/strict.hpp"
 
 namespace bayesleaps {
+namespace {
+
+// The best models that a stopped search returns: as many as it can sort and copy in the time that
+// is promised.
+constexpr std::size_t kMostAfterInterrupt = 20'000;
+constexpr std::size_t kMostAfterTimeLimit = 500'000;
+
+}  // namespace
 
 bool search_tree(const WorkerFactory& make_worker, const Branch& root, Monitor& monitor,
                  SearchReport& report, const std::function<void(int, std::int64_t)>& on_poll) {
@@ -29,7 +38,7 @@ bool search_tree(const WorkerFactory& make_worker, const Branch& root, Monitor& 
 }
 
 Posterior occam_window(const Problem& problem, const WindowOptions& options) {
-  Monitor monitor(options);
+  Monitor monitor(options, kGraceSeconds);
   const auto engine = make_engine(problem, options);
   KeptModels kept(options, engine->space().terms());
   Explorer explorer([&] { return engine->make_walker(monitor); }, kept, monitor);
@@ -50,7 +59,7 @@ Posterior occam_window(const Problem& problem, const WindowOptions& options) {
         finished = engine->remote() == nullptr
                        ? search_tree(make_worker, root, monitor, report, explore)
                        : engine->remote()->search_window(options, root, kept, monitor, report,
-                                                         [&] { explorer.take_turn(); });
+                                                         [&] { explore(0, report.nodes); });
       } while (kept.recover_from_overflow() && finished);
     } else {
       do {
@@ -59,10 +68,16 @@ Posterior occam_window(const Problem& problem, const WindowOptions& options) {
     }
     // However soon the time ran out, there is something to return.
     if (!finished && kept.version() == 0) explorer.step();
-  } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the models found so far stand.
+  } catch (const Cancelled&) {
+    finished = false;
   }
-  Findings findings =
-      findings_of_window(kept.window(!finished && monitor.cancelled()), engine->space(), finished);
+  if (!finished && kept.version() == 0 && monitor.cancelled()) explorer.offer_any_model();
+  std::vector<ScoredModel> window =
+      finished
+          ? kept.window()
+          : kept.best_of_window(monitor.interrupted() ? kMostAfterInterrupt : kMostAfterTimeLimit);
+  if (options.strict && !drop_beaten_by_submodels(window, monitor)) finished = false;
+  Findings findings = findings_of_window(std::move(window), engine->space(), finished);
   if (finished || monitor.should_stop())
     report.stop_reason = finished ? "complete" : monitor.stop_reason();
   report.log_total = findings.search.log_total;

@@ -35,10 +35,10 @@ struct Companions {
 }  // namespace
 
 bool can_be_bounded(const LinearTarget& target, const Branch& branch) {
-  const int columns =
-      target.space.count_columns(branch.in) + target.space.count_columns(branch.open);
-  return columns <= kMostBoundedColumns &&
-         (target.ridge.active() || columns < target.data.sample.freedom());
+  const int open = target.space.count_columns(branch.open);
+  return open <= kMostBoundedColumns &&
+         (target.ridge.active() ||
+          target.space.count_columns(branch.in) + open < target.data.sample.freedom());
 }
 
 WindowWorker::WindowWorker(const LinearTarget& target, KeptModels& kept, BranchQueue& queue,
@@ -49,8 +49,8 @@ WindowWorker::WindowWorker(const LinearTarget& target, KeptModels& kept, BranchQ
       queue_(queue),
       monitor_(monitor),
       keep_going_(std::move(keep_going)),
-      scorer_(target),
-      factor_(target),
+      scorer_(target, monitor),
+      factor_(target, monitor),
       rss_limits_(*target.evidence, target.data.least_rss, space_.most_columns()),
       limits_by_size_(!space_.has_odds() && !target.ridge.active() &&
                       !(space_.has_groups() && (space_.has_size_prior() || kept.ranks_by_size()))) {
@@ -203,7 +203,9 @@ void WindowWorker::search(Branch branch) {
   kept_.offer_all(found_);
   if (most_ == 0 || !keep_going_()) return;
   bounded_ = can_be_bounded(target_, branch_);
-  if (bounded_) {
+  if (const auto term = space_.dominant_term(branch_)) {
+    split(*term);
+  } else if (bounded_) {
     search_bounded();
   } else {
     search_forward();
@@ -237,7 +239,7 @@ bool WindowWorker::take_in_indispensable_terms(double highest_limit) {
 }
 
 void WindowWorker::search_bounded() {
-  if (!factor_.compute(branch_, monitor_)) return;
+  if (!factor_.compute(branch_)) return;
   in_bonus_ -= 0.5 * factor_.factor().log_determinant(in_columns_);
   for (int j = 0; j < length(columns_) && target_.ridge.active(); ++j) {
     // No pivot is less than the residual on all the other columns.
@@ -257,13 +259,16 @@ void WindowWorker::search_bounded() {
   const bool accurate = gram_slack < 1e-2 * factor_.rss_in() &&
                         evidence(rss_all) - evidence(rss_all + gram_slack) < kWidestSlack;
   const std::optional<int> frail = factor_.frail_term();
+  const double highest_limit = *std::max_element(limits + 1, limits + most + 1);
   if (frail || !(factor_.is_benign() || accurate)) {
     most_ = most;
-    if (!take_in_indispensable_terms(*std::max_element(limits + 1, limits + most + 1)))
+    if (!take_in_indispensable_terms(highest_limit))
       split(factor_.is_benign() ? *frail : factor_.term_to_split());
     return;
   }
-  factor_.fill(matrices_, monitor_);
+  // Each would be a nested node, and a tree cut off at its leaves needs a factor for each of them.
+  if (most > kernels::kMostNestedNodes && take_in_indispensable_terms(highest_limit)) return;
+  factor_.fill(matrices_);
   kernels::Tree tree{};
   tree.most = most;
   tree.inverse = matrices_.inverse[0];
@@ -294,7 +299,7 @@ void WindowWorker::search_forward() {
   Triangle triangle;
   regressors.gather(regressors.columns_of(branch_.in), in);
   regressors.gather({regressors.response()}, response);
-  project_out(in, response, triangle);
+  project_out(in, response, triangle, monitor_);
   // Without a Gram matrix to make, the columns pass through in batches.
   const int batch = tree.most > 1 ? count : 256;
   Eigen::VectorXd diagonal(count);
@@ -303,7 +308,7 @@ void WindowWorker::search_forward() {
     monitor_.throw_if_cancelled();
     const int size = std::min(batch, count - first);
     regressors.gather({columns_.begin() + first, columns_.begin() + first + size}, open);
-    project_out(in, open, triangle);
+    project_out(in, open, triangle, monitor_);
     diagonal.segment(first, size) = open.matrix().colwise().squaredNorm();
     matrices_.cross.matrix().middleCols(first, size).noalias() =
         response.matrix().transpose() * open.matrix();

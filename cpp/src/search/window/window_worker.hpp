@@ -39,6 +39,7 @@ class WindowWorker final : public TreeWorker, private kernels::TreeHost {
   const double* limits(const kernels::Position& position) override;
   void hand_off(const kernels::Position& position, int column, bool in) override;
   kernels::Signal poll() override;
+  void throw_if_cancelled() override { monitor_.throw_if_cancelled(); }
 
   void offer(Indices terms);
   void begin(Branch branch);
