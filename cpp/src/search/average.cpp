@@ -39,8 +39,7 @@ Posterior average(const Problem& problem, const AverageOptions& options) {
   std::optional<Enumerated> sums;
   try {
     if (budget > 0) sums = engine->enumerate(bound, budget, options.seed, monitor);
-  } catch (
-      const Cancelled&) {  // NOLINT(bugprone-empty-catch): after the clock, sampling takes over.
+  } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): sampling takes over.
   }
   if (!sums && monitor.interrupted()) throw Cancelled();
 

@@ -40,7 +40,7 @@ long allowed_cores() {
 
 int allowed_threads() {
   // Of a list such as "4,2", the first number is for the outermost level.
-  const char* setting = std::getenv("OMP_NUM_THREADS");
+  const char* setting = std::getenv("OMP_NUM_THREADS");  // NOLINT(concurrency-mt-unsafe)
   const long wanted = setting == nullptr ? 0 : std::strtol(setting, nullptr, 10);
   return static_cast<int>(wanted > 0 ? std::min(wanted, allowed_cores()) : allowed_cores());
 }
