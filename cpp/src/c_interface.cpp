@@ -107,10 +107,13 @@ Problem problem_of(const bayesleaps_data& from, const RunOptions& options) {
   }
   terms.fit_intercept = from.no_intercept == 0;
   if (from.family != nullptr) {
-    return {data, Glm{from.family, from.second, from.offset, from.breslow != 0}, terms, options};
+    Glm glm{from.family, from.second, from.offset, from.breslow != 0};
+    if (from.dispersion != 0) glm.dispersion = from.dispersion;
+    return {data, glm, terms, options};
   }
-  if (from.second != nullptr || from.offset != nullptr || from.breslow != 0) {
-    throw InputError("second, offset and breslow need a family");
+  if (from.second != nullptr || from.offset != nullptr || from.breslow != 0 ||
+      from.dispersion != 0) {
+    throw InputError("second, offset, breslow and dispersion need a family");
   }
   return Problem(data, terms, options);
 }

@@ -45,6 +45,7 @@ def occam_window(
     family: str = "gaussian",
     offset: Any = None,
     ties: str = "efron",
+    dispersion: float | None = None,
     missing: str = "raise",
     threads: int | None = None,
     time_limit: float | None = 60,
@@ -73,6 +74,8 @@ def occam_window(
             and failures; "poisson"; or "cox", where y has two columns, time and event.
         offset: Outside "gaussian", a known part of the linear predictor, such as log exposure.
         ties: "efron" or "breslow": how a Cox model treats tied times.
+        dispersion: The variance of a Poisson or binomial count over the likelihood's. By default
+            it is estimated where the data clearly show it to be above 1.
         missing: "raise", or "drop" to leave out incomplete rows.
         threads: By default, all that the affinity mask, a cgroup and OMP_NUM_THREADS allow.
         time_limit: Seconds, after which the best window found comes back with `exact=False`.
@@ -109,6 +112,7 @@ def average(
     family: str = "gaussian",
     offset: Any = None,
     ties: str = "efron",
+    dispersion: float | None = None,
     missing: str = "raise",
     threads: int | None = None,
     time_limit: float | None = 60,

@@ -21,6 +21,7 @@ DATA_DEFAULTS = {
     "family": "gaussian",
     "offset": None,
     "ties": "efron",
+    "dispersion": None,
     "missing": "raise",
 }
 """The options that are settled when the data is reduced."""
@@ -84,6 +85,7 @@ def reduce(
     family: str = "gaussian",
     offset: Any = None,
     ties: str = "efron",
+    dispersion: float | None = None,
     missing: str = "raise",
     threads: int | None = None,
     progress: bool | None = None,

@@ -56,6 +56,7 @@ void for_each_field(AnyPosterior& posterior, Visit visit) {
   if (posterior.glm.active()) {
     BAYESLEAPS_FIELD(glm.family);
     BAYESLEAPS_FIELD(glm.breslow);
+    BAYESLEAPS_FIELD(glm.dispersion);
     BAYESLEAPS_FIELD(glm.y);
     BAYESLEAPS_FIELD(glm.event);
     BAYESLEAPS_FIELD(glm.weight);

@@ -137,14 +137,16 @@ void bind_results(py::module_& module) {
         auto out = run_with(options, [&](auto& run) { return self.criteria(run); });
         return owned_tuple(out.r2, out.bic);
       });
-  module.def("single_model", &single_model, Released());
   module.def(
-      "median_model",
-      [](const Posterior& posterior, std::optional<int> max_size) {
-        MedianModel median = median_model(posterior, max_size);
-        return std::pair(std::move(median.posterior), std::move(median.left_out));
-      },
-      Released());
+      "single_model", [](const Posterior& posterior, std::int64_t model, const py::dict& options) {
+        return run_with(options, [&](auto& run) { return single_model(posterior, model, run); });
+      });
+  module.def("median_model",
+             [](const Posterior& posterior, std::optional<int> max_size, const py::dict& options) {
+               MedianModel median = run_with(
+                   options, [&](auto& run) { return median_model(posterior, max_size, run); });
+               return std::pair(std::move(median.posterior), std::move(median.left_out));
+             });
 }
 
 }  // namespace bayesleaps::bindings

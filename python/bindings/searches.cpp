@@ -38,7 +38,8 @@ Data data_of(const py::handle& design) {
 Glm glm_of(const py::handle& design) {
   const py::object response = design.attr("response");
   return {response.attr("family").cast<std::string>(), numbers_of(design, "second"),
-          numbers_of(design, "offset"), response.attr("ties").cast<std::string>() == "breslow"};
+          numbers_of(design, "offset"), response.attr("ties").cast<std::string>() == "breslow",
+          response.attr("dispersion").cast<std::optional<double>>()};
 }
 
 Terms terms_of(const py::handle& design) {

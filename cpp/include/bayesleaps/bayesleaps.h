@@ -44,6 +44,7 @@ typedef struct {
   const double* second;
   const double* offset;
   int breslow;
+  double dispersion;  // Of counts. 0 estimates it where the data clearly show it to be above 1.
 } bayesleaps_data;
 
 // A name and parameters as in priors.hpp, such as "hyper_g" with {3}. A null name is the default.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,29 @@ struct Glm {
   const double* offset = nullptr;
   // Breslow's rule for tied times, in place of Efron's.
   bool breslow = false;
+  // The variance of a count over the likelihood's. If unset, it is estimated where the data clearly
+  // show it to be above 1.
+  std::optional<double> dispersion = std::nullopt;
 };
+
+// What a caller needs to know of a family, to read its response and to label its results.
+struct FamilyTraits {
+  std::string name;
+  // What exp of a coefficient is called.
+  std::string ratio;
+  // The columns of y: in words, and their number. The second is Glm::second.
+  std::string shape;
+  int least_columns = 1;
+  int most_columns = 1;
+  // Whether one column of y stands for two categories, coded 0 and 1.
+  bool takes_levels = false;
+  bool has_dispersion = false;
+  // Whether y holds times, with a baseline hazard in place of the intercept and a rule for ties.
+  bool has_baseline = false;
+  // What BIC's n counts.
+  std::string sample_unit = "cases";
+};
+std::vector<FamilyTraits> glm_families();
 
 // A GLM's predictions are distributions of the linear predictor. These take them to the response
 // scale: a probability, an expected count, or a hazard relative to that at the mean of X.
@@ -31,8 +54,8 @@ struct ResponseMoments {
 ResponseMoments response_moments(const Distributions& linear, const std::string& family,
                                  const RunOptions& options = {});
 
-// The log of the averaged probability of each outcome: 0 or 1, or a count. `y` has a row of
-// outcomes for each row, and the result has its shape.
+// The log of the averaged probability of each outcome: 0 or 1, or a count with the fit's
+// dispersion. `y` has a row of outcomes for each row, and the result has its shape.
 std::vector<double> log_probability(const Distributions& linear, const std::string& family,
                                     const MatrixView& y, const RunOptions& options = {});
 

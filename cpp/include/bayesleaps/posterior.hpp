@@ -55,6 +55,8 @@ struct Basis {
 struct GlmRows {
   std::string family = "gaussian";  // All the rest is then empty.
   bool breslow = false;
+  // Log likelihoods are divided by it, and covariances multiplied.
+  double dispersion = 1;
   // Shares of successes, counts, or times from the latest down with each time's events last.
   std::vector<double> y;
   std::vector<double> event;

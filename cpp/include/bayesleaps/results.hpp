@@ -79,7 +79,8 @@ class Results {
 void validate(const Posterior& posterior);
 
 // The posterior given one of the listed models.
-Posterior single_model(const Posterior& posterior, std::int64_t model);
+Posterior single_model(const Posterior& posterior, std::int64_t model,
+                       const RunOptions& options = {});
 
 struct MedianModel {
   Posterior posterior;
@@ -87,6 +88,7 @@ struct MedianModel {
 };
 // The terms of inclusion 1/2 or more, taken from the most probable down. A term is left out if it
 // depends on those before it, lacks a term that it needs, or would make the model too large.
-MedianModel median_model(const Posterior& posterior, std::optional<int> max_size = {});
+MedianModel median_model(const Posterior& posterior, std::optional<int> max_size = {},
+                         const RunOptions& options = {});
 
 }  // namespace bayesleaps

@@ -33,16 +33,16 @@ bool is_worth_factoring(const TermGraph& graph, std::int64_t rows) {
          2 * std::accumulate(widths.begin(), few, 0) >= optional;
 }
 
-std::shared_ptr<const Reduction> reduce(const TallFactor& tall, TermGraph graph, Monitor& monitor) {
+std::shared_ptr<const Reduction> reduce(const TallFactor& tall, TermGraph graph, Monitor& monitor,
+                                        bool has_response = true) {
   require(tall.rows() > 0, kNoRows);
   Projection projection = project_tall(tall, graph.forced_columns, monitor);
-  return std::make_shared<Reduction>(std::move(graph), std::move(projection), monitor);
+  return std::make_shared<Reduction>(std::move(graph), std::move(projection), monitor,
+                                     has_response);
 }
 
-}  // namespace
-
-Problem::Problem(const Data& data, const Terms& terms, const RunOptions& options) {
-  Monitor monitor(options);
+std::shared_ptr<const Reduction> reduce(const Data& data, const Terms& terms, Monitor& monitor,
+                                        bool has_response) {
   const Rows rows(data);
   require(rows.kept() > 0, kNoRows);
   const int columns = static_cast<int>(data.x.columns);
@@ -51,11 +51,24 @@ Problem::Problem(const Data& data, const Terms& terms, const RunOptions& options
   if (is_worth_factoring(graph, rows.kept())) {
     TallFactor tall(columns, terms);
     tall.add(rows, monitor);
-    reduction_ = reduce(tall, std::move(graph), monitor);
-  } else {
-    Projection projection = project_wide(rows, graph.forced_columns, terms.fit_intercept, monitor);
-    reduction_ = std::make_shared<Reduction>(std::move(graph), std::move(projection), monitor);
+    return reduce(tall, std::move(graph), monitor, has_response);
   }
+  Projection projection = project_wide(rows, graph.forced_columns, terms.fit_intercept, monitor);
+  return std::make_shared<Reduction>(std::move(graph), std::move(projection), monitor,
+                                     has_response);
+}
+
+}  // namespace
+
+std::shared_ptr<const Reduction> reduce_columns(const MatrixView& x, const double* weights,
+                                                const Terms& terms, Monitor& monitor) {
+  const Vector nothing(x.rows);
+  return reduce({x, nothing.data(), weights}, terms, monitor, false);
+}
+
+Problem::Problem(const Data& data, const Terms& terms, const RunOptions& options) {
+  Monitor monitor(options);
+  reduction_ = reduce(data, terms, monitor, true);
 }
 
 Problem::Problem(std::shared_ptr<const Reduction> reduction) : reduction_(std::move(reduction)) {}

@@ -12,14 +12,14 @@ bool vanishes(double magnitude) { return !(magnitude * kDependenceTolerance < 1)
 
 }  // namespace
 
-Reduction::Reduction(TermGraph terms, Projection projection, Monitor& monitor)
+Reduction::Reduction(TermGraph terms, Projection projection, Monitor& monitor, bool has_response)
     : graph(std::move(terms)), projection_(std::move(projection)) {
   const int forced = length(projection_.forced);
-  if (projection_.rows <= forced) {
+  if (has_response && projection_.rows <= forced) {
     throw InputError("too few rows: " + std::to_string(projection_.rows) +
                      " leave no degree of freedom beside the intercept and the always columns");
   }
-  if (vanishes(projection_.magnitudes.back())) {
+  if (has_response && vanishes(projection_.magnitudes.back())) {
     Indices always = projection_.forced;
     erase_where(always, [](int column) { return column < 0; });
     const bool has_intercept = length(always) < forced;
@@ -41,8 +41,7 @@ Reduction::Reduction(TermGraph terms, Projection projection, Monitor& monitor)
   graph.release_empty_terms();
   lay_out_regressors();
   sample = {static_cast<double>(projection_.rows), static_cast<double>(forced),
-            static_cast<double>(regressors.response() + length(dependencies.constant)),
-            projection_.frame.scale.back()};
+            static_cast<double>(regressors.response()), projection_.frame.scale.back()};
   if (projection_.square) {
     find_dependent_sets(monitor);
   } else {

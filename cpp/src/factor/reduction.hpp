@@ -13,7 +13,7 @@ namespace bayesleaps {
 // Everything that a search needs of a linear regression, whatever the priors.
 struct Reduction {
   Reduction() = default;
-  Reduction(TermGraph terms, Projection projection, Monitor& monitor);
+  Reduction(TermGraph terms, Projection projection, Monitor& monitor, bool has_response);
 
   TermGraph graph;
   Regressors regressors;
@@ -45,6 +45,10 @@ struct Reduction {
 
   Projection projection_;
 };
+
+// Of the columns alone. Its response is all zero.
+std::shared_ptr<const Reduction> reduce_columns(const MatrixView& x, const double* weights,
+                                                const Terms& terms, Monitor& monitor);
 
 Sample sample_of(const Basis& basis);
 // Term t of the result is the t-th optional term of the basis.

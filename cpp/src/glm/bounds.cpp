@@ -5,18 +5,41 @@
 namespace bayesleaps {
 namespace {
 
+// Any iterate gives a valid floor, and a typical one takes two or three.
 constexpr int kMostIterations = 60;
+// Below this pivot, rounding would take more off a floor than it could prove.
 constexpr double kLeastPivot = 1e-11;
 // Another Newton step is not worth its cost once the floor is this near to the estimate.
 constexpr double kCloseEnough = 0.05;
+// Above this decrement the means seldom stay valid, so no floor is tried.
 constexpr double kLargestDecrement = 2;
-// Where a model separates, the means of some rows vanish and any step overdraws them. Below this
-// share of a case they are let through, at the price of their overdraft times the farthest that
-// their eta could usefully move: this, in units of the data's worst outlier.
-constexpr double kNegligibleMean = 1e-6;
-constexpr double kFarthestMove = 100;
+// A row is released once its loss is below exp(-14), a millionth of a case's,
+constexpr double kFarMargin = 14;
+// or once a step near the end would take nine tenths of its mean. The means of such rows sum to
+// little more than the decrement, which is all that a floor then loses.
+constexpr double kLeavingMargin = 0.9;
+constexpr double kDecrementNearEnd = 0.1;
+// In eta. The quadratic approximation is good for moves of about 1.
+constexpr double kWildMove = 30;
+// A step that gains less would only carry a separated fit further out.
+constexpr double kLeastUsefulDecrement = 1e-3;
+// A step that makes some mean invalid is cut to this share of what would be valid, up to twice.
+constexpr double kRetreat = 0.85;
+constexpr int kMostAttempts = 3;
+// A floor is not refined once it is this share of its cost short.
+constexpr double kNegligibleShare = 0.02;
 
 }  // namespace
+
+LossBounds::LossBounds(const NullFit& null, Monitor& monitor)
+    : null_(null),
+      design_(null.design),
+      point_(null.design, &monitor),
+      separation_(null.design, &monitor) {
+  const Buffer& weight = design_.response->weight;
+  const double heaviest = *std::max_element(weight.begin(), weight.end());
+  far_margin_ = kFarMargin + std::log(heaviest / design_.response->unit);
+}
 
 double LossBounds::estimate(double extra_decrement) const {
   const double decrement = step_.decrement();
@@ -27,7 +50,7 @@ double LossBounds::estimate(double extra_decrement) const {
 double LossBounds::shortfall(const Vector& step, double decrement, double enough) {
   // A short step is settled by its largest move in eta, and with many rows even by a bound on that.
   const auto rough = [&](double reach) {
-    const double lost = design_.family == Family::kCox ? 2 * reach : reach;
+    const double lost = design_.response->margins.partner.empty() ? reach : 2 * reach;
     return lost <= 1 ? decrement * lost * (1 + (2 * lost)) / 6 : kInfinity;
   };
   double reach = 0;
@@ -36,40 +59,68 @@ double LossBounds::shortfall(const Vector& step, double decrement, double enough
   if (!(rough(reach) <= enough)) reach = point_.aim(step_.places(), step);
   if (rough(reach) <= enough) return rough(reach);
 
-  const kernels::Excess excess =
-      point_.likelihood().excess(point_.change(), kNegligibleMean * design_.unit);
+  const kernels::Excess excess = point_.likelihood().excess(point_.change());
   worst_ = excess.worst;
-  const double total =
-      excess.higher_orders + (kFarthestMove * design_.outlier_ratio * excess.overdraft);
-  return worst_ <= 1 && std::isfinite(total) ? total : kInfinity;
+  return worst_ <= 1 && std::isfinite(excess.higher_orders) ? excess.higher_orders : kInfinity;
+}
+
+Vector LossBounds::all_coefficients(const Vector& values) const {
+  Vector all(design_.x.rows());
+  for (int j = 0; j < length(values); ++j) all[columns_[j]] = values[j];
+  return all;
+}
+
+bool LossBounds::release_far_rows() {
+  const double largest = point_.extent() * (design_.response->margins.partner.empty() ? 1 : 2);
+  return largest > far_margin_ && separation_.release_above(point_.eta(), far_margin_);
+}
+
+// Returns whether the Hessian is far enough from singular.
+bool LossBounds::expand(bool rows_were_released) {
+  const auto factor = [&] {
+    point_.differentiate();
+    step_.factor_all(point_);
+    return step_.least_pivot() > kLeastPivot;
+  };
+  if (rows_were_released)
+    point_.move_to(columns_, all_coefficients(point_.coefficients()), separation_.released());
+  if (factor()) return true;
+  release_far_rows();
+  if (separation_.released().empty()) return false;
+  Vector coefficients = all_coefficients(point_.coefficients());
+  separation_.drop_dependent_columns(coefficients);
+  columns_ = separation_.columns();
+  point_.move_to(columns_, coefficients, separation_.released());
+  return factor();
 }
 
 bool LossBounds::approach(const Indices& columns, const Vector& start, double goal) {
-  columns_ = columns;
-  for (int j = 0; j < length(columns); ++j) place_[columns[j]] = j;
+  separation_.reset(columns_ = columns);
   point_.move_to(columns, start);
   if (!(point_.loss() <= null_.loss + 1)) point_.move_to(columns, null_.start);
   floor_ = 0;
-  for (int iteration = 0; iteration < kMostIterations; ++iteration) {
-    point_.differentiate();
-    step_.factor_all(point_);
-    if (!(step_.least_pivot() > kLeastPivot)) return false;
+  bool released = false;
+  for (int iteration = 0;; ++iteration) {
+    if (!expand(released)) return false;
     newton_ = step_.step();
+    if (iteration == kMostIterations) break;
     const double decrement = step_.decrement();
+    released = decrement < kLargestDecrement && release_far_rows();
+    if (released) continue;
     if (decrement < kLargestDecrement || estimate(0) > goal) {
+      worst_ = 0;
       const double missing = shortfall(newton_, decrement, kCloseEnough / 10);
       floor_ = std::max(floor_, estimate(0) - missing);
-      if (floor_ > goal || missing < kCloseEnough || point_.loss() < kCloseEnough) break;
-      // There is no dual point where it separates, but a converged fit less a slack will do.
-      if (const double slack = kFarthestMove * design_.outlier_ratio * decrement; slack < 1e-4) {
-        floor_ = std::max(floor_, estimate(0) - 1e-3);
-        break;
-      }
+      if (floor_ > goal || point_.loss() < kCloseEnough) break;
+      released = worst_ > kLeavingMargin && decrement < kDecrementNearEnd &&
+                 separation_.release_above(point_.change(), kLeavingMargin);
+      if (released) continue;
+      if (missing < kCloseEnough) break;
     }
-    if (iteration + 1 == kMostIterations) break;
     const double reach = point_.aim(step_.places(), newton_);
     if (!point_.descend(newton_, first_share(iteration, reach))) return false;
   }
+  for (int j = 0; j < length(columns_); ++j) place_[columns_[j]] = j;
   return true;
 }
 
@@ -81,6 +132,7 @@ int LossBounds::weak_column() const {
 
 void LossBounds::invert() {
   step_.invert(inverse_);
+  undetermined_ = separation_.undetermined();
   fitted_ = point_.coefficients();
   variances_.assign(size(), 0);
   for (int j = 0; j < size(); ++j) {
@@ -89,8 +141,14 @@ void LossBounds::invert() {
   }
 }
 
+bool LossBounds::is_wild(int column) const {
+  return contains(undetermined_, column) ||
+         variances_[place_[column]] * square(design_.reach[column]) > square(kWildMove);
+}
+
 // Lagrange's, for holding these coefficients at zero.
 Eigen::VectorXd LossBounds::multipliers(const Indices& lacking) const {
+  if (lacking.empty()) return {};
   Indices places;
   Eigen::VectorXd fitted(length(lacking));
   for (const int column : lacking) {
@@ -103,6 +161,12 @@ Eigen::VectorXd LossBounds::multipliers(const Indices& lacking) const {
 }
 
 double LossBounds::cost(const Indices& lacking) const {
+  return undetermined_.empty() ? cost_of_irreplaceable(lacking)
+                               : cost_of_irreplaceable(separation_.irreplaceable(lacking));
+}
+
+double LossBounds::cost_of_irreplaceable(const Indices& lacking) const {
+  if (lacking.empty()) return 0;
   if (lacking.size() == 1)
     return square(fitted_[place_[lacking[0]]]) / variances_[place_[lacking[0]]] / 2;
   const Eigen::VectorXd factors = multipliers(lacking);
@@ -112,7 +176,8 @@ double LossBounds::cost(const Indices& lacking) const {
 }
 
 // Any share t of the way to the constrained fit is feasible too, and proves t (2 - t) of the cost.
-LossBounds::Lacking LossBounds::without(const Indices& lacking) {
+LossBounds::Lacking LossBounds::without(const Indices& all_lacking) {
+  const Indices lacking = separation_.irreplaceable(all_lacking);
   const Eigen::VectorXd factors = multipliers(lacking);
   Vector way(size());
   for (int j = 0; j < size(); ++j) {
@@ -121,22 +186,23 @@ LossBounds::Lacking LossBounds::without(const Indices& lacking) {
     for (int l = 0; l <= j; ++l) way[l] -= along * inverse_[j][l];
   }
   Lacking out{floor_, Vector(design_.x.rows())};
-  // A step that gains next to nothing would only carry a separated fit further out.
-  const Vector& from = step_.decrement() > 1e-3 ? fitted_ : point_.coefficients();
+  const Vector& from = step_.decrement() > kLeastUsefulDecrement ? fitted_ : point_.coefficients();
   for (int j = 0; j < size(); ++j) out.start[columns_[j]] = from[j] + way[j];
+  separation_.restore(out.start, all_lacking);
+  if (lacking.empty()) return out;
 
-  const double full = cost(lacking);
+  const double full = cost_of_irreplaceable(lacking);
   Vector step(size());
   double share = 1;
-  for (int attempt = 0; attempt < 3; ++attempt) {
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     for (int j = 0; j < size(); ++j) step[j] = newton_[j] + (share * way[j]);
     const double decrement = square(std::sqrt(step_.decrement()) + (share * std::sqrt(2 * full)));
-    const double missing = shortfall(step, decrement, 0.02 * full);
+    const double missing = shortfall(step, decrement, kNegligibleShare * full);
     if (missing < kInfinity) {
       out.floor = std::max(floor_, estimate(2 * full) + (share * (2 - share) * full) - missing);
       break;
     }
-    share *= 0.85 / std::max(worst_, 1.0);
+    share *= kRetreat / std::max(worst_, 1.0);
   }
   return out;
 }
@@ -165,6 +231,8 @@ bool LossBounds::exceeds(double loss, LossBounds& helper) {
     start[columns_[place]] = point_.coefficients()[place] + step[columns.size()];
     columns.push_back(columns_[place]);
   }
+  separation_.restore(start);
+  columns = joined(std::move(columns), separation_.dropped());
   return helper.approach(columns, start, loss) && helper.floor() > loss;
 }
 

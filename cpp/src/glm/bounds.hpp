@@ -7,6 +7,9 @@
 // dual of its fit. By Fenchel's inequality its least loss is then at least the quadratic
 // approximation's, less the terms of third and higher order in the means' Kullback-Leibler
 // divergence. One pass over the rows bounds those, with no logarithm.
+//
+// A row that is far out has next to no mean to give up, so almost any step would make its mean
+// invalid. Such rows are released first: as separation.hpp says, that keeps every floor valid.
 
 #include "glm/newton.hpp"
 
@@ -15,8 +18,7 @@ namespace bayesleaps {
 // One thread uses one.
 class LossBounds {
  public:
-  LossBounds(const NullFit& null, Monitor& monitor)
-      : null_(null), design_(null.design), point_(null.design, &monitor) {}
+  LossBounds(const NullFit& null, Monitor& monitor);
 
   // Expands near the fit of these columns. `start` has a coefficient for each column of the design.
   // Returns false if their Hessian is too near singular to prove anything. It stops early at a
@@ -33,14 +35,12 @@ class LossBounds {
   [[nodiscard]] double cost(const Indices& lacking) const;
   // Whether the column's standard error moves some eta so far that the approximation says nothing
   // of it, as when it separates or has a wild outlier.
-  [[nodiscard]] bool is_wild(int column) const {
-    return variances_[place_[column]] * square(design_.reach[column]) > 900;
-  }
+  [[nodiscard]] bool is_wild(int column) const;
   struct Lacking {
     double floor;
     Vector start;
   };
-  Lacking without(const Indices& lacking);
+  Lacking without(const Indices& all_lacking);
 
   // Looking forward, at the models that add some of these further columns.
   void widen(const Indices& columns);
@@ -53,6 +53,10 @@ class LossBounds {
   bool exceeds(double loss, LossBounds& helper);
 
  private:
+  bool expand(bool rows_were_released);
+  bool release_far_rows();
+  [[nodiscard]] Vector all_coefficients(const Vector& values) const;
+  [[nodiscard]] double cost_of_irreplaceable(const Indices& lacking) const;
   [[nodiscard]] Eigen::VectorXd multipliers(const Indices& lacking) const;
   // The quadratic approximation's least loss, less what rounding may have added.
   [[nodiscard]] double estimate(double extra_decrement) const;
@@ -63,9 +67,12 @@ class LossBounds {
   const NullFit& null_;
   const GlmDesign& design_;
   Expansion point_;
+  Separation separation_;
+  Indices undetermined_;
   NewtonStep step_;
   Indices columns_;
   Indices place_ = Indices(design_.x.rows());
+  double far_margin_;
   double floor_ = 0;
   double worst_ = 0;
   Vector newton_;

@@ -7,7 +7,12 @@ namespace {
 
 // A pass of more products takes a millisecond or so.
 constexpr double kLongPass = 1e7;
-constexpr double kRoundedPivot = 1e-14;
+// What sums of a million terms lose, as a share of their size.
+constexpr double kRoundedShare = 1e-14;
+// Nearer in, a row's own curvature, exp(-margin), is far above any brace.
+constexpr double kBracedMargin = 20;
+// Rows of a Hessian's pass that are made between two looks at the monitor.
+constexpr int kRowsBetweenPolls = 1024;
 constexpr int kMostHalvings = 40;
 
 }  // namespace
@@ -15,11 +20,13 @@ constexpr int kMostHalvings = 40;
 Expansion::Expansion(const GlmDesign& design, Monitor* monitor)
     : design_(design),
       monitor_(monitor),
-      likelihood_(make_likelihood(design)),
+      likelihood_(design.response->make_likelihood()),
       eta_(design.padded_rows()),
       change_(design.padded_rows()) {}
 
-void Expansion::move_to(const Indices& columns, const Vector& start) {
+void Expansion::move_to(const Indices& columns, const Vector& start, const Indices& released) {
+  if (!released.empty() || !released_.empty()) likelihood_->release(released_ = released);
+  brace_ = 0;
   columns_.clear();
   coefficients_.clear();
   for (const int column : columns) {
@@ -30,7 +37,8 @@ void Expansion::move_to(const Indices& columns, const Vector& start) {
 }
 
 void Expansion::evaluate() {
-  kernels_.combine(columns(), coefficients_.data(), design_.offset.data(), eta_.data());
+  extent_ = kernels_.combine(columns(), coefficients_.data(), design_.response->offset.data(),
+                             eta_.data());
   loss_ = likelihood_->evaluate(eta_.data());
 }
 
@@ -39,30 +47,73 @@ void Expansion::widen(const Indices& columns) {
   coefficients_.resize(size());
 }
 
+double Expansion::rounding() const {
+  // A Cox model's loss is a difference of sums of eta.
+  const double sums =
+      design_.family.traits.has_baseline ? extent_ * design_.response->sample_size : 0;
+  return kRoundedShare * (design_.response->loss_scale + std::abs(loss_)) + (kEpsilon * sums);
+}
+
+void Expansion::poll(double products) const {
+  if (monitor_ != nullptr && products > kLongPass) monitor_->throw_if_cancelled();
+}
+
 void Expansion::differentiate() {
-  if (monitor_ != nullptr && square(size() + 8) * design_.rows() > kLongPass) {
-    monitor_->throw_if_cancelled();
-  }
   gradient_.resize(size());
   magnitudes_.resize(size());
   hessian_.reset(padded(size()), size());
   if (size() == 0) return;
   kernels_.dots(columns(), likelihood_->residual(), gradient_.data());
-  kernels_.gram(columns(), likelihood_->curvature(), hessian_[0], hessian_.stride());
+  aimed_ = columns_;
+  for (int first = 0; first < design_.padded_rows(); first += kRowsBetweenPolls) {
+    poll(square(size() + 8) * design_.rows());
+    for (int j = 0; j < size(); ++j) aimed_[j] = columns_[j] + first;
+    const int rows = std::min(kRowsBetweenPolls, design_.padded_rows() - first);
+    kernels_.gram({aimed_.data(), size(), rows}, likelihood_->curvature() + first, hessian_[0],
+                  hessian_.stride());
+  }
+  if (is_braced()) add_brace();
   for (int j = 0; j < size(); ++j) magnitudes_[j] = std::max(hessian_[j][j], 1e-280);
   likelihood_->add_coupling(columns(), hessian_);
+}
+
+void Expansion::add_brace() {
+  const Margins& margins = design_.response->margins;
+  std::vector<char> braced(design_.rows(), 1);
+  for (const int row : released_) braced[row] = 0;
+  Indices rows = index_range(0, design_.rows());
+  erase_where(rows, [&](int row) {
+    return braced[row] == 0 || margins.side[row] == Margins::kPinned ||
+           margins.of(eta(), row) < kBracedMargin;
+  });
+  if (rows.empty()) return;
+  Block lines(size(), length(rows));
+  Buffer strengths = zeros(lines.stride());
+  for (int i = 0; i < length(rows); ++i) strengths[i] = brace_ / square(margins.of(eta(), rows[i]));
+  for (int j = 0; j < size(); ++j) {
+    for (int i = 0; i < length(rows); ++i) lines[j][i] = margins.of(columns_[j], rows[i]);
+    aimed_[j] = lines[j];
+  }
+  kernels_.gram({aimed_.data(), size(), lines.stride()}, strengths.data(), hessian_[0],
+                hessian_.stride());
 }
 
 double Expansion::aim(const Indices& places, const Vector& step) {
   aimed_.clear();
   for (const int place : places) aimed_.push_back(columns_[place]);
-  return kernels_.combine(list_of(aimed_), step.data(), nullptr, change_.data());
+  poll(square(size()) * design_.rows());
+  const double reach = kernels_.combine(list_of(aimed_), step.data(), nullptr, change_.data());
+  if (released_.empty()) return reach;
+  for (const int row : released_) {
+    if (likelihood_->weights()[row] == 0) change_[row] = 0;
+  }
+  return kernels_.combine({nullptr, 0, design_.padded_rows()}, nullptr, change(), change_.data());
 }
 
 void Expansion::move_by(const Vector& step, double share) {
   for (int j = 0; j < size(); ++j) coefficients_[j] += share * step[j];
   const double* change = change_.data();
-  kernels_.combine({&change, 1, design_.padded_rows()}, &share, eta_.data(), eta_.data());
+  extent_ = kernels_.combine({&change, 1, design_.padded_rows()}, &share, eta_.data(), eta_.data());
   loss_ = likelihood_->evaluate(eta_.data());
 }
 
@@ -82,6 +133,7 @@ bool Expansion::descend(const Vector& step, double share) {
 void Expansion::change_basis(const Block& inverse, Vector coefficients) {
   Block changed(size(), design_.rows());
   for (int j = 0; j < size(); ++j) {
+    poll(square(size()) * design_.rows());
     kernels_.combine({columns_.data(), j + 1, design_.padded_rows()}, inverse[j], nullptr,
                      changed[j]);
   }
@@ -117,7 +169,7 @@ void NewtonStep::append(const Expansion& point, int place) {
     pivot -= entry * entry;
     gradient -= entry * reduced_[j];
   }
-  const double share = std::max(kRoundedPivot, pivot / point.magnitude(place));
+  const double share = std::max(kRoundedShare, pivot / point.magnitude(place));
   upper_[size][size] = 1 / std::sqrt(share * point.magnitude(place));
   reduced_[size] = gradient * upper_[size][size];
   least_pivots_[size + 1] = std::min(least_pivots_[size], share);
@@ -129,7 +181,10 @@ void NewtonStep::truncate(int size) { places_.resize(size); }
 
 void NewtonStep::factor_all(const Expansion& point) {
   reset(point.size());
-  for (int place = 0; place < point.size(); ++place) append(point, place);
+  for (int place = 0; place < point.size(); ++place) {
+    point.poll(square(place) * place);
+    append(point, place);
+  }
 }
 
 double NewtonStep::log_determinant() const {

@@ -3,12 +3,10 @@
 #include <memory>
 #include <vector>
 
-#include "glm/likelihood.hpp"
+#include "glm/design.hpp"
 #include "support/monitor.hpp"
 
 namespace bayesleaps {
-
-using Vector = std::vector<double>;
 
 // The loss and its first two derivatives at one point, in some columns. A column is known by its
 // "place" among them. One thread uses one.
@@ -17,13 +15,19 @@ class Expansion {
   // Long passes throw Cancelled once the monitor, if there is one, is cancelled.
   Expansion(const GlmDesign& design, Monitor* monitor);
 
-  // `start` has a coefficient for each column of the design.
-  void move_to(const Indices& columns, const Vector& start);
+  // `start` has a coefficient for each column of the design. `released` is for Likelihood::release.
+  void move_to(const Indices& columns, const Vector& start, const Indices& released = {});
+  // Until the next move, a row that is far out gives at least this over its squared margin in
+  // curvature, as a barrier would. A direction that only such rows feel has none of its own, and
+  // rounding in the gradient would send a step any distance along it.
+  void brace(double strength) { brace_ = strength; }
+  [[nodiscard]] bool is_braced() const { return brace_ > 0; }
   // Adds columns with a coefficient of 0.
   void widen(const Indices& columns);
   // Sets the gradient and the Hessian.
   void differentiate();
-  // Sets change(): how a step in these places moves eta. Returns its largest size.
+  // Sets change(): how a step in these places moves the eta of the rows that have weight. Returns
+  // its largest size.
   double aim(const Indices& places, const Vector& step);
   // Moves by a share of the step that was last aimed, which must be in all places in order.
   void move_by(const Vector& step, double share);
@@ -36,7 +40,12 @@ class Expansion {
   [[nodiscard]] kernels::ColumnList columns() const { return list_of(columns_); }
   [[nodiscard]] const Vector& coefficients() const { return coefficients_; }
   [[nodiscard]] double loss() const { return loss_; }
-  [[nodiscard]] double rounding() const { return 1e-14 * (design_.loss_scale + std::abs(loss_)); }
+  [[nodiscard]] double rounding() const;
+  [[nodiscard]] const double* eta() const { return eta_.data(); }
+  // The largest size of an eta.
+  [[nodiscard]] double extent() const { return extent_; }
+  // Throws Cancelled if the monitor is, when this many products are about to be made.
+  void poll(double products) const;
   [[nodiscard]] const Vector& gradient() const { return gradient_; }
   // Only the lower triangle is set.
   [[nodiscard]] const Block& hessian() const { return hessian_; }
@@ -50,6 +59,7 @@ class Expansion {
     return {columns.data(), length(columns), design_.padded_rows()};
   }
   void evaluate();
+  void add_brace();
 
   const GlmDesign& design_;
   Monitor* monitor_;
@@ -61,6 +71,9 @@ class Expansion {
   Vector coefficients_;
   Buffer eta_;
   Buffer change_;
+  Indices released_;
+  double brace_ = 0;
+  double extent_ = 0;
   double loss_ = 0;
   Vector gradient_;
   Vector magnitudes_;

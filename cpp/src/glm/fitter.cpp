@@ -11,10 +11,17 @@ GlmDesign design_of(const Posterior& posterior) {
   const Basis& basis = posterior.basis;
   const GlmRows& rows = posterior.glm;
   return {
-      {rows.family, rows.breslow, rows.y, rows.event, rows.weight, rows.offset, {}, {}},
+      {rows.family,
+       rows.breslow,
+       rows.dispersion,
+       rows.y,
+       rows.event,
+       rows.weight,
+       rows.offset,
+       {},
+       {}},
       Block::from(Eigen::Map<const RowMatrix>(rows.x.data(), length(basis.column), length(rows.y))),
-      basis.forced,
-      basis.forced > 0 && basis.column[0] < 0,
+      basis,
       regressors_of(basis).first};
 }
 
@@ -38,12 +45,12 @@ class GlmFitter final : public Fitter {
     const double fitted = newton_.estimate(columns);
     const double loss = k == 0 ? null.loss : fitted;
     out.mean = newton_.coefficients();
-    const RowMatrix root = newton_.root();
+    const RowMatrix root = newton_.fit().root();
     out.root.clear();
     for (int j = 0; j < root.rows(); ++j)
       out.root.insert(out.root.end(), &root(j, 0), &root(j, j) + 1);
     out.figures.r2 = null.total_loss > 1e-9 ? 1 - (loss / null.total_loss) : 0;
-    out.figures.bic = (2 * (loss - null.loss)) + (k * std::log(null.design.sample_size));
+    out.figures.bic = (2 * (loss - null.loss)) + (k * std::log(null.design.response->sample_size));
   }
 
  private:
@@ -55,9 +62,7 @@ class GlmFitter final : public Fitter {
 }  // namespace
 
 GlmBasis::GlmBasis(const Posterior& posterior)
-    : design(design_of(posterior)),
-      null(design, posterior.basis.column, nullptr),
-      place(posterior.inclusion.size(), -1) {
+    : design(design_of(posterior)), null(design, nullptr), place(posterior.inclusion.size(), -1) {
   for (int term = 0; term + 1 < length(design.first); ++term)
     place[posterior.basis.term[design.first[term]]] = term;
 }
@@ -78,7 +83,7 @@ Basis with_nothing_forced(Basis basis) {
   return basis;
 }
 
-void refit_alone(const Posterior& whole, Posterior& single) {
+void refit_alone(const Posterior& whole, Posterior& single, Monitor& monitor) {
   single.glm = whole.glm;
   single.glm.x.clear();
   const std::ptrdiff_t rows = length(whole.glm.y);
@@ -88,13 +93,13 @@ void refit_alone(const Posterior& whole, Posterior& single) {
     single.glm.x.insert(single.glm.x.end(), first, first + rows);
   }
   const GlmBasis basis(single);
-  Newton newton(basis.null, nullptr);
+  Newton newton(basis.null, &monitor);
   const Indices columns = basis.columns_of(single.models, 0);
   const double gain = basis.null.loss - newton.least_loss(columns);
   const int k = length(columns) - length(basis.design.fixed);
   single.search.log_total = k == 0 ? 0 : gain - (basis.design.column_penalty(single.evidence) * k);
   single.models.log_evidence = {single.search.log_total};
-  single.glm.separating = newton.diverging();
+  single.glm.separating = basis.design.data_columns_of(newton.diverging());
 }
 
 }  // namespace bayesleaps

@@ -30,6 +30,6 @@ std::unique_ptr<Fitter> make_glm_fitter(const Posterior& posterior);
 Basis with_nothing_forced(Basis basis);
 
 // Completes the posterior given one model, whose basis is some of the whole's.
-void refit_alone(const Posterior& whole, Posterior& single);
+void refit_alone(const Posterior& whole, Posterior& single, Monitor& monitor);
 
 }  // namespace bayesleaps

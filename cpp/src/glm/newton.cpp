@@ -2,190 +2,200 @@
 
 #include <utility>
 
+#include "glm/firth.hpp"
+
 namespace bayesleaps {
 namespace {
 
-constexpr int kMostIterations = 200;
-constexpr int kMostFirthIterations = 2000;
-// Below this pivot the columns are made orthonormal, since a Hessian squares their condition.
+// Ten times what the hardest fits of the tests take.
+constexpr int kMostIterations = 500;
+// A Hessian's factor has lost half of its digits at this pivot.
 constexpr double kWeakPivot = 1e-7;
+// Each gains up to 14 digits of pivot, so more can only chase a Cox model's cancellation.
 constexpr int kMostBasisChanges = 8;
 // The largest move in eta that is left, when the loss is wanted and when the coefficients are.
 constexpr double kLossAccuracy = 1e-3;
 constexpr double kCoefficientAccuracy = 1e-8;
-// Near a finite minimum Newton's steps shrink quadratically. Where the loss only has a limit, each
-// moves some eta by about 1 however little it gains.
+// In the loss. A fit that rounding stops is still accepted at kStalledFactor times this.
+constexpr double kTolerance = 1e-10;
+constexpr double kStalledFactor = 1e6;
+// So many steps in a row may gain less than the tolerance, though they move eta.
 constexpr int kFlatIterations = 3;
-constexpr double kDivergingReach = 0.05;
+// Near a minimum the decrement shrinks quadratically. On the way to a limit it falls by a factor of
+// e, and each step moves some eta by 1. A look for separation costs about three steps, so it waits
+// for those signs, and for a much smaller decrement after each one that finds nothing.
+constexpr double kTailReach = 0.5;
+constexpr double kTailFall = 10;
+constexpr double kFirstLook = 0.3;
+constexpr double kBetweenLooks = 100;
 
-double intercept_guess(const GlmDesign& design) {
-  const int rows = design.rows();
-  const double highest = *std::max_element(design.offset.begin(), design.offset.begin() + rows);
-  double observed = 0;
-  double others = 0;
-  double mean_offset = 0;
-  const bool binomial = design.family == Family::kBinomial;
-  for (int i = 0; i < rows; ++i) {
-    observed += design.weight[i] * design.y[i];
-    others +=
-        design.weight[i] * (binomial ? 1 - design.y[i] : std::exp(design.offset[i] - highest));
-    mean_offset += design.weight[i] / design.sample_size * design.offset[i];
-  }
-  return std::log(observed / others) - (binomial ? mean_offset : highest);
+[[noreturn]] void give_up(const Indices& data_columns) {
+  const std::string advice =
+      " does not converge. Look for extreme values in X, y, weights or offset; an offset is on the "
+      "log scale";
+  if (data_columns.empty()) throw InputError("the model with no columns" + advice);
+  throw InputError("the model with the columns {}" + advice, data_columns);
+}
+
+double tolerance_of(const Response& response) {
+  return std::max(kTolerance * response.unit, kEpsilon * response.loss_scale / 2);
 }
 
 }  // namespace
 
-NullFit::NullFit(const GlmDesign& design, Indices names, Monitor* monitor)
-    : design(design), data_column(std::move(names)), guess(design.x.rows()) {
-  if (design.has_intercept) guess[0] = intercept_guess(design) / design.x[0][0];
+NullFit::NullFit(const GlmDesign& design, Monitor* monitor)
+    : design(design), guess(design.x.rows()) {
+  if (design.has_intercept) guess[0] = design.response->intercept_guess();
   start = guess;
   Newton newton(*this, monitor);
-  loss = total_loss = newton.least_loss(index_range(0, design.has_intercept ? 1 : 0));
-  if (length(design.fixed) > (design.has_intercept ? 1 : 0)) loss = newton.least_loss(design.fixed);
-  if (newton.separates()) return;
-  const Vector coefficients = newton.coefficients();
-  for (int j = 0; j < length(design.fixed); ++j) start[design.fixed[j]] = coefficients[j];
+  const int intercepts = design.has_intercept ? 1 : 0;
+  loss = total_loss = newton.least_loss(index_range(0, intercepts));
+  if (length(design.fixed) > intercepts) loss = newton.least_loss(design.fixed);
+  diverging = newton.diverging();
+  if (diverging.empty()) start = newton.start();
 }
 
-void Newton::begin(const Indices& columns, const Vector& start) {
-  point_.move_to(columns, start);
-  basis_changes_ = 0;
-}
+bool SteadyExpansion::is_weak() const { return !(step.least_pivot() > kWeakPivot); }
 
-void Newton::factor() {
-  for (;; ++basis_changes_) {
-    point_.differentiate();
-    step_.factor_all(point_);
-    if (step_.least_pivot() > kWeakPivot || basis_changes_ == kMostBasisChanges) return;
+bool SteadyExpansion::steady() {
+  const int before = basis_changes_;
+  for (; is_weak() && basis_changes_ < kMostBasisChanges; ++basis_changes_) {
     Block inverse;
-    step_.invert(inverse);
-    point_.change_basis(inverse, step_.transposed_times(point_.coefficients()));
+    step.invert(inverse);
+    point.change_basis(inverse, step.transposed_times(point.coefficients()));
     basis_ = basis_changes_ == 0 ? RowMatrix(inverse.matrix())
                                  : RowMatrix(inverse.matrix().lazyProduct(basis_));
-  }
-}
-
-double Newton::minimise(const Indices& columns, double accuracy) {
-  const GlmDesign& design = null_.design;
-  const double tolerance = std::max(1e-10 * design.unit, 1e-16 * design.loss_scale);
-  separates_ = false;
-  diverging_.clear();
-  begin(columns, null_.start);
-  for (int iteration = 0, flat = 0;; ++iteration) {
     factor();
-    const Vector& step = step_.step();
-    const double decrement = step_.decrement();
-    const double reach = point_.aim(step_.places(), step);
-    if (!std::isfinite(decrement)) break;
-    // What the quadratic leaves out is of the order of their product.
-    if (reach < accuracy && decrement * reach < tolerance) return point_.loss() - (decrement / 2);
-    flat = decrement < tolerance ? flat + 1 : 0;
-    if (flat > kFlatIterations || iteration == kMostIterations ||
-        !point_.descend(step, first_share(iteration, reach))) {
-      // Where a column all but orders a Cox model's times, the curvature is lost in rounding
-      // before the limit is quite reached.
-      const bool lost = step_.least_pivot() <= kWeakPivot && reach > kDivergingReach;
-      if (decrement > (lost ? 1e7 : 1e5) * tolerance) break;
-      if (reach > kDivergingReach) note_divergence(columns, step);
-      return point_.loss();
-    }
   }
-  give_up(columns);
+  return basis_changes_ > before;
 }
 
-void Newton::note_divergence(const Indices& columns, const Vector& step) {
-  separates_ = true;
-  Vector moves = in_design_units(step);
-  for (int j = 0; j < length(columns); ++j)
-    moves[j] = std::abs(moves[j]) * null_.design.reach[columns[j]];
-  const double largest = *std::max_element(moves.begin(), moves.end());
-  for (int j = 0; j < length(columns); ++j) {
-    const int name = null_.data_column[columns[j]];
-    if (moves[j] > 1e-3 * largest && name >= 0) diverging_.push_back(name);
-  }
-  diverging_ = sorted(diverging_);
-}
-
-double Newton::least_loss(const Indices& columns) { return minimise(columns, kLossAccuracy); }
-
-double Newton::estimate(const Indices& columns) {
-  const double loss = minimise(columns, kCoefficientAccuracy);
-  if (separates_) fit_firth(columns);
-  return loss;
-}
-
-// Minimises the loss less half the log determinant of its Hessian (Firth 1993; for Cox models,
-// Heinze and Schemper 2001), by scoring steps.
-void Newton::fit_firth(const Indices& columns) {
-  const auto penalised = [&] {
-    factor();
-    double value = point_.loss() - (step_.log_determinant() / 2);
-    for (int j = 0; j < point_.size() && basis_changes_ > 0; ++j) value += std::log(basis_(j, j));
-    return value;
-  };
-  begin(columns, null_.guess);
-  const int size = point_.size();
-  const Indices places = index_range(0, size);
-  Block inverse;
-  Vector gradient(size);
-  Vector step(size);
-  double value = penalised();
-  double damping = 1;
-  for (int iteration = 0; iteration < kMostFirthIterations; ++iteration) {
-    step_.invert(inverse);
-    Buffer skew = zeros(null_.design.padded_rows());
-    for (int j = 0; j < size; ++j) {
-      point_.aim(places, Vector(inverse[j], inverse[j] + size));
-      point_.likelihood().add_skew(point_.change(), skew.data());
-    }
-    kernels::table().glm->dots(point_.columns(), skew.data(), gradient.data());
-    for (int j = 0; j < size; ++j) gradient[j] = (gradient[j] / 2) - point_.gradient()[j];
-    const Eigen::VectorXd reduced =
-        inverse.matrix().lazyProduct(Eigen::Map<const Eigen::VectorXd>(gradient.data(), size));
-    const double decrement = reduced.squaredNorm();
-    if (decrement < (iteration < 200 ? 1e-17 : 1e-8)) return;
-    Eigen::Map<Eigen::VectorXd>(step.data(), size) =
-        inverse.matrix().transpose().lazyProduct(reduced);
-    const double share = damping * first_share(iteration / 2, point_.aim(places, step));
-    point_.move_by(step, share);
-    // The penalty has up to the loss's own curvature again, so a full step may only bounce.
-    const double before = std::exchange(value, penalised());
-    const double promised = share * decrement;
-    if (promised < 100 * point_.rounding()) {
-      damping = std::min(damping, 0.6);
-    } else if (!(before - value > promised / 4)) {
-      damping = std::max(1e-3, 0.6 * damping);
-    } else if (before - value > promised * 0.75) {
-      damping = std::min(1.0, damping * 1.5);
-    }
-  }
-  give_up(columns);
-}
-
-Vector Newton::in_design_units(const Vector& values) const {
+Vector SteadyExpansion::in_design_units(const Vector& values) const {
   if (basis_changes_ == 0) return values;
   const Eigen::VectorXd out = basis_.transpose().lazyProduct(
       Eigen::Map<const Eigen::VectorXd>(values.data(), length(values)));
   return {out.begin(), out.end()};
 }
 
-RowMatrix Newton::root() const {
+RowMatrix SteadyExpansion::root() const {
   Block inverse;
-  step_.invert(inverse);
+  step.invert(inverse);
   if (basis_changes_ == 0) return inverse.matrix();
   return inverse.matrix().lazyProduct(basis_);
 }
 
-void Newton::give_up(const Indices& columns) const {
-  Indices names;
-  for (const int column : columns) names.push_back(null_.data_column[column]);
-  erase_where(names, [](int name) { return name < 0; });
-  const std::string advice =
-      " does not converge. Look for extreme values in X, y, weights or offset; an offset is on the "
-      "log scale";
-  if (names.empty()) throw InputError("the model with no columns" + advice);
-  throw InputError("the model with the columns {}" + advice, sorted(names));
+void Newton::begin(const Vector& start) {
+  fit_.point.move_to(separation_.columns(), start, separation_.released());
+  fit_.forget_basis();
+}
+
+void Newton::factor() {
+  fit_.factor();
+  if (!fit_.is_weak()) return;
+  if (!fit_.point.is_braced()) {
+    fit_.point.brace(tolerance_of(*null_.design.response));
+    fit_.factor();
+  }
+  fit_.steady();
+}
+
+Vector Newton::all_coefficients() const {
+  Vector all(null_.design.x.rows());
+  const Vector own = coefficients();
+  for (int j = 0; j < length(own); ++j) all[separation_.columns()[j]] = own[j];
+  return all;
+}
+
+Vector Newton::start() const {
+  Vector all = all_coefficients();
+  separation_.restore(all);
+  return all;
+}
+
+bool Newton::release_separated_rows() {
+  if (!separation_.release_separated(fit_.point.eta(), fit_.point.change())) return false;
+  Vector all = all_coefficients();
+  separation_.drop_dependent_columns(all);
+  begin(all);
+  return true;
+}
+
+double Newton::minimise(const Indices& columns, double accuracy, bool may_be_dependent) {
+  const Response& response = *null_.design.response;
+  const double tolerance = tolerance_of(response);
+  Expansion& point = fit_.point;
+  separation_.reset(columns);
+  Vector start = null_.start;
+  if (may_be_dependent) separation_.drop_dependent_columns(start);
+  begin(start);
+  double next_look = kFirstLook * response.unit;
+  double decrement = kInfinity;
+  bool stalled = false;
+  for (int iteration = 0, flat = 0;; ++iteration) {
+    factor();
+    const Vector& step = fit_.step.step();
+    const double earlier = std::exchange(decrement, fit_.step.decrement());
+    const double reach = point.aim(fit_.step.places(), step);
+    if (!std::isfinite(decrement)) break;
+    // What the quadratic leaves out is of the order of their product.
+    const bool converged = reach < accuracy && decrement * reach < tolerance;
+    flat = decrement < tolerance ? flat + 1 : 0;
+    const bool ends =
+        converged || stalled || flat > kFlatIterations || iteration >= kMostIterations;
+    // A short step proves that there is a minimum, unless the brace made it short.
+    const bool proven = converged && !point.is_braced();
+    const bool in_tail = reach > kTailReach && decrement * kTailFall > earlier;
+    if (ends ? !proven : in_tail && decrement < next_look) {
+      if (release_separated_rows()) {
+        flat = 0;
+        stalled = false;
+        continue;
+      }
+      next_look = decrement / kBetweenLooks;
+    }
+    if (!ends) {
+      stalled = !point.descend(step, first_share(iteration, reach));
+      continue;
+    }
+    if (decrement > kStalledFactor * tolerance) break;
+    const double least = point.loss() - (converged ? decrement / 2 : 0);
+    diverging_ = separation_.released().empty() ? Indices() : separation_.undetermined();
+    if (point.is_braced()) diverging_ = sorted(joined(diverging_, columns_held_by_brace()));
+    return std::max(least, 0.0);
+  }
+  give_up(null_.design.data_columns_of(columns));
+}
+
+// Those whose variance the brace halves: the rows that bound them are too far out to give any
+// curvature, so the maximum-likelihood fit says no more of them than if they diverged.
+Indices Newton::columns_held_by_brace() {
+  const auto variances = [&]() -> Eigen::VectorXd { return fit_.root().colwise().squaredNorm(); };
+  const Eigen::VectorXd braced = variances();
+  fit_.point.brace(0);
+  fit_.factor();
+  const Eigen::VectorXd free = variances();
+  Indices columns;
+  for (int j = 0; j < free.size(); ++j) {
+    if (!(free[j] < 2 * braced[j])) columns.push_back(separation_.columns()[j]);
+  }
+  return columns;
+}
+
+double Newton::least_loss(const Indices& columns) {
+  return minimise(columns, kLossAccuracy, false);
+}
+
+double Newton::converge(const Indices& columns, bool may_be_dependent) {
+  return minimise(columns, kCoefficientAccuracy, may_be_dependent);
+}
+
+double Newton::estimate(const Indices& columns) {
+  const double loss = converge(columns);
+  if (diverging_.empty() && separation_.released().empty()) return loss;
+  separation_.reset(columns);
+  begin(null_.guess);
+  fit_firth(fit_);
+  return loss;
 }
 
 }  // namespace bayesleaps

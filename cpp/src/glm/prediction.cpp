@@ -1,20 +1,14 @@
 // From the linear predictor to probabilities, counts and survival curves.
 
 #include "bayesleaps/glm.hpp"
-#include "glm/cox.hpp"
 #include "glm/fitter.hpp"
 #include "posterior/average.hpp"
 
 namespace bayesleaps {
 namespace {
 
-// std::lgamma writes to a global, so two threads cannot call it.
-double log_factorial(double count) {
-  if (count < 170) return std::log(std::tgamma(count + 1));
-  const double stirling = (1 - (1 / (30 * count * count))) / (12 * count);
-  return (count * (std::log(count) - 1)) + (std::log(2 * kPi * count) / 2) + stirling;
-}
-
+// The square of its exp is still finite.
+constexpr double kLargestEta = 300;
 // The most baseline hazards that are held at once.
 constexpr std::int64_t kMostHazards = 1 << 24;
 
@@ -22,26 +16,16 @@ constexpr std::int64_t kMostHazards = 1 << 24;
 Vector log_baselines(const GlmBasis& basis, const Fits& fits, const Vector& times,
                      Monitor& monitor) {
   const GlmDesign& design = basis.design;
-  const std::vector<RiskSet>& sets = design.risk_sets;
-  Indices latest;
-  for (const double time : times) {
-    const auto is_later = [&](const RiskSet& set) { return design.y[set.tied] > time; };
-    latest.push_back(
-        static_cast<int>(std::partition_point(sets.begin(), sets.end(), is_later) - sets.begin()));
-  }
   Vector out(fits.count() * times.size());
   for_each_part(monitor, 0, fits.count(), 64, [&](auto from, auto to, int /*worker*/) {
-    CoxLikelihood likelihood(design);
     for (auto model = static_cast<int>(from); model < to && !monitor.cancelled(); ++model) {
-      Buffer eta = design.offset;
+      Buffer eta = design.response->offset;
       for (auto entry = fits.start(model); entry < fits.start(model + 1); ++entry) {
         for (int i = 0; i < design.rows(); ++i)
           eta[i] += fits.mean(entry) * design.x[fits.column(entry)][i];
       }
-      likelihood.evaluate(eta.data());
-      Vector hazards = likelihood.log_cumulative_hazard();
-      hazards.push_back(-kInfinity);
-      for (int t = 0; t < length(times); ++t) out[(model * times.size()) + t] = hazards[latest[t]];
+      const Vector hazards = design.response->log_baseline(eta.data(), times);
+      std::copy(hazards.begin(), hazards.end(), &out[model * times.size()]);
     }
   });
   return out;
@@ -51,7 +35,7 @@ Vector log_baselines(const GlmBasis& basis, const Fits& fits, const Vector& time
 
 ResponseMoments response_moments(const Distributions& linear, const std::string& family,
                                  const RunOptions& options) {
-  const bool logistic = family_named(family) == Family::kBinomial;
+  const Family& kind = family_named(family);
   Monitor monitor(options);
   ResponseMoments out{Vector(linear.rows()), Vector(linear.rows())};
   linear.source().visit(0, linear.rows(), monitor, [&](std::int64_t row, const Mixture& mixture) {
@@ -60,16 +44,15 @@ ResponseMoments response_moments(const Distributions& linear, const std::string&
     Vector variances(mixture.size());
     for (int i = 0; i < mixture.size(); ++i) {
       const Mixture::Component part = mixture.component(i);
-      const double odds = std::exp(std::min(part.location, 300.0));
-      const double rest = logistic ? 1 / (1 + odds) : 1;
+      const double eta = std::min(part.location, kLargestEta);
       weights[i] = part.weight;
-      means[i] = odds * rest;
-      variances[i] = square(means[i] * rest * part.scale);
+      means[i] = kind.mean(eta);
+      variances[i] = square(kind.slope(eta, means[i]) * part.scale);
     }
     const MeanAndVariance moments = mixture_moments(
         mixture.size(), 1, [&](int i) { return weights[i]; }, [&](int i) { return means[i]; },
         [&](int i) { return variances[i]; });
-    out.mean[row] = std::clamp(moments.mean, 0.0, logistic ? 1 : kInfinity);
+    out.mean[row] = std::clamp(moments.mean, kind.mean(-kInfinity), kind.mean(kInfinity));
     out.sd[row] = std::sqrt(moments.variance);
   });
   return out;
@@ -77,26 +60,19 @@ ResponseMoments response_moments(const Distributions& linear, const std::string&
 
 Vector log_probability(const Distributions& linear, const std::string& family, const MatrixView& y,
                        const RunOptions& options) {
-  require(family_named(family) != Family::kCox, "a Cox model gives no probability to a time");
+  const Family& kind = family_named(family);
+  const double dispersion = linear.source().dispersion();
   require(y.rows == linear.rows(), "y needs one row for each distribution");
-  const bool logistic = family_named(family) == Family::kBinomial;
   Vector out(y.rows * y.columns);
-  for (std::ptrdiff_t cell = 0; cell < y.rows * y.columns; ++cell) {
-    const double outcome = y(cell / y.columns, cell % y.columns);
-    require(
-        outcome >= 0 && outcome == std::floor(outcome) && outcome < (logistic ? 2 : kInfinity),
-        logistic ? "y must hold outcomes of 0 or 1" : "y must hold whole counts, none negative");
-    out[cell] = -log_factorial(outcome);
-  }
+  for (std::ptrdiff_t cell = 0; cell < y.rows * y.columns; ++cell)
+    out[cell] = kind.log_base_measure(y(cell / y.columns, cell % y.columns), dispersion);
   Monitor monitor(options);
   linear.source().visit(0, y.rows, monitor, [&](std::int64_t row, const Mixture& mixture) {
     for (std::ptrdiff_t j = 0; j < y.columns; ++j) {
       double total = -kInfinity;
       for (int i = 0; i < mixture.size(); ++i) {
         const Mixture::Component part = mixture.component(i);
-        const double eta = part.location;
-        const double own =
-            logistic ? -log_add(0, y(row, j) == 1 ? -eta : eta) : (y(row, j) * eta) - std::exp(eta);
+        const double own = kind.log_kernel(y(row, j), part.location, dispersion);
         total = log_add(total, std::log(part.weight) + own);
       }
       out[(row * y.columns) + j] += total;
@@ -107,7 +83,9 @@ Vector log_probability(const Distributions& linear, const std::string& family, c
 
 Vector Results::survival(const MatrixView& x, const Vector& times,
                          const PredictOptions& options) const {
-  require(average_->posterior().glm.family == "cox", "only a Cox model has survival curves");
+  const GlmRows& rows = average_->posterior().glm;
+  require(rows.active() && family_named(rows.family).traits.has_baseline,
+          "only a Cox model has survival curves");
   for (const double time : times) require(time >= 0, "times must not be negative or missing");
   Monitor monitor(options);
   const GlmBasis basis(average_->posterior());

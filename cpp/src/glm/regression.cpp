@@ -2,76 +2,52 @@
 
 #include <utility>
 
-#include "support/random.hpp"
+#include "glm/dispersion.hpp"
 
 namespace bayesleaps {
 namespace {
 
+// Rows are counted in an int, and a copy of this many values is 16 GB.
 constexpr double kMostValues = 2e9;
-constexpr double kWidestOffset = 200;
+// Beside a value this many times their spread, centred values keep only six digits.
 constexpr double kLopsided = 1e10;
+// No data has more, and the weights over it stay far from underflow.
+constexpr double kMostDispersion = 1e12;
+constexpr int kSpreadRows = 64;
+// A tile of the copy that stays in the cache in either memory order.
 constexpr int kRowsAtOnce = 256;
 
-// Each row's frequency, times its trials, once its response has been checked.
-Vector checked_weights(const Data& data, const Glm& glm) {
-  const Family family = family_named(glm.family);
-  require(family != Family::kCox || glm.second != nullptr, "a Cox model needs each row's event");
-  const Rows rows(data);
-  Vector weights(data.x.rows);
-  double events = 0;
-  double failures = 0;
-  for (std::ptrdiff_t i = 0; i < data.x.rows; ++i) {
-    if (rows.weight(i) == 0) continue;
-    const double y = data.y[i];
-    const double second = glm.second != nullptr ? glm.second[i] : 1 - y;
-    if (!std::isfinite(y + second + (glm.offset != nullptr ? glm.offset[i] : 0))) {
-      throw NonFiniteError("y or offset has a NaN or an infinity");
-    }
-    require(y >= 0, "y has negative values, which no count or time can have");
-    require(family != Family::kBinomial || second >= 0,
-            "y must be 0 or 1, or counts of successes and failures");
-    require(family != Family::kCox || second == 0 || second == 1, "an event must be 0 or 1");
-    weights[i] = rows.weight(i) * (family == Family::kBinomial ? y + second : 1);
-    events += rows.weight(i) * (family == Family::kCox ? second : y);
-    failures += rows.weight(i) * second;
-  }
-  require(events > 0, "y has no events at all, so there is nothing to explain");
-  require(family != Family::kBinomial || failures > 0,
-          "y has only events, so there is nothing to explain");
-  require(events + std::abs(failures) < 1e15,
-          "y and weights add up to over 1e15 cases, more than float64 can compare");
-  return weights;
+double median(Vector& values) {
+  const auto middle = values.begin() + (length(values) / 2);
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
 }
 
-// The rows of positive weight. For a Cox model: latest first, events last at each time, and without
-// those that were censored before the first event, which are in no risk set.
-Indices rows_that_count(const Data& data, const Glm& glm, const Vector& weights) {
-  Indices order = index_range(0, length(weights));
-  erase_where(order, [&](int i) { return weights[i] == 0; });
-  if (family_named(glm.family) != Family::kCox) return order;
-  std::stable_sort(order.begin(), order.end(), [&](int a, int b) {
-    return std::pair(data.y[b], glm.second[a]) < std::pair(data.y[a], glm.second[b]);
-  });
-  while (glm.second[order.back()] == 0) order.pop_back();
-  return order;
+// The median distance from the median among some of the rows, ties with it aside. Infinite if all
+// tie.
+double typical_spread(const MatrixView& x, const Indices& rows, int column) {
+  Vector sample;
+  for (int i = 0; i < length(rows); i += 1 + (length(rows) / kSpreadRows))
+    sample.push_back(x(rows[i], column));
+  const double centre = median(sample);
+  for (double& entry : sample) entry = std::abs(entry - centre);
+  erase_where(sample, [](double distance) { return distance == 0; });
+  return sample.empty() ? kInfinity : median(sample);
 }
 
-GlmRows responses(const Data& data, const Glm& glm, const Vector& weights, const Indices& order) {
-  const Family family = family_named(glm.family);
-  const bool has_trials = family == Family::kBinomial && glm.second != nullptr;
-  GlmRows out;
-  out.family = glm.family;
-  out.breslow = glm.breslow;
-  for (const int i : order) {
-    out.y.push_back(has_trials ? data.y[i] / (data.y[i] + glm.second[i]) : data.y[i]);
-    out.weight.push_back(weights[i]);
-    if (family == Family::kCox) out.event.push_back(glm.second[i]);
-    if (glm.offset != nullptr) out.offset.push_back(glm.offset[i]);
-  }
-  const auto [low, high] = std::minmax_element(out.offset.begin(), out.offset.end());
-  require(out.offset.empty() || *high - *low < kWidestOffset,
-          "offset spans more than 200, but it is on the log scale. For an exposure, pass its log");
-  return out;
+Cases checked_cases(const Data& data, const Glm& glm, const Family& family) {
+  const FamilyTraits& traits = family.traits;
+  const int columns = glm.second != nullptr ? 2 : 1;
+  if (columns < traits.least_columns || columns > traits.most_columns)
+    throw InputError("y must have " + traits.shape);
+  require(!glm.dispersion || traits.has_dispersion,
+          "dispersion applies only to counts. Leave it out");
+  require(glm.dispersion.value_or(1) >= 1 / kMostDispersion &&
+              glm.dispersion.value_or(1) <= kMostDispersion,
+          "dispersion must be a number from 1e-12 to 1e12");
+  Cases cases(data, glm);
+  family.prepare(cases);
+  return cases;
 }
 
 // The weighted means, found as corrections to the frame's rough ones.
@@ -95,47 +71,53 @@ GlmRegression::GlmRegression(const Data& data, const Glm& glm, const Terms& term
   require(static_cast<double>(data.x.rows) * static_cast<double>(data.x.columns + 1) < kMostValues,
           "X has over 2e9 values, and this family needs a copy of them; use fewer rows or columns");
   Monitor monitor(options);
-  const Vector weights = checked_weights(data, glm);
-  counted_rows_ = std::count_if(weights.begin(), weights.end(), [](double w) { return w > 0; });
-  const Indices order = rows_that_count(data, glm, weights);
-  weights_.resize(weights.size());
-  stand_in_response_.resize(weights.size());
-  // The reduction wants a response, and noise is one that it finds no fault with.
-  Random random(0, 0);
-  for (const int i : order) {
-    weights_[i] = weights[i];
-    stand_in_response_[i] = random.uniform();
-  }
-  // A Cox model ignores a constant just as if it had an intercept.
+  const Family& family = family_named(glm.family);
+  Cases cases = checked_cases(data, glm, family);
+  cases.values.dispersion = glm.dispersion.value_or(1);
+  counted_rows_ = cases.counted;
+  has_counts_ = cases.are_counts;
+  weights_.resize(data.x.rows);
+  for (int i = 0; i < length(cases.row); ++i) weights_[cases.row[i]] = cases.values.weight[i];
+  // A baseline hazard ignores a constant just as an intercept does.
   Terms linear_terms = terms;
-  linear_terms.fit_intercept = terms.fit_intercept || family_named(glm.family) == Family::kCox;
-  linear_.emplace(Data{data.x, stand_in_response_.data(), weights_.data()}, linear_terms, options);
+  linear_terms.fit_intercept = terms.fit_intercept || family.traits.has_baseline;
+  reduction_ = reduce_columns(data.x, weights_.data(), linear_terms, monitor);
+  lay_out_design(data.x, cases, monitor);
+  null_.emplace(*design_, &monitor);
+  if (!has_counts_ || glm.dispersion) return;
+  Dispersion found = estimate_dispersion(*null_, reduction_->graph, cases.trials,
+                                         reduction_->independent, monitor);
+  largest_fit_ = std::move(found.largest_fit);
+  if (found.value == 1) return;
+  design_->set_dispersion(found.value);
+  null_.emplace(*design_, &monitor);
+}
 
+void GlmRegression::lay_out_design(const MatrixView& x, Cases& cases, Monitor& monitor) {
   const Regressors& regressors = reduction().regressors;
   const Rows::Frame& frame = reduction().frame();
-  const Indices names = joined(reduction().forced_columns(),
-                               reduction().data_columns_of(index_range(0, regressors.response())));
-  shift_ =
-      regressors.has_intercept ? column_means(data.x, names, frame, weights) : Vector(names.size());
-  Block x(length(names), length(order));
-  for (int first = 0; first < length(order); first += kRowsAtOnce) {
+  Basis basis;
+  basis.forced = length(reduction().forced_columns());
+  const Indices& names = basis.column =
+      joined(reduction().forced_columns(),
+             reduction().data_columns_of(index_range(0, regressors.response())));
+  basis.shift = shift_ =
+      regressors.has_intercept ? column_means(x, names, frame, weights_) : Vector(names.size());
+  for (const int name : names) basis.scale.push_back(name < 0 ? 1 : frame.scale[name]);
+  const Indices& rows = cases.row;
+  Block columns(length(names), length(rows));
+  for (int first = 0; first < length(rows); first += kRowsAtOnce) {
     monitor.throw_if_cancelled();
     for (int j = 0; j < length(names); ++j) {
-      for (int i = first; i < std::min(length(order), first + kRowsAtOnce); ++i) {
-        x[j][i] =
-            names[j] < 0 ? 1 : (data.x(order[i], names[j]) - shift_[j]) / frame.scale[names[j]];
-      }
+      for (int i = first; i < std::min(length(rows), first + kRowsAtOnce); ++i)
+        columns[j][i] = names[j] < 0 ? 1 : (x(rows[i], names[j]) - shift_[j]) / basis.scale[j];
     }
   }
-  design_.emplace(responses(data, glm, weights, order), std::move(x),
-                  length(reduction().forced_columns()), regressors.has_intercept, regressors.first);
+  design_.emplace(std::move(cases.values), std::move(columns), basis, regressors.first);
   for (int j = regressors.has_intercept ? 1 : 0; j < length(names); ++j) {
-    const double spread =
-        typical_spread(length(order), [&](int i) { return data.x(order[i], names[j]); });
-    if (design_->reach[j] * frame.scale[names[j]] > kLopsided * spread)
+    if (design_->reach[j] * basis.scale[j] > kLopsided * typical_spread(x, rows, names[j]))
       lopsided_.push_back(names[j]);
   }
-  null_.emplace(*design_, names, &monitor);
 }
 
 void GlmRegression::add_data(const Indices& terms, Posterior& posterior) const {
@@ -143,7 +125,7 @@ void GlmRegression::add_data(const Indices& terms, Posterior& posterior) const {
   basis.rows = counted_rows_;
   basis.has_intercept = design().has_intercept;
   posterior.dependencies = reduction().dependencies;
-  posterior.glm = design().source;
+  posterior.glm = design().response->source;
   Indices columns = index_range(0, basis.forced);
   for (const int term : terms) columns = joined(std::move(columns), design().term_columns(term));
   posterior.glm.x.reserve(columns.size() * design().rows());

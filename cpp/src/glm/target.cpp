@@ -6,36 +6,62 @@
 namespace bayesleaps {
 namespace {
 
+// Shares that were rounded to two digits still sum to less.
+constexpr double kLeastCases = 1.5;
+// About 200 MB.
 constexpr std::size_t kMostRemembered = 2'000'000;
 
-double freedom_of(const GlmDesign& design) { return design.sample_size - length(design.fixed); }
-
-// Rows that stand for many cases may be fitted exactly.
-int room_of(const GlmRegression& data) {
-  const double room =
-      std::min(data.reduction().sample.freedom(), std::ceil(freedom_of(data.design())) - 1);
-  return static_cast<int>(std::max(0.0, room));
+double freedom_of(const GlmDesign& design) {
+  return design.response->sample_size - length(design.fixed);
 }
 
-std::string remedy_for(const GlmDesign& design) {
-  return std::string("Set max_size. Here n is ") +
-         (design.family == Family::kCox ? "the number of events" : "the number of cases") +
-         ", with weights as frequencies";
+// Counts, and rows that stand for many cases, may be fitted exactly.
+int room_of(const GlmRegression& data) {
+  const double cells = data.reduction().sample.freedom();
+  if (data.has_counts()) return static_cast<int>(cells);
+  return static_cast<int>(std::clamp(std::ceil(freedom_of(data.design())) - 1, 0.0, cells));
+}
+
+OverfitGuard guard_for(const GlmRegression& data, const SearchOptions& options) {
+  const Response& response = *data.design().response;
+  const Vector& weights = response.source.weight;
+  const bool scaled_down = std::accumulate(weights.begin(), weights.end(), 0.0) < response.rows();
+  const std::string meaning = "Here n is the number of " + data.design().family.traits.sample_unit;
+  const std::string remedy =
+      scaled_down ? meaning +
+                        ", and weights are frequencies in this family, but these average "
+                        "below 1. Scale them to the cases that they stand for"
+                  : "Set max_size. " + meaning + ", with weights as frequencies";
+  const int columns = data.reduction().regressors.response();
+  const bool saturates_at_most = data.has_counts() && columns <= room_of(data);
+  return {!options.max_size && !saturates_at_most, columns,
+          data.has_counts() ? room_of(data) : freedom_of(data.design()), remedy};
+}
+
+// With n at most 1, BIC would not charge for a column.
+const GlmDesign& with_enough_cases(const GlmRegression& data) {
+  const GlmDesign& design = data.design();
+  const Vector& weights = design.response->source.weight;
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  if (total < kLeastCases && total < design.rows()) {
+    throw InputError(
+        "the weights sum to about 1 or less, but they are frequencies in this family. Scale them "
+        "to the cases that they stand for");
+  }
+  require(data.has_counts() ? design.response->sample_size >= 1 : freedom_of(design) > 0,
+          "too few cases or events are left beside the intercept and the always columns, with "
+          "weights as frequencies");
+  return design;
 }
 
 }  // namespace
 
 GlmTarget::GlmTarget(const GlmRegression& regression, const SearchOptions& options)
     : data(regression),
-      design(regression.design()),
+      design(with_enough_cases(regression)),
       penalty(design.column_penalty(options.evidence)),
-      space(data.reduction().graph, options, design.sample_size, room_of(data)),
-      overfit(!options.max_size, data.reduction().regressors.response(), freedom_of(design),
-              remedy_for(design)) {
-  require(freedom_of(design) > 0,
-          "too few cases or events are left beside the intercept and the always columns; weights "
-          "are frequencies in this family, so do not scale them to sum to 1");
-}
+      space(data.reduction().graph, options, design.response->sample_size, room_of(data)),
+      overfit(guard_for(regression, options)) {}
 
 Indices GlmTarget::separating_columns(const Models& models) const {
   const std::scoped_lock lock(mutex_);
@@ -63,18 +89,21 @@ Indices GlmTarget::separating_columns(const Models& models) const {
 bool GlmScorer::is_dependent(const Indices& terms) {
   const Reduction& reduction = target_.data.reduction();
   if (reduction.independent) return false;
-  factor_.compute(terms);
+  factor_.compute(terms, &monitor_);
   return factor_.triangle().first_dependent(reduction.magnitudes_of(factor_.columns()),
-                                            factor_.size()) < factor_.size();
+                                            factor_.size(), &monitor_) < factor_.size();
 }
 
 std::optional<ScoredModel> GlmScorer::score(Indices terms) {
   if (is_dependent(terms)) return std::nullopt;
   const ModelSpace& space = target_.space;
+  const NullFit& null = target_.data.null();
   const double gain =
-      target_.data.null().loss - newton_.least_loss(target_.design.columns_of(terms));
-  if (newton_.separates()) {
-    for (const int column : newton_.diverging()) {
+      terms.empty() ? 0 : null.loss - newton_.least_loss(target_.design.columns_of(terms));
+  if (const Indices& diverging = terms.empty() ? null.diverging : newton_.diverging();
+      !diverging.empty()) {
+    Indices columns = target_.design.data_columns_of(diverging);
+    for (const int column : columns) {
       if (!contains(target_.data.lopsided(), column)) continue;
       throw InputError(
           "the fit does not converge, since column {} of X has values over 1e10 times its usual "
@@ -84,10 +113,9 @@ std::optional<ScoredModel> GlmScorer::score(Indices terms) {
     Indices named = terms;
     for (int& term : named) term = space.graph().optional[term];
     const std::scoped_lock lock(target_.mutex_);
-    target_.diverging_.emplace(std::move(named), newton_.diverging());
+    target_.diverging_.emplace(std::move(named), std::move(columns));
   }
-  const double log_evidence =
-      terms.empty() ? 0 : gain - (target_.penalty * space.count_columns(terms));
+  const double log_evidence = gain - (target_.penalty * space.count_columns(terms));
   const double log_prior = space.log_prior(terms);
   return ScoredModel{std::move(terms), log_evidence, log_prior};
 }

@@ -46,6 +46,7 @@ class GlmScorer {
  public:
   GlmScorer(const GlmTarget& target, Monitor& monitor)
       : target_(target),
+        monitor_(monitor),
         newton_(target.data.null(), &monitor),
         factor_(target.data.reduction().regressors, no_ridge_) {}
 
@@ -58,6 +59,7 @@ class GlmScorer {
 
  private:
   const GlmTarget& target_;
+  Monitor& monitor_;
   Newton newton_;
   Ridge no_ridge_;
   SubsetFactor factor_;

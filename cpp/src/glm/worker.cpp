@@ -18,7 +18,8 @@ constexpr int kDivePatience = 3;
 }  // namespace
 
 bool can_be_bounded(const GlmDesign& design, int columns) {
-  return columns <= kMostBoundedColumns && columns <= design.rows() && columns < design.sample_size;
+  return columns <= kMostBoundedColumns && columns <= design.rows() &&
+         columns < design.response->sample_size;
 }
 
 GlmWorker::GlmWorker(const GlmTarget& target, KeptModels& kept, BranchQueue& queue,
@@ -34,7 +35,7 @@ GlmWorker::GlmWorker(const GlmTarget& target, KeptModels& kept, BranchQueue& que
 
 void GlmWorker::search(Branch branch) {
   waiting_.clear();
-  waiting_.push_back({std::move(branch), space_.terms(), 0, target_.data.null().start});
+  waiting_.push_back({std::move(branch), space_.terms(), 0, target_.data.tree_start()});
   while (!waiting_.empty()) {
     poll();
     Node node = std::move(waiting_.back());

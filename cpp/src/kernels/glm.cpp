@@ -100,11 +100,11 @@ void gram(const ColumnList& list, const double* weight, double* out, std::ptrdif
   }
 }
 
-double binomial(const GlmRowState& state) {
-  const GlmRowState s = state;
+double binomial(const BinomialRows& rows, const double* etas) {
+  const BinomialRows s = rows;
   Vec loss{};
   for (int row = 0; row < s.rows; row += kLanes) {
-    const Vec eta = at(s.eta + row);
+    const Vec eta = at(etas + row);
     const Vec y = at(s.y + row);
     const Vec weight = at(s.weight + row);
     const Vec odds = exponential(-magnitude(eta));
@@ -120,15 +120,15 @@ double binomial(const GlmRowState& state) {
   return sum(loss);
 }
 
-double poisson(const GlmRowState& state) {
-  const GlmRowState s = state;
+double poisson(const IndependentRows& rows, const double* log_y, const double* etas) {
+  const IndependentRows s = rows;
   Vec loss{};
   for (int row = 0; row < s.rows; row += kLanes) {
-    const Vec eta = at(s.eta + row);
+    const Vec eta = at(etas + row);
     const Vec y = at(s.y + row);
     const Vec weight = at(s.weight + row);
     const Vec mean = exponential(eta);
-    loss += weight * (mean - y - (y * (eta - at(s.log_y + row))));
+    loss += weight * (mean - y - (y * (eta - at(log_y + row))));
     at(s.residual + row) = weight * (mean - y);
     at(s.curvature + row) = weight * mean;
   }
@@ -139,29 +139,22 @@ double poisson(const GlmRowState& state) {
 // for positive u, and below m (u^4 / 12 - u^3 / 6 + max(0, -u)^5 / 4) from u = -1 on.
 class ExcessSums {
  public:
-  explicit ExcessSums(double negligible) : negligible_(negligible) {}
-
   BAYESLEAPS_INLINE void add(Vec mean, Vec u) {
     const Vec lost = larger(-u, Vec{});
     u = smaller(u, splat(2));
     higher_orders_ += mean * u * u * u * ((u * ((1.0 / 12) + (0.25 * lost))) - (1.0 / 6));
-    worst_ = larger(worst_, mean > negligible_ ? lost : Vec{});
-    overdraft_ += mean * larger(lost - 1, Vec{});
+    worst_ = larger(worst_, mean > 0 ? lost : Vec{});
   }
-  [[nodiscard]] Excess total() const {
-    return {sum(higher_orders_), largest(worst_), sum(overdraft_)};
-  }
+  [[nodiscard]] Excess total() const { return {sum(higher_orders_), largest(worst_)}; }
 
  private:
-  double negligible_;
   Vec higher_orders_{};
   Vec worst_{};
-  Vec overdraft_{};
 };
 
-Excess binomial_excess(const GlmRowState& s, const double* change, double negligible) {
-  ExcessSums successes(negligible);
-  ExcessSums failures(negligible);
+Excess binomial_excess(const BinomialRows& s, const double* change) {
+  ExcessSums successes;
+  ExcessSums failures;
   for (int row = 0; row < s.rows; row += kLanes) {
     const Vec mean = at(s.mean + row);
     const Vec rest = at(s.rest + row);
@@ -170,11 +163,11 @@ Excess binomial_excess(const GlmRowState& s, const double* change, double neglig
   }
   const Excess a = successes.total();
   const Excess b = failures.total();
-  return {a.higher_orders + b.higher_orders, larger(a.worst, b.worst), a.overdraft + b.overdraft};
+  return {a.higher_orders + b.higher_orders, larger(a.worst, b.worst)};
 }
 
-Excess poisson_excess(const GlmRowState& s, const double* change, double negligible) {
-  ExcessSums counts(negligible);
+Excess poisson_excess(const IndependentRows& s, const double* change) {
+  ExcessSums counts;
   for (int row = 0; row < s.rows; row += kLanes)
     counts.add(at(s.curvature + row), at(change + row));
   return counts.total();

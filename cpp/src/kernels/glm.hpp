@@ -13,16 +13,17 @@ struct ColumnList {
 };
 
 // Inputs, then outputs. `y` is a share of successes or a count.
-struct GlmRowState {
+struct IndependentRows {
   int rows;
   const double* y;
-  const double* log_y;  // Of a count, or 0.
   const double* weight;
-  const double* eta;
   double* residual;   // The loss's first derivative,
   double* curvature;  // and its second.
-  double* mean;       // A probability,
-  double* rest;       // and 1 less it, to full precision.
+};
+
+struct BinomialRows : IndependentRows {
+  double* mean;  // A probability,
+  double* rest;  // and 1 less it, to full precision.
 };
 
 // What moving each fitted mean by its curvature times a change of eta costs, in Kullback-Leibler
@@ -31,8 +32,6 @@ struct Excess {
   double higher_orders;  // An upper bound.
   // The largest share of any mean that is taken away: above 1 the means are no longer valid.
   double worst;
-  // Means below `negligible` do not count there. This is how far below zero they go in all.
-  double overdraft;
 };
 
 struct GlmKernels {
@@ -43,10 +42,10 @@ struct GlmKernels {
   // Adds X' diag(weight) X to the lower triangle of a padded square, and spoils the rest of it.
   void (*gram)(const ColumnList& list, const double* weight, double* out, std::ptrdiff_t stride);
   // Both return the loss.
-  double (*binomial)(const GlmRowState& state);
-  double (*poisson)(const GlmRowState& state);
-  Excess (*binomial_excess)(const GlmRowState& state, const double* change, double negligible);
-  Excess (*poisson_excess)(const GlmRowState& state, const double* change, double negligible);
+  double (*binomial)(const BinomialRows& rows, const double* eta);
+  double (*poisson)(const IndependentRows& rows, const double* log_y, const double* eta);
+  Excess (*binomial_excess)(const BinomialRows& rows, const double* change);
+  Excess (*poisson_excess)(const IndependentRows& rows, const double* change);
   // x = weight * exp(x).
   void (*weighted_exp)(double* x, const double* weight, int rows);
   // The sum of weight * log(x).

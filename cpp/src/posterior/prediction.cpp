@@ -11,6 +11,7 @@ class Predictions : public MixtureSource {
       : average_(std::move(average)), targets_(std::move(targets)) {}
 
   [[nodiscard]] std::int64_t rows() const override { return targets_.count(); }
+  [[nodiscard]] double dispersion() const override { return average_->posterior().glm.dispersion; }
   std::vector<double> mean(Monitor& monitor) const override {
     return average_->mean(targets_, monitor);
   }

@@ -10,14 +10,6 @@ namespace {
 // Twins share a probability of 1, and rounding must not put both below a half.
 constexpr double kHalf = 0.5 - 1e-9;
 
-template <class T>
-std::vector<T> picked(const std::vector<T>& values, const Indices& positions) {
-  std::vector<T> out;
-  out.reserve(positions.size());
-  for (const int position : positions) out.push_back(values[position]);
-  return out;
-}
-
 Basis narrowed(const Basis& basis, const LinearBasis& linear, const Indices& places) {
   SubsetFactor factor(linear.regressors, linear.no_ridge);
   factor.compute(places);
@@ -41,10 +33,11 @@ Basis narrowed(const Basis& basis, const LinearBasis& linear, const Indices& pla
   return out;
 }
 
-Posterior given_terms(const Posterior& posterior, const LinearBasis& linear, const Indices& terms) {
+Posterior given_terms(const Posterior& posterior, const LinearBasis& linear, const Indices& terms,
+                      Monitor& monitor) {
   const Indices places = sorted(picked(linear.place, terms));
   SubsetFactor factor(linear.regressors, linear.ridge);
-  factor.compute(places);
+  factor.compute(places, &monitor);
   const int k = factor.size();
   const double log_evidence = k == 0 ? 0
                                      : linear.formula->log_bayes_factor(k, factor.rss()) -
@@ -65,21 +58,25 @@ Posterior given_terms(const Posterior& posterior, const LinearBasis& linear, con
   out.dependencies = posterior.dependencies;
   out.search = posterior.search;
   out.search.log_total = log_evidence;
-  if (posterior.glm.active()) refit_alone(posterior, out);
+  if (posterior.glm.active()) refit_alone(posterior, out, monitor);
   return out;
 }
 
 }  // namespace
 
-Posterior single_model(const Posterior& posterior, std::int64_t model) {
+Posterior single_model(const Posterior& posterior, std::int64_t model, const RunOptions& options) {
+  Monitor monitor(options);
   const Models& models = posterior.models;
   require(model >= 0 && model < models.listed, "there is no such model");
   return given_terms(
       posterior, LinearBasis(posterior),
-      {models.terms.begin() + models.start[model], models.terms.begin() + models.start[model + 1]});
+      {models.terms.begin() + models.start[model], models.terms.begin() + models.start[model + 1]},
+      monitor);
 }
 
-MedianModel median_model(const Posterior& posterior, std::optional<int> max_size) {
+MedianModel median_model(const Posterior& posterior, std::optional<int> max_size,
+                         const RunOptions& options) {
+  Monitor monitor(options);
   const LinearBasis linear(posterior);
   const Basis& basis = posterior.basis;
   const std::vector<double>& inclusion = posterior.inclusion;
@@ -104,7 +101,7 @@ MedianModel median_model(const Posterior& posterior, std::optional<int> max_size
     const Indices columns = linear.regressors.columns_of(places);
     const int k = length(columns);
     if (k > most) return false;
-    factor.compute(places);
+    factor.compute(places, &monitor);
     return factor.triangle().first_dependent(picked(basis.magnitude, columns), k) == k;
   };
   // A tie or a sampling error can put a term ahead of one that it needs, so it gets further turns.
@@ -117,7 +114,7 @@ MedianModel median_model(const Posterior& posterior, std::optional<int> max_size
       ++next;
     }
   }
-  return {given_terms(posterior, linear, taken), sorted(waiting)};
+  return {given_terms(posterior, linear, taken, monitor), sorted(waiting)};
 }
 
 }  // namespace bayesleaps

@@ -21,6 +21,8 @@ class MixtureSource {
   virtual ~MixtureSource() = default;
 
   [[nodiscard]] virtual std::int64_t rows() const = 0;
+  // Of the outcomes around these means, for families that have one.
+  [[nodiscard]] virtual double dispersion() const { return 1; }
   virtual std::vector<double> mean(Monitor& monitor) const = 0;
   virtual std::vector<double> sd(Monitor& monitor) const = 0;
   // Calls `work` for each row from `first` up to `end`, on any thread.

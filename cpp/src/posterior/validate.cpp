@@ -34,8 +34,8 @@ bool is_whole(const Basis& basis, int terms) {
 
 bool is_whole(const GlmRows& glm, const Basis& basis) {
   const std::size_t rows = glm.y.size();
-  const bool has_events = glm.event.size() == rows && rows > 0 && glm.event.back() == 1;
-  return rows > 0 && glm.weight.size() == rows && (glm.family != "cox" || has_events) &&
+  return rows > 0 && glm.weight.size() == rows && glm.dispersion > 0 &&
+         (glm.event.empty() || (glm.event.size() == rows && glm.event.back() == 1)) &&
          (glm.offset.empty() || glm.offset.size() == rows) &&
          glm.x.size() == rows * basis.column.size() &&
          all_within(glm.separating, 0, basis.data_columns);

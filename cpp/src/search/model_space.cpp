@@ -9,6 +9,7 @@ ModelSpace::ModelSpace(const TermGraph& graph, const SearchOptions& options, dou
       impossible_(terms()),
       size_cap_(std::min(room, options.max_size.value_or(room))) {
   require(options.max_size.value_or(0) >= 0, "max_size must not be negative");
+  for (int term = 0; term < terms(); ++term) usable_terms_ += width(term) > 0 ? 1 : 0;
   set_prior(options.model_prior, rows);
   std::vector<bool> certain(terms());
   for (const int term : root_.in) {
@@ -40,7 +41,7 @@ ModelSpace::ModelSpace(const TermGraph& graph, const SearchOptions& options, dou
 
 void ModelSpace::set_prior(const ModelPrior& prior, double rows) {
   const std::vector<double>& values = prior.parameters;
-  const double count = terms();
+  const double count = usable_terms_;
   if (prior.name == "uniform") return;
   if (prior.name == "bernoulli") {
     set_bernoulli(values);
@@ -48,11 +49,13 @@ void ModelSpace::set_prior(const ModelPrior& prior, double rows) {
     set_beta_binomial(values[0], values[1]);
   } else if (prior.name == "beta_binomial" && values.size() == 1) {
     double columns = 0;
-    for (int term = 0; term < terms(); ++term) columns += std::max(1, width(term));
-    set_beta_binomial(values[0], std::pow(count, std::clamp((2 * columns / rows) - 1, 0.0, 1.0)));
+    for (int term = 0; term < terms(); ++term) columns += width(term);
+    set_beta_binomial(
+        values[0], std::pow(std::max(count, 1.0), std::clamp((2 * columns / rows) - 1, 0.0, 1.0)));
   } else if (prior.name == "expected_size" && values.size() == 2) {
-    require(values[1] > 0 && values[1] < count,
-            "expected_size must lie between 0 and the number of optional terms");
+    require(
+        values[1] > 0 && values[1] < count,
+        "expected_size must lie between 0 and the number of optional terms that are not constant");
     set_beta_binomial(values[0], values[0] * (count - values[1]) / values[1]);
   } else if (prior.name == "size") {
     set_size_masses(values);
@@ -70,27 +73,30 @@ void ModelSpace::set_bernoulli(const std::vector<double>& probabilities) {
                      " optional terms");
   }
   for (const double p : probabilities) require(p >= 0 && p <= 1, "prob must lie from 0 to 1");
+  std::optional<double> common;
   for (int term = 0; term < terms(); ++term) {
     const double p = probabilities[given == 1         ? 0
                                    : given == terms() ? term
                                                       : graph_.optional[term]];
+    if (width(term) == 0) continue;
     if (p == 1) root_.in.push_back(term);
     impossible_[term] = p == 0;
     if (p > 0 && p < 1) log_odds_[term] = std::log(p / (1 - p));
-    has_odds_ = has_odds_ || log_odds_[term] != log_odds_[0];
+    if (!common) common = log_odds_[term];
+    has_odds_ = has_odds_ || log_odds_[term] != *common;
   }
-  if (has_odds_ || terms() == 0) return;
+  if (has_odds_ || !common) return;
   // Equal odds are a prior on size, which the searches handle faster.
-  for (int size = 0; size <= terms(); ++size) log_size_[size] = size * log_odds_[0];
-  has_size_prior_ = log_odds_[0] != 0;
+  for (int size = 0; size <= terms(); ++size) log_size_[size] = size * *common;
+  has_size_prior_ = *common != 0;
   log_odds_.assign(terms(), 0);
 }
 
 void ModelSpace::set_beta_binomial(double a, double b) {
   require(a > 0 && b > 0 && a + b < kInfinity, "a and b must be positive, finite numbers");
   has_size_prior_ = true;
-  for (int size = 0; size < terms(); ++size) {
-    log_size_[size + 1] = log_size_[size] + std::log((a + size) / (b + (terms() - size - 1)));
+  for (int size = 0; size < usable_terms_; ++size) {
+    log_size_[size + 1] = log_size_[size] + std::log((a + size) / (b + (usable_terms_ - size - 1)));
   }
 }
 
@@ -104,11 +110,11 @@ void ModelSpace::set_size_masses(const std::vector<double>& masses) {
   for (int size = 0; size <= terms(); ++size) {
     const double mass = size < length(masses) ? masses[size] : 0;
     require(mass >= 0 && mass < kInfinity, "mass must be finite and not negative");
-    log_size_[size] = std::log(mass) - log_models;
-    log_models += std::log(static_cast<double>(terms() - size) / (size + 1));
+    log_size_[size] = size <= usable_terms_ ? std::log(mass) - log_models : -kInfinity;
+    if (size < usable_terms_) log_models += std::log((usable_terms_ - size) / (size + 1.0));
   }
   require(*std::max_element(log_size_.begin(), log_size_.end()) > -kInfinity,
-          "mass must not be all zero");
+          "mass must not be all zero for the sizes that a model can have");
 }
 
 int ModelSpace::count_columns(const Indices& terms) const {

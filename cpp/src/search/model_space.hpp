@@ -27,6 +27,8 @@ class ModelSpace {
 
   [[nodiscard]] const TermGraph& graph() const { return graph_; }
   [[nodiscard]] int terms() const { return length(graph_.columns); }
+  // Those with a column. The others can be in no model, and have no part in the prior.
+  [[nodiscard]] int usable_terms() const { return usable_terms_; }
   [[nodiscard]] int width(int term) const { return length(graph_.columns[term]); }
   [[nodiscard]] int count_columns(const Indices& terms) const;
   [[nodiscard]] int count_wide_columns(const Indices& terms) const;
@@ -69,6 +71,7 @@ class ModelSpace {
   std::vector<double> log_size_;
   std::vector<double> log_odds_;
   std::vector<bool> impossible_;
+  int usable_terms_ = 0;
   int size_cap_;
   Branch root_;
   bool has_groups_ = false;

@@ -19,7 +19,7 @@ class Prior {
     for (const int term : certain_) certain[term] = true;
     int columns = 0;
     for (int term = 0; term < space.terms(); ++term) {
-      if (certain[term] || space.is_impossible(term)) continue;
+      if (certain[term] || space.is_impossible(term) || width(term) == 0) continue;
       (graph_.descendants[term].empty() ? leaves_ : parents_).push_back(term);
       columns += width(term);
       extra_columns_ += width(term) - 1;
@@ -56,7 +56,7 @@ class Prior {
   }
 
  private:
-  [[nodiscard]] int width(int term) const { return std::max(1, space_.width(term)); }
+  [[nodiscard]] int width(int term) const { return space_.width(term); }
   [[nodiscard]] int extra(int term) const { return capped_ ? width(term) - 1 : 0; }
   [[nodiscard]] double log_size(int added) const {
     return space_.log_size(length(certain_) + added);

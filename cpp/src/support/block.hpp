@@ -31,6 +31,12 @@ struct AlignedAllocator {
 using Buffer = std::vector<double, AlignedAllocator<double>>;
 using RowMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
+inline Buffer zeros(int size) {
+  Buffer values(size);
+  std::fill(values.begin(), values.end(), 0.0);
+  return values;
+}
+
 inline int padded(int columns) {
   return (columns + kernels::kPadding - 1) / kernels::kPadding * kernels::kPadding;
 }

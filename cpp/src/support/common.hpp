@@ -18,6 +18,7 @@ inline constexpr double kLog2 = 0.693147180559945309417;
 inline constexpr double kPi = 3.14159265358979323846;
 
 using Indices = std::vector<int>;
+using Vector = std::vector<double>;
 
 template <class Container>
 int length(const Container& container) {
@@ -50,6 +51,14 @@ inline Indices sorted(Indices indices) {
   std::sort(indices.begin(), indices.end());
   indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
   return indices;
+}
+
+template <class Item>
+std::vector<Item> picked(const std::vector<Item>& items, const Indices& places) {
+  std::vector<Item> out;
+  out.reserve(places.size());
+  for (const int place : places) out.push_back(items[place]);
+  return out;
 }
 
 template <class Item, class Predicate>

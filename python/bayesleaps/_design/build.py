@@ -68,12 +68,13 @@ def build_design(
     family: str = "gaussian",
     offset: Any = None,
     ties: str = "efron",
+    dispersion: float | None = None,
     symmetric: bool = False,
 ) -> Design:
     """X is an array or a table; or it is a formula, and y the table."""
     if y is None:
         raise TypeError("y is missing. Give the response, or the table after a formula.")
-    response = Response(family, ties, offset)
+    response = Response(family, ties, offset, dispersion)
     drop = _drops(missing)
     heredity = _options.switch("heredity", heredity)
     fit_intercept = _options.switch("fit_intercept", fit_intercept)

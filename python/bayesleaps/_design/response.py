@@ -28,11 +28,20 @@ def response_name(y: Any) -> str:
 class Response:
     """Reads y as numbers, and then checks and codes it on the rows that are kept."""
 
-    def __init__(self, family: str = "gaussian", ties: str = "efron", offset: Any = None) -> None:
+    def __init__(
+        self,
+        family: str = "gaussian",
+        ties: str = "efron",
+        offset: Any = None,
+        dispersion: float | None = None,
+    ) -> None:
         self.family = _options.choice("family", family, FAMILIES)
         self.ties = _options.choice("ties", ties, ("efron", "breslow"))
         if ties != "efron" and family != "cox":
             raise ValueError('ties applies only to family="cox". Leave it out.')
+        self.dispersion = None if dispersion is None else _options.number("dispersion", dispersion)
+        if dispersion is not None and family == "gaussian":
+            raise ValueError("dispersion applies only to counts. Leave it out.")
         self.offset = offset
         self.levels: list[str] | None = None
         """The names of the codes, where y holds categories."""

@@ -12,9 +12,15 @@ Result = TypeVar("Result")
 _MOST_BYTES = 1 << 32
 
 
-def call(function: Callable[..., Result], *arguments: Any, threads: int | None = None) -> Result:
-    """The core's function takes its options last. Ctrl-C stops it."""
+def call(
+    function: Callable[..., Result],
+    *arguments: Any,
+    threads: int | None = None,
+    columns: tuple[str, ...] = (),
+) -> Result:
+    """The core's function takes its options last. Ctrl-C stops it, and errors name `columns`."""
     with Watch(threads, None, False) as watch:
+        watch.columns = columns
         return function(*arguments, watch.options())
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from .. import _core, _options
 from .._design.arrays import Floats, as_floats
 from .._watch import Watch
-from .calls import call, checked_index, require_room
+from .calls import Result, call, checked_index, require_room
 from .frozen import Frozen, read_only
 
 if TYPE_CHECKING:
@@ -40,6 +40,8 @@ class Distributions(Frozen):
     _build: Builder
     _mixtures: _core.Distributions
     _threads: int | None
+    _columns: tuple[str, ...] = ()
+    """The names of the fit's columns, for error messages."""
     _index: "pd.Index[Any] | None" = None
     """The labels of the rows, so that `to_frame` lines up with the table that they came from."""
 
@@ -48,14 +50,15 @@ class Distributions(Frozen):
         build: Builder,
         threads: int | None = None,
         built: _core.Distributions | None = None,
+        columns: tuple[str, ...] = (),
     ) -> None:
         mixtures = build() if built is None else built
-        vars(self).update(_build=build, _mixtures=mixtures, _threads=threads)
+        vars(self).update(_build=build, _mixtures=mixtures, _threads=threads, _columns=columns)
 
     def __getstate__(self) -> dict[str, Any]:
         # The builder may hold the caller's own arrays, since a copy would double the memory.
         again, first = (
-            [call(moment, threads=self._threads) for moment in (mixtures.mean, mixtures.sd)]
+            [self._call(moment) for moment in (mixtures.mean, mixtures.sd)]
             for mixtures in (self._build(), self._mixtures)
         )
         if not np.array_equal(again, first, equal_nan=True):
@@ -79,12 +82,12 @@ class Distributions(Frozen):
 
     @cached_property
     def mean(self) -> Floats:
-        return read_only(call(self._mixtures.mean, threads=self._threads))
+        return read_only(self._call(self._mixtures.mean))
 
     @cached_property
     def sd(self) -> Floats:
         """Infinite where there is no variance."""
-        return read_only(call(self._mixtures.sd, threads=self._threads))
+        return read_only(self._call(self._mixtures.sd))
 
     def quantile(self, q: Any) -> Floats:
         """Rows by len(q), or one value for each row if q is a number."""
@@ -94,7 +97,7 @@ class Distributions(Frozen):
         if len(wrong := levels[~((levels >= 0) & (levels <= 1))]):
             raise ValueError(f"q must hold probabilities from 0 to 1, not {wrong[0]:g}.")
         require_room("The quantiles", (len(self), levels.size), _FEWER)
-        values = call(self._mixtures.quantile, levels.ravel(), threads=self._threads)
+        values = self._call(self._mixtures.quantile, levels.ravel())
         return values.reshape(len(self), *levels.shape)
 
     def interval(self, level: float = 0.95) -> Floats:
@@ -124,13 +127,13 @@ class Distributions(Frozen):
         """Rows by `size`. Each row is drawn independently of the others."""
         size = _options.count("size", size, least=0)
         require_room("The sample", (len(self), size), _FEWER)
-        values = call(self._mixtures.sample, size, _options.seed(seed), threads=self._threads)
+        values = self._call(self._mixtures.sample, size, _options.seed(seed))
         return values.reshape(len(self), size)
 
     def components(self, row: int) -> Components:
         """The weights, degrees of freedom, locations and scales of one row's mixture."""
         return Components(
-            *call(self._mixtures.components, checked_index("row", row, len(self), "rows"))
+            *self._call(self._mixtures.components, checked_index("row", row, len(self), "rows"))
         )
 
     def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
@@ -140,6 +143,9 @@ class Distributions(Frozen):
         lower, upper = self.interval(level).T
         table = {"mean": self.mean, "sd": self.sd, "lower": lower, "upper": upper}
         return pd.DataFrame(table, index=self._index)
+
+    def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        return call(function, *arguments, threads=self._threads, columns=self._columns)
 
     def _evaluate(self, function: Callable[..., Floats], y: Any) -> Floats:
         points = as_floats(y, "y")
@@ -155,7 +161,7 @@ class Distributions(Frozen):
             raise ValueError(f"y has {missing} missing values. Leave out those rows.")
         shape = (rows, table.shape[1])
         require_room("The result", shape, _FEWER)
-        values = call(function, np.broadcast_to(table, shape), threads=self._threads)
+        values = self._call(function, np.broadcast_to(table, shape))
         return values.reshape(shape) if is_table else values
 
 
@@ -203,8 +209,10 @@ class Effects(Distributions):
     inclusion: Floats
     """Of each coefficient's term."""
 
-    def __init__(self, build: Builder, names: tuple[str, ...], inclusion: Floats) -> None:
-        super().__init__(build)
+    def __init__(
+        self, build: Builder, names: tuple[str, ...], inclusion: Floats, columns: tuple[str, ...]
+    ) -> None:
+        super().__init__(build, columns=columns)
         vars(self).update(names=names, inclusion=read_only(inclusion))
 
     @cached_property

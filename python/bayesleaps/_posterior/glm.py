@@ -8,7 +8,7 @@ import numpy as np
 from .._design import new_row_values
 from .._design.arrays import Floats, as_floats
 from .._design.messages import quoted
-from .calls import call, require_room
+from .calls import require_room
 from .distributions import Builder, Distributions, Predictive
 from .frozen import read_only
 from .stored import Stored
@@ -35,14 +35,16 @@ class ResponsePredictive(Predictive):
 
     _family: str
 
-    def __init__(self, linear: Builder, family: str, threads: int | None) -> None:
-        super().__init__(linear, threads)
+    def __init__(
+        self, linear: Builder, family: str, threads: int | None, columns: tuple[str, ...]
+    ) -> None:
+        super().__init__(linear, threads, columns=columns)
         vars(self)["_family"] = family
 
     @cached_property
     def linear(self) -> Distributions:
         """The posterior of the linear predictor."""
-        return Distributions(self._build, self._threads, self._mixtures)
+        return Distributions(self._build, self._threads, self._mixtures, self._columns)
 
     @cached_property
     def mean(self) -> Floats:
@@ -85,7 +87,7 @@ class ResponsePredictive(Predictive):
 
     @cached_property
     def _moments(self) -> tuple[Floats, Floats]:
-        return call(self._mixtures.response_moments, self._family, threads=self._threads)
+        return self._call(self._mixtures.response_moments, self._family)
 
     def _to_response(self, eta: Floats) -> Floats:
         with np.errstate(over="ignore", under="ignore"):
@@ -124,7 +126,7 @@ def survival_curves(
     x = stored.encoder.transform(X)
     require_room("The curves", (len(x), len(at)), "Pass fewer rows or times.")
     offsets = new_row_offset(stored, X, offset, len(x))
-    values = call(stored.results.survival, x, at, offsets, threads=threads)
+    values = stored.call(stored.results.survival, x, at, offsets, threads=threads)
     return Survival(at, values.reshape(len(x), len(at)))
 
 

@@ -27,6 +27,8 @@ def migrated(stored: Mapping[str, Any]) -> State:
 
 
 def _from_format_1(state: State) -> None:
+    if "glm.family" in state["core"]:
+        state["core"]["glm.dispersion"] = 1.0
     if recipe := state["encoder"]["recipe"]:
         for variable in [*recipe["variables"], recipe.get("offset")]:
             if variable and variable["code"]:

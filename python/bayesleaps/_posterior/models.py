@@ -9,7 +9,7 @@ import numpy as np
 from .. import _options
 from .._design.arrays import Floats, Indices, Mask
 from .._design.messages import quoted
-from .calls import call, checked_index, require_room
+from .calls import checked_index, require_room
 from .frozen import Frozen, read_only
 from .stored import INTERCEPT, Stored
 
@@ -139,7 +139,7 @@ class Models(Frozen):
 
     @cached_property
     def _criteria(self) -> tuple[Floats, Floats]:
-        r2, bic = call(self._stored.results.criteria)
+        r2, bic = self._stored.call(self._stored.results.criteria)
         return read_only(r2), read_only(bic)
 
     @cached_property
@@ -154,5 +154,5 @@ class Models(Frozen):
         shape = (len(self), len(positions))
         advice = "Use models.head(count) or models.estimates(columns)."
         require_room("The models' coef and se", shape, advice, 16)
-        tables = call(self._stored.results.estimates, positions, len(self))
+        tables = self._stored.call(self._stored.results.estimates, positions, len(self))
         return Estimates(*(read_only(table).reshape(shape) for table in tables))

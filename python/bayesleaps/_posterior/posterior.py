@@ -11,7 +11,7 @@ from .. import _core, _options
 from .._design import Encoder, new_row_weights
 from .._design.arrays import Floats, Indices
 from .._strength import strength
-from .calls import call, require_room
+from .calls import require_room
 from .distributions import Effects, Predictive
 from .frozen import Frozen, read_only
 from .glm import RATIO_NAMES, ResponsePredictive, Survival, new_row_offset, survival_curves
@@ -71,6 +71,12 @@ class Posterior(Frozen):
     @property
     def family(self) -> str:
         return self._stored.family
+
+    @property
+    def dispersion(self) -> float | None:
+        """The value used for a Poisson or binomial response, or None for any other."""
+        counts = self.family in ("binomial", "poisson")
+        return float(self._stored["glm.dispersion"]) if counts else None
 
     @property
     def term_of_column(self) -> Indices:
@@ -171,6 +177,7 @@ class Posterior(Frozen):
             partial(stored.effects, positions, given),
             stored.column_names(positions),
             stored.by_column("inclusion", positions, stored["basis.has_intercept"]),
+            self.columns,
         )
 
     def ratios(
@@ -198,7 +205,7 @@ class Posterior(Frozen):
         )
         shape = (len(positions), len(positions))
         require_room("The covariance", shape, "Choose fewer with columns=.", 16)
-        return call(self._stored.results.covariance, positions).reshape(shape)
+        return self._stored.call(self._stored.results.covariance, positions).reshape(shape)
 
     def sample(self, size: int = 1, seed: int = 0, *, columns: Any = None) -> Draws:
         """Draws of a model, and then of its coefficients and its noise."""
@@ -206,7 +213,7 @@ class Posterior(Frozen):
         positions = self._stored.column_positions(columns, intercept=True)
         require_room("The sample", (size, len(positions)), "Lower size, or pass columns=.")
         seed = _options.seed(seed)
-        model, values, noise = call(self._stored.results.draw, positions, size, seed)
+        model, values, noise = self._stored.call(self._stored.results.draw, positions, size, seed)
         table = values.reshape(size, len(positions))
         return Draws(table[:, 1:], table[:, 0], noise, model)
 
@@ -239,7 +246,9 @@ class Posterior(Frozen):
         """The posterior given one listed model: a place in `models`, or a list of terms."""
         index = self.models.index(model)
         label = "The best model" if index == 0 else f"The model ranked {index + 1:,}"
-        return self._given(_core.single_model(self._stored.core, index), label, [])
+        return self._given(
+            self._stored.call(_core.single_model, self._stored.core, index), label, []
+        )
 
     def best_model(self) -> "Posterior":
         """The posterior given the most probable model."""
@@ -250,8 +259,9 @@ class Posterior(Frozen):
 
         Where those terms make no model, the less probable are left out, with a warning.
         """
-        core, left_out = _core.median_model(
-            self._stored.core, self._stored.settings.get("max_size")
+        stored = self._stored
+        core, left_out = stored.call(
+            _core.median_model, stored.core, stored.settings.get("max_size")
         )
         names = [self.terms[term] for term in left_out]
         if names:
@@ -290,9 +300,9 @@ class Posterior(Frozen):
             self._stored.predict, x, precisions, offsets, mean_response, bicreg, threads=threads
         )
         if self.family == "gaussian":
-            predictive = Predictive(build, threads)
+            predictive = Predictive(build, threads, columns=self.columns)
         else:
-            predictive = ResponsePredictive(build, self.family, threads)
+            predictive = ResponsePredictive(build, self.family, threads, self.columns)
         # A Series may be one row, whose labels are then those of columns.
         if hasattr(type(X), "iloc") and X.ndim == 2:
             vars(predictive)["_index"] = X.index

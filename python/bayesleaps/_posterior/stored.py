@@ -1,6 +1,6 @@
 """What a posterior holds, and its stored format."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -10,7 +10,7 @@ import numpy as np
 from .. import _core
 from .._design import Encoder
 from .._design.messages import suggestion
-from .calls import call, checked_index
+from .calls import Result, call, checked_index
 from .migrate import migrated
 
 FORMAT = 2
@@ -58,12 +58,17 @@ class Stored:
     def results(self) -> _core.Results:
         return _core.Results(self.core)
 
+    def call(
+        self, function: Callable[..., Result], *arguments: Any, threads: int | None = None
+    ) -> Result:
+        return call(function, *arguments, threads=threads, columns=self.encoder.columns)
+
     def effects(self, positions: list[int], given_inclusion: bool) -> _core.Distributions:
         return self.results.effects(positions, given_inclusion)
 
     def predict(self, *arguments: Any, threads: int | None) -> _core.Distributions:
         """Unlike the core's own methods, this and `effects` can be pickled."""
-        return call(self.results.predict, *arguments, threads=threads)
+        return self.call(self.results.predict, *arguments, threads=threads)
 
     def column_positions(self, columns: Any, *, intercept: bool = False) -> list[int]:
         chosen = _positions("columns", columns, self.encoder.columns)

@@ -170,6 +170,7 @@ def _family_facts(stored: Stored) -> Iterator[str]:
         yield f"{weight @ stored['glm.event']:,.10g} events"
     else:
         yield f"{weight @ stored['glm.y']:,.10g} events in {weight.sum():,.10g} cases"
+        yield f"dispersion {stored['glm.dispersion']:.4g}"
     if len(stored["glm.offset"]):
         yield "with an offset"
 

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "bayesleaps/glm.hpp"
+#include "glm/response.hpp"
+
+namespace bayesleaps {
+
+// The rows of positive weight, on their way from the user's arrays to a Response.
+struct Cases {
+  Cases(const Data& data, const Glm& glm);
+  // Keeps the cases at these places, in this order.
+  void keep(const Indices& places);
+
+  Indices row;  // Of each, in the data.
+  GlmRows values;
+  Vector second;  // Empty if y has one column.
+  // The rows that a summary reports. Some may tell the likelihood nothing, and be left out above.
+  std::int64_t counted = 0;
+  // Whether each outcome is a count, whose variance can exceed the likelihood's.
+  bool are_counts = false;
+  // How many trials each count is out of, or empty if it has no upper limit.
+  Vector trials;
+};
+
+// All that is particular to one kind of response. Each is a file of families/ and a line of
+// family.cpp.
+class Family {
+ public:
+  explicit Family(FamilyTraits traits) : traits(std::move(traits)) {}
+  Family(const Family&) = delete;
+  Family& operator=(const Family&) = delete;
+  virtual ~Family() = default;
+
+  // Throws unless the outcomes are valid, and puts them in the form that is stored.
+  virtual void prepare(Cases& cases) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Response> bind(GlmRows rows) const = 0;
+
+  // The link is the log unless a family says otherwise. A mean out of range counts as the nearer
+  // end of it.
+  [[nodiscard]] virtual double link(double mean) const { return std::log(std::max(mean, 0.0)); }
+  [[nodiscard]] virtual double mean(double eta) const { return std::exp(eta); }
+  // The mean's derivative, given both.
+  [[nodiscard]] virtual double slope(double /*eta*/, double mean) const { return mean; }
+
+  // The log probability of a new outcome is the sum of these two. The first, which needs no eta,
+  // throws if the family gives that outcome no probability.
+  [[nodiscard]] virtual double log_base_measure(double outcome, double dispersion) const = 0;
+  [[nodiscard]] virtual double log_kernel(double outcome, double eta, double dispersion) const = 0;
+
+  const FamilyTraits traits;
+};
+
+const Family& family_named(const std::string& name);
+
+// Throws if `is_wrong` holds for some values, with the message "y has <how many> <kind>, such as
+// <one>" and then `advice`.
+void refuse_outcomes(const Vector& values, bool (*is_wrong)(double), const char* kind,
+                     const std::string& advice);
+void require_counts(const Vector& values, const std::string& advice);
+// Throws unless the weighted sum of these is positive, and small enough to compute with.
+void require_events(const Vector& events, const Vector& weights);
+
+}  // namespace bayesleaps

@@ -1,0 +1,31 @@
+#include "glm/response.hpp"
+
+#include <utility>
+
+namespace bayesleaps {
+namespace {
+
+Buffer padded_copy(const Vector& values, int rows) {
+  Buffer out = zeros(padded(rows));
+  std::copy(values.begin(), values.end(), out.begin());
+  return out;
+}
+
+}  // namespace
+
+Response::Response(GlmRows rows)
+    : source(std::move(rows)),
+      y(padded_copy(source.y, this->rows())),
+      weight(padded_copy(source.weight, this->rows())),
+      offset(padded_copy(source.offset, this->rows())),
+      sample_size(std::accumulate(weight.begin(), weight.end(), 0.0)),
+      loss_scale(sample_size / source.dispersion),
+      unit(std::min(1.0, loss_scale / this->rows())) {
+  for (double& each : weight) each /= source.dispersion;
+}
+
+Vector Response::log_baseline(const double* /*eta*/, const Vector& /*times*/) const {
+  throw InputError("only a Cox model has survival curves");
+}
+
+}  // namespace bayesleaps
