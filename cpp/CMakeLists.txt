@@ -10,8 +10,11 @@ target_compile_features(bayesleaps_private INTERFACE cxx_std_17)
 target_include_directories(bayesleaps_private INTERFACE include src)
 target_include_directories(bayesleaps_private SYSTEM INTERFACE "${BAYESLEAPS_EIGEN_INCLUDE}")
 target_compile_definitions(bayesleaps_private INTERFACE
-  Eigen=bayesleaps_Eigen EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE EIGEN_NO_DEBUG
+  Eigen=bayesleaps_Eigen EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE
   EIGEN_STACK_ALLOCATION_LIMIT=32768)
+# Assertions, Eigen's and the standard library's too, go with the sanitizers and with nothing else.
+target_compile_definitions(bayesleaps_private INTERFACE
+  $<IF:$<BOOL:${BAYESLEAPS_SANITIZE}>,_GLIBCXX_ASSERTIONS,NDEBUG>)
 
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
@@ -20,6 +23,8 @@ add_library(bayesleaps STATIC ${sources})
 add_library(bayesleaps::bayesleaps ALIAS bayesleaps)
 target_compile_features(bayesleaps PUBLIC cxx_std_17)
 target_include_directories(bayesleaps PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
+# Parsing these is a third of the time that a typical file takes.
+target_precompile_headers(bayesleaps PRIVATE <Eigen/Core> <future> <map> <optional> <unordered_map>)
 target_link_libraries(bayesleaps PUBLIC Threads::Threads PRIVATE "$<BUILD_INTERFACE:bayesleaps_private>")
 
 function(bayesleaps_add_kernels isa)
@@ -43,7 +48,7 @@ endif()
 
 # For languages that load a library at run time.
 if(BAYESLEAPS_SHARED_C)
-  add_library(bayesleaps_c SHARED src/c_interface.cpp)
+  add_library(bayesleaps_c SHARED src/api/c_interface.cpp)
   target_link_libraries(bayesleaps_c PRIVATE bayesleaps)
   set_target_properties(bayesleaps_c PROPERTIES
     CXX_VISIBILITY_PRESET default VISIBILITY_INLINES_HIDDEN ON WINDOWS_EXPORT_ALL_SYMBOLS ON)

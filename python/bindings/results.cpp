@@ -80,6 +80,29 @@ void bind_distributions(py::module_& module) {
       });
 }
 
+void bind_families(py::module_& module) {
+  using namespace py::literals;
+  module.def("glm_families", [] {
+    py::list all;
+    for (const FamilyTraits& each : glm_families()) {
+      all.append(
+          py::dict("name"_a = each.name, "ratio"_a = each.ratio, "shape"_a = each.shape,
+                   "least_columns"_a = each.least_columns, "most_columns"_a = each.most_columns,
+                   "takes_levels"_a = each.takes_levels, "has_dispersion"_a = each.has_dispersion,
+                   "has_baseline"_a = each.has_baseline, "sample_unit"_a = each.sample_unit,
+                   "predictors"_a = each.predictors));
+    }
+    return all;
+  });
+  for (const auto& [name, function] :
+       {std::pair("link", &link_of), {"mean", &mean_of}, {"slope", &slope_at}}) {
+    module.def(name,
+               [apply = function](const std::string& family, const Contiguous<double>& values) {
+                 return owned(apply(family, to_vector(values)));
+               });
+  }
+}
+
 Distributions predict(const Results& self, const Matrix& x, const ByRow& weights,
                       const ByRow& offset, bool mean_response, bool bicreg,
                       const py::dict& options) {
@@ -106,6 +129,7 @@ py::array_t<double> survival(const Results& self, const Matrix& x, const Contigu
 }  // namespace
 
 void bind_results(py::module_& module) {
+  bind_families(module);
   bind_distributions(module);
   using Self = const Results&;
   using Columns = const std::vector<int>&;

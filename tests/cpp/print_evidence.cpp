@@ -3,7 +3,7 @@
 
 #include <iostream>
 
-#include "evidence/evidence_table.hpp"
+#include "linear/evidence/evidence_table.hpp"
 #include "support/common.hpp"
 
 int main() {
@@ -18,7 +18,7 @@ int main() {
         bayesleaps::make_formula({name, std::vector<double>(a > 0 ? 1 : 0, a)}, {rows, 1, 500, 1});
     const auto [log, within] = formula->both(k, r);
     bayesleaps::EvidenceTable table(*formula, r);
-    std::cout << log << ' ' << within.loss << ' ' << within.loss_squared << ' '
+    std::cout << log << ' ' << within.discount << ' ' << within.discount_squared << ' '
               << table.log2_bayes_factor(k, r) * bayesleaps::kLog2 << '\n';
   }
 }

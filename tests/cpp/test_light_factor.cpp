@@ -1,14 +1,15 @@
 #include "check.hpp"
+#include "data/reduction.hpp"
 #include "example.hpp"
-#include "factor/reduction.hpp"
-#include "search/local/light_factor.hpp"
+#include "linear/local/light_factor.hpp"
+#include "search/engine.hpp"
 #include "support/monitor.hpp"
 
 namespace bayesleaps::testing {
 namespace {
 
 void check_flips(const Problem& problem, double ridge_strength) {
-  const Reduction& data = problem.reduction();
+  const Reduction& data = problem.regression().reduction();
   const Ridge ridge(data.regressors, ridge_strength, data.sample.rows);
   Monitor monitor({});
   LightFactor light(data.regressors, ridge, monitor);

@@ -8,6 +8,15 @@ import numpy as np
 import pytest
 
 import bayesleaps as bl
+from glm_oracle import FAMILIES, simulate
+
+LOCAL_CLUSTER = {
+    "n_workers": 2,
+    "threads_per_worker": 1,
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "silence_logs": 100,
+}
 
 
 @pytest.fixture(scope="module")
@@ -92,11 +101,7 @@ def test_dask_survives_a_killed_worker():
     from distributed import Client, LocalCluster
 
     X, y = slow_window()
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 100}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
-        Client(cluster) as client,
-    ):
+    with LocalCluster(**LOCAL_CLUSTER) as cluster, Client(cluster) as client:
         victim = next(iter(client.run(os.getpid).values()))
         killer = threading.Timer(0.1, os.kill, (victim, signal.SIGKILL))
         executor = Counting(client.get_executor(), lambda count: count == 2 and killer.start())
@@ -125,7 +130,48 @@ def test_other_objects_are_refused():
         bl.occam_window(*data(20, 6), executor="dask")
 
 
-def test_other_families_are_refused(pool):
-    X, y = data(60, 6)
-    with pytest.raises(ValueError, match="linear regressions only"):
-        bl.occam_window(X, y > 0, family="binomial", executor=pool)
+GLM_SEARCHES = [
+    (bl.occam_window, 20, {}),
+    (bl.average, 13, {"method": "enumerate", "tol": 0}),
+    (bl.average, 10, {"method": "sample", "tol": 0.02}),
+]
+
+
+def assert_a_glm_gives_the_local_answer(executor, family, fit, columns, options):
+    """With weights, an offset, an estimated dispersion and a column that separates."""
+    X, y = simulate(family, 120, columns, 0)
+    X[:, 1] = np.arange(120) < 12
+    (y[:, 1] if family == "cox" else y)[:12] = 0
+    y = 5 * y if family == "poisson" else y
+    options = options | {"family": family, "time_limit": None, "always": [2], "offset": X[:, 0] / 9}
+    options["weights"] = 1 + np.arange(120) % 2
+    counting = Counting(executor)
+    with pytest.warns(bl.SeparationWarning) as caught:
+        remote, local = (fit(X, y, executor=each, **options) for each in (counting, None))
+    assert_same(remote, local)
+    assert str(caught[0].message) == str(caught[1].message)
+    assert counting.sizes
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("search", GLM_SEARCHES)
+def test_a_glm_through_a_process_pool(pool, family, search):
+    assert_a_glm_gives_the_local_answer(pool, family, *search)
+
+
+def test_a_glm_through_dask():
+    from distributed import Client, LocalCluster
+
+    with LocalCluster(**LOCAL_CLUSTER) as cluster, Client(cluster) as client:
+        for family, search in zip(FAMILIES, GLM_SEARCHES, strict=True):
+            assert_a_glm_gives_the_local_answer(client.get_executor(), family, *search)
+
+
+def test_a_long_glm_window_comes_back_in_slices(pool):
+    X, y = simulate("binomial", 200, 18, 1)
+    options = {"family": "binomial", "ratio": np.inf, "time_limit": None}
+    executor = Counting(pool)
+    remote, local = (bl.occam_window(X, y, executor=each, **options) for each in (executor, None))
+    assert len(executor.sizes) > 1
+    assert len(remote.models) == 2**18
+    np.testing.assert_array_equal(remote.models.log_evidence, local.models.log_evidence)

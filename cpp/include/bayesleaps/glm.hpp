@@ -40,8 +40,16 @@ struct FamilyTraits {
   bool has_baseline = false;
   // What BIC's n counts.
   std::string sample_unit = "cases";
+  // How many linear predictors a row has.
+  int predictors = 1;
 };
 std::vector<FamilyTraits> glm_families();
+
+// Value by value: the linear predictor of a mean, which counts as the nearer end of its range if it
+// is outside; the mean of a linear predictor; and that function's derivative, at a mean.
+std::vector<double> link_of(const std::string& family, std::vector<double> means);
+std::vector<double> mean_of(const std::string& family, std::vector<double> etas);
+std::vector<double> slope_at(const std::string& family, std::vector<double> means);
 
 // A GLM's predictions are distributions of the linear predictor. These take them to the response
 // scale: a probability, an expected count, or a hazard relative to that at the mean of X.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include "bayesleaps/data.hpp"
 #include "bayesleaps/glm.hpp"
@@ -8,8 +9,7 @@
 
 namespace bayesleaps {
 
-class GlmRegression;
-struct Reduction;
+class Regression;
 class TallFactor;
 
 // A regression, reduced once for any number of searches. Cheap to copy, and immutable.
@@ -20,16 +20,16 @@ class Problem {
   explicit Problem(const Data& data, const Terms& terms = {}, const RunOptions& options = {});
   // A logistic, Poisson or Cox regression, which copies the rows. It borrows data.x as above.
   Problem(const Data& data, const Glm& glm, const Terms& terms, const RunOptions& options = {});
-  explicit Problem(std::shared_ptr<const Reduction> reduction);
 
   [[nodiscard]] bool borrows_data() const;
-  [[nodiscard]] const Reduction& reduction() const { return *reduction_; }
-  // Null for a linear regression.
-  [[nodiscard]] const GlmRegression* glm() const { return glm_.get(); }
+  [[nodiscard]] const Regression& regression() const { return *regression_; }
 
  private:
-  std::shared_ptr<const GlmRegression> glm_;
-  std::shared_ptr<const Reduction> reduction_;
+  friend class ProblemBuilder;
+  explicit Problem(std::shared_ptr<const Regression> regression)
+      : regression_(std::move(regression)) {}
+
+  std::shared_ptr<const Regression> regression_;
 };
 
 // Builds a problem from chunks of rows, for data larger than memory.

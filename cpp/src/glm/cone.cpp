@@ -9,7 +9,7 @@
 #include <Eigen/Jacobi>
 #include <optional>
 
-#include "factor/triangle.hpp"
+#include "data/triangle.hpp"
 
 namespace bayesleaps {
 namespace {

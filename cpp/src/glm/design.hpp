@@ -12,6 +12,10 @@ struct GlmDesign {
   // basis, only the columns, the shifts, the scales and the terms are read.
   GlmDesign(GlmRows rows, Block columns, const Basis& basis, const Indices& starts);
 
+  // For an executor's worker.
+  explicit GlmDesign(const std::string& message);
+  [[nodiscard]] std::string to_message() const;
+
   [[nodiscard]] int rows() const { return x.columns(); }
   [[nodiscard]] int padded_rows() const { return x.stride(); }
   [[nodiscard]] Indices term_columns(int term) const {
@@ -21,15 +25,13 @@ struct GlmDesign {
   [[nodiscard]] Indices columns_of(const Indices& terms) const;
   // Their positions in the data, ascending, with the intercept left out.
   [[nodiscard]] Indices data_columns_of(const Indices& columns) const;
-  // What BIC or AIC takes from the log evidence for each column.
-  [[nodiscard]] double column_penalty(const Evidence& evidence) const;
   void set_dispersion(double dispersion);
 
-  const Family& family;
+  const Family* family = nullptr;
   std::unique_ptr<const Response> response;
   Block x;
   Indices fixed;  // In every model. A baseline hazard takes the intercept's place.
-  bool has_intercept;
+  bool has_intercept = false;
   Indices first;  // Term t has the columns from first[t] up to first[t + 1].
   // For each column: its position in the data, its largest size, and its uncentred norm, to which
   // its rounding error is proportional.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "factor/term_graph.hpp"
+#include "data/term_graph.hpp"
 #include "glm/newton.hpp"
 
 namespace bayesleaps {

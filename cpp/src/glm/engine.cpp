@@ -2,52 +2,41 @@
 
 #include <utility>
 
+#include "glm/moments.hpp"
 #include "glm/walker.hpp"
 #include "glm/worker.hpp"
-#include "posterior/average.hpp"
-#include "search/window/window.hpp"
+#include "search/listing.hpp"
+#include "search/runner.hpp"
 
 namespace bayesleaps {
 namespace {
 
 // With no bound from above, the tree visits every model, at about a microsecond each.
 constexpr double kMostUnboundedModels = 1e9;
+// Its Hessian in all the open columns is then 32 MB.
 constexpr int kMostForwardColumns = 2000;
 // One step of local search fits hundreds of models for each term.
 constexpr int kQuietNodesForEachTerm = 1000;
+// Past so many terms a tree seldom ends soon, so its head start stops growing.
+constexpr int kMostQuietTerms = 50;
+// An enumeration is a window: it can skip all but a millionth of the models at best, and holds the
+// rest in some 200 MB.
 constexpr double kMostEnumerableModels = 0x1p40;
 constexpr double kMostHeldModels = 0x1p21;
+// In fits. Sampling fits about as many models as 15 terms have, and skipping saves three terms
+// more.
+constexpr Engine::Costs kCosts{4e4, kMostHeldModels, 8};
+// Each new neighbour of a model costs a fit, so this is a quarter to a third of the linear effort.
+constexpr Engine::Effort kSamplingEffort{8, 32};
 // The rest of the time is left for the coefficients, or for sampling.
 constexpr double kEnumerationShareOfTime = 0.4;
-constexpr int kListedModels = 2048;
-constexpr int kDrawsOfTheRest = 2048;
-
-// Keeps the best models, and a systematic sample of the others.
-void thin(Findings& findings, std::uint64_t seed) {
-  std::vector<ScoredModel> models = std::exchange(findings.models, {});
-  const Vector weights = std::exchange(findings.weights, {});
-  const double gap =
-      std::accumulate(weights.begin() + kListedModels, weights.end(), 0.0) / kDrawsOfTheRest;
-  std::vector<std::pair<ScoredModel, double>> others;
-  double position = Random(seed, 0).uniform();
-  for (int i = kListedModels; i < length(models) && gap > 0; ++i) {
-    position += weights[i] / gap;
-    const double draws = std::floor(position);
-    position -= draws;
-    if (draws > 0) others.emplace_back(std::move(models[i]), draws);
-  }
-  models.resize(kListedModels);
-  findings.set_models(std::move(models), std::move(others));
-}
 
 class GlmEngine final : public Engine {
  public:
   GlmEngine(const GlmRegression& regression, const SearchOptions& options)
-      : target_(regression, options), evidence_(options.evidence) {
-    require(
-        options.executor == nullptr,
-        "executor serves linear regressions only. Leave it out, and this family runs on threads");
-  }
+      : target_(regression, options),
+        evidence_(options.evidence),
+        scores_elsewhere_(options.executor != nullptr) {}
 
   [[nodiscard]] const ModelSpace& space() const override { return target_.space; }
   [[nodiscard]] std::unique_ptr<Walker> make_walker(Monitor& monitor) const override {
@@ -64,30 +53,28 @@ class GlmEngine final : public Engine {
                             space().count_models() < kMostUnboundedModels);
   }
   [[nodiscard]] std::int64_t head_start() const override {
-    return is_bounded() ? std::int64_t{kQuietNodesForEachTerm} * std::min(space().terms(), 50) : -1;
+    return is_bounded()
+               ? std::int64_t{kQuietNodesForEachTerm} * std::min(space().terms(), kMostQuietTerms)
+               : -1;
   }
   [[nodiscard]] bool is_enumerable() const override {
     return is_within_reach() && space().count_models() <= kMostEnumerableModels;
   }
-  [[nodiscard]] Costs costs() const override { return {4e4, kMostHeldModels, 8}; }
-  // Each new neighbour of a model costs a fit.
-  [[nodiscard]] Effort sampling_effort() const override { return {8, 32}; }
+  [[nodiscard]] Costs costs() const override { return kCosts; }
+  [[nodiscard]] Effort sampling_effort() const override { return kSamplingEffort; }
 
   // A window so wide that all the models outside it hold less than `tol` together.
   std::optional<Enumerated> enumerate(double tol, double budget, std::uint64_t seed,
-                                      Monitor& monitor) const override {
+                                      const Runner& runner, Monitor& monitor) const override {
     const double count = space().count_models();
     WindowOptions wide;
     wide.ratio = tol > 0 ? count / tol : kInfinity;
     wide.max_models = static_cast<std::int64_t>(std::min(budget, kMostHeldModels));
     KeptModels kept(wide, space().terms());
     Monitor shorter(monitor.until_share(kEnumerationShareOfTime));
-    const auto make = [&](BranchQueue& queue, std::function<bool()> keep_going) {
-      return make_worker(kept, queue, shorter, std::move(keep_going));
-    };
     SearchReport report{"enumerate", "complete"};
     do {
-      if (!search_tree(make, space().root(), shorter, report, [](int, std::int64_t) {}))
+      if (!runner.search_tree(*this, kept, shorter, report, [](int, std::int64_t) {}))
         return std::nullopt;
     } while (kept.recover_from_overflow());
     std::vector<ScoredModel> models;
@@ -106,9 +93,13 @@ class GlmEngine final : public Engine {
     if (findings.models.empty()) return out;
     out.error = std::min(tol, (count - findings.listed) * findings.weights[0] / wide.ratio);
     for (const int term : space().root().open) findings.inclusion_error[term] = out.error;
-    if (findings.listed > kListedModels + kDrawsOfTheRest) {
-      out.moments = moments_of(findings, monitor);
-      thin(findings, seed);
+    try {
+      if (is_worth_thinning(findings))
+        out.moments = moments_of(findings, target_.data.null(), monitor);
+      thin_models(findings, seed);
+    } catch (const Cancelled&) {
+      // Every model is kept instead, and results fit them when they are asked for.
+      if (monitor.interrupted()) throw;
     }
     return out;
   }
@@ -116,28 +107,40 @@ class GlmEngine final : public Engine {
   void check_best(const Indices& terms) const override {
     target_.overfit.check_best(space().count_columns(terms));
   }
-  void add_data(const Indices& terms, Posterior& posterior) const override {
+
+ private:
+  void add_data(const Indices& terms, Posterior& posterior, Monitor& monitor) const override {
     target_.data.add_data(terms, posterior);
     posterior.evidence = evidence_;
+    if (scores_elsewhere_) score_again(posterior.models, monitor);
     posterior.glm.separating = target_.separating_columns(posterior.models);
   }
 
- private:
+  // Which models separate is known only where they were scored. A stopped search looks at its best.
+  void score_again(const Models& models, Monitor& monitor) const {
+    const Indices& optional = space().graph().optional;
+    PerWorker<GlmScorer> scorers(monitor,
+                                 [&] { return std::make_unique<GlmScorer>(target_, monitor); });
+    try {
+      parallel_for(monitor, length(models.weight), [&](int model, int worker) {
+        Indices terms(models.terms.begin() + models.start[model],
+                      models.terms.begin() + models.start[model + 1]);
+        for (int& term : terms)
+          term = static_cast<int>(std::lower_bound(optional.begin(), optional.end(), term) -
+                                  optional.begin());
+        scorers[worker].score(std::move(terms));
+      });
+    } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the models stand all the same.
+    }
+  }
+
   [[nodiscard]] bool is_bounded() const {
     return can_be_bounded(target_.design, target_.design.x.rows());
   }
 
-  Moments moments_of(const Findings& findings, Monitor& monitor) const {
-    const Average all(
-        std::make_shared<Posterior>(assemble(findings, *this, index_range(0, space().terms()))));
-    const Block covariance =
-        all.covariance(index_range(0, all.frame().slopes()), Spread::kCoefficient, monitor).slopes;
-    const RowMatrix dense = covariance.matrix();
-    return {all.mean(monitor), {dense.data(), dense.data() + dense.size()}, 0};
-  }
-
   GlmTarget target_;
   Evidence evidence_;
+  bool scores_elsewhere_;
 };
 
 }  // namespace

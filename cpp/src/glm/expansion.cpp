@@ -50,7 +50,7 @@ void Expansion::widen(const Indices& columns) {
 double Expansion::rounding() const {
   // A Cox model's loss is a difference of sums of eta.
   const double sums =
-      design_.family.traits.has_baseline ? extent_ * design_.response->sample_size : 0;
+      design_.family->traits.has_baseline ? extent_ * design_.response->sample_size : 0;
   return kRoundedShare * (design_.response->loss_scale + std::abs(loss_)) + (kEpsilon * sums);
 }
 

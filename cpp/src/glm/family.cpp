@@ -2,8 +2,6 @@
 
 #include <sstream>
 
-#include "factor/rows.hpp"
-
 namespace bayesleaps {
 
 const Family& binomial_family();
@@ -34,21 +32,40 @@ const Family& family_named(const std::string& name) {
   throw InputError("family must be one of " + known);
 }
 
+Vector link_of(const std::string& family, Vector means) {
+  const Family& kind = family_named(family);
+  for (double& mean : means) mean = kind.link(mean);
+  return means;
+}
+
+Vector mean_of(const std::string& family, Vector etas) {
+  const Family& kind = family_named(family);
+  for (double& eta : etas) eta = kind.mean(eta);
+  return etas;
+}
+
+Vector slope_at(const std::string& family, Vector means) {
+  const Family& kind = family_named(family);
+  for (double& mean : means) mean = kind.slope(kind.link(mean), mean);
+  return means;
+}
+
 std::vector<FamilyTraits> glm_families() {
   std::vector<FamilyTraits> traits;
   for (const Family* family : all_families()) traits.push_back(family->traits);
   return traits;
 }
 
-Cases::Cases(const Data& data, const Glm& glm) {
-  const Rows rows(data);
+Cases::Cases(const Rows& rows, const Glm& glm) {
+  row.reserve(rows.kept());
+  for (Vector* each : {&values.y, &values.weight}) each->reserve(rows.kept());
   values.family = glm.family;
   values.breslow = glm.breslow;
-  for (int i = 0; i < data.x.rows; ++i) {
+  for (int i = 0; i < rows.count(); ++i) {
     if (rows.weight(i) == 0) continue;
     row.push_back(i);
     values.weight.push_back(rows.weight(i));
-    double total = values.y.emplace_back(data.y[i]);
+    double total = values.y.emplace_back(rows.response(i));
     if (glm.second != nullptr) total += second.emplace_back(glm.second[i]);
     if (glm.offset != nullptr) total += values.offset.emplace_back(glm.offset[i]);
     if (!std::isfinite(total)) throw NonFiniteError("y or offset has a NaN or an infinity");

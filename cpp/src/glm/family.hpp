@@ -5,13 +5,14 @@
 #include <string>
 
 #include "bayesleaps/glm.hpp"
+#include "data/rows.hpp"
 #include "glm/response.hpp"
 
 namespace bayesleaps {
 
 // The rows of positive weight, on their way from the user's arrays to a Response.
 struct Cases {
-  Cases(const Data& data, const Glm& glm);
+  Cases(const Rows& rows, const Glm& glm);
   // Keeps the cases at these places, in this order.
   void keep(const Indices& places);
 

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "glm/newton.hpp"
-#include "posterior/fits.hpp"
+#include "posterior/fitter.hpp"
 
 namespace bayesleaps {
 
@@ -18,18 +18,10 @@ struct GlmBasis {
 
   GlmDesign design;
   NullFit null;
-  // For each of the user's terms, -1 if it is always in or the basis lacks it.
-  Indices place;
+  Indices place;  // As places_of_terms gives.
 };
 
 // Each model's coefficients are normal, about its fit.
-std::unique_ptr<Fitter> make_glm_fitter(const Posterior& posterior);
-
-// Weights differ from model to model, so nothing can be projected out for all of them. In this
-// basis every column is a slope, and the response is the linear predictor.
-Basis with_nothing_forced(Basis basis);
-
-// Completes the posterior given one model, whose basis is some of the whole's.
-void refit_alone(const Posterior& whole, Posterior& single, Monitor& monitor);
+std::unique_ptr<const Refitter> make_glm_refitter(const Posterior& posterior);
 
 }  // namespace bayesleaps

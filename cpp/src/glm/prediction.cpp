@@ -90,13 +90,13 @@ Vector Results::survival(const MatrixView& x, const Vector& times,
   Monitor monitor(options);
   const GlmBasis basis(average_->posterior());
   const Fits& fits = average_->fits(monitor);
-  const Targets targets = average_->frame().new_rows(x, options, monitor);
+  const Combinations combinations = average_->axes().new_rows(x, options, monitor);
   Vector out(x.rows * times.size());
   const int step = static_cast<int>(std::max<std::int64_t>(1, kMostHazards / fits.count()));
   for (int first = 0; first < length(times); first += step) {
     const Vector some(times.begin() + first, times.begin() + std::min(length(times), first + step));
     const Vector baselines = log_baselines(basis, fits, some, monitor);
-    average_->locate(targets, 0, x.rows, fits.count(), monitor, [&](const Located& located) {
+    average_->locate(combinations, 0, x.rows, fits.count(), monitor, [&](const Located& located) {
       const kernels::GlmKernels& kernels = *kernels::table().glm;
       Buffer values = zeros(padded(length(some)));
       Buffer factors = values;
@@ -104,7 +104,7 @@ Vector Results::survival(const MatrixView& x, const Vector& times,
         double* curve = &out[(i * times.size()) + first];
         for (std::ptrdiff_t model = 0; model < fits.count(); ++model) {
           const double eta =
-              targets.origin(i) + located.locations[located.at(i) + (model * kTileRows)];
+              combinations.origin(i) + located.locations[located.at(i) + (model * kTileRows)];
           for (int t = 0; t < length(some); ++t)
             values[t] = baselines[(model * some.size()) + t] + eta;
           std::fill(factors.begin(), factors.end(), -1.0);

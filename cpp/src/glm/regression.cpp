@@ -2,7 +2,11 @@
 
 #include <utility>
 
+#include "data/message.hpp"
+#include "data/reduce.hpp"
 #include "glm/dispersion.hpp"
+#include "glm/engine.hpp"
+#include "support/archive.hpp"
 
 namespace bayesleaps {
 namespace {
@@ -25,17 +29,16 @@ double median(Vector& values) {
 
 // The median distance from the median among some of the rows, ties with it aside. Infinite if all
 // tie.
-double typical_spread(const MatrixView& x, const Indices& rows, int column) {
+double typical_spread(const double* values, int rows) {
   Vector sample;
-  for (int i = 0; i < length(rows); i += 1 + (length(rows) / kSpreadRows))
-    sample.push_back(x(rows[i], column));
+  for (int i = 0; i < rows; i += 1 + (rows / kSpreadRows)) sample.push_back(values[i]);
   const double centre = median(sample);
   for (double& entry : sample) entry = std::abs(entry - centre);
   erase_where(sample, [](double distance) { return distance == 0; });
   return sample.empty() ? kInfinity : median(sample);
 }
 
-Cases checked_cases(const Data& data, const Glm& glm, const Family& family) {
+Cases checked_cases(const Rows& rows, const Glm& glm, const Family& family) {
   const FamilyTraits& traits = family.traits;
   const int columns = glm.second != nullptr ? 2 : 1;
   if (columns < traits.least_columns || columns > traits.most_columns)
@@ -45,44 +48,29 @@ Cases checked_cases(const Data& data, const Glm& glm, const Family& family) {
   require(glm.dispersion.value_or(1) >= 1 / kMostDispersion &&
               glm.dispersion.value_or(1) <= kMostDispersion,
           "dispersion must be a number from 1e-12 to 1e12");
-  Cases cases(data, glm);
+  Cases cases(rows, glm);
   family.prepare(cases);
   return cases;
 }
 
-// The weighted means, found as corrections to the frame's rough ones.
-Vector column_means(const MatrixView& x, const Indices& names, const Rows::Frame& frame,
-                    const Vector& weights) {
-  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  Vector means(names.size());
-  for (int i = 0; i < length(weights); ++i) {
-    const double share = weights[i] / total;
-    for (int j = 1; j < length(names) && share > 0; ++j)
-      means[j] += share * (x(i, names[j]) - frame.shift[names[j]]);
-  }
-  for (int j = 1; j < length(names); ++j) means[j] += frame.shift[names[j]];
-  return means;
-}
-
 }  // namespace
 
-GlmRegression::GlmRegression(const Data& data, const Glm& glm, const Terms& terms,
-                             const RunOptions& options) {
-  require(static_cast<double>(data.x.rows) * static_cast<double>(data.x.columns + 1) < kMostValues,
+GlmRegression::GlmRegression(const Rows& rows, const Glm& glm, const Terms& terms,
+                             Monitor& monitor) {
+  require(static_cast<double>(rows.count()) * (rows.columns() + 1) < kMostValues,
           "X has over 2e9 values, and this family needs a copy of them; use fewer rows or columns");
-  Monitor monitor(options);
   const Family& family = family_named(glm.family);
-  Cases cases = checked_cases(data, glm, family);
+  Cases cases = checked_cases(rows, glm, family);
   cases.values.dispersion = glm.dispersion.value_or(1);
   counted_rows_ = cases.counted;
   has_counts_ = cases.are_counts;
-  weights_.resize(data.x.rows);
-  for (int i = 0; i < length(cases.row); ++i) weights_[cases.row[i]] = cases.values.weight[i];
+  Vector weights(rows.count());
+  for (int i = 0; i < length(cases.row); ++i) weights[cases.row[i]] = cases.values.weight[i];
   // A baseline hazard ignores a constant just as an intercept does.
-  Terms linear_terms = terms;
-  linear_terms.fit_intercept = terms.fit_intercept || family.traits.has_baseline;
-  reduction_ = reduce_columns(data.x, weights_.data(), linear_terms, monitor);
-  lay_out_design(data.x, cases, monitor);
+  Terms coded_terms = terms;
+  coded_terms.fit_intercept = terms.fit_intercept || family.traits.has_baseline;
+  reduction_ = reduce(Rows(rows.x(), weights.data(), nullptr), coded_terms, monitor);
+  lay_out_design(*rows.x(), cases, monitor);
   null_.emplace(*design_, &monitor);
   if (!has_counts_ || glm.dispersion) return;
   Dispersion found = estimate_dispersion(*null_, reduction_->graph, cases.trials,
@@ -93,30 +81,60 @@ GlmRegression::GlmRegression(const Data& data, const Glm& glm, const Terms& term
   null_.emplace(*design_, &monitor);
 }
 
-void GlmRegression::lay_out_design(const MatrixView& x, Cases& cases, Monitor& monitor) {
+GlmRegression::GlmRegression(const std::string& message) {
+  std::string reduction;
+  std::string design;
+  from_bytes(message, reduction, design, has_counts_, largest_fit_, lopsided_);
+  reduction_ = reduction_from_message(reduction);
+  null_.emplace(design_.emplace(design), nullptr);
+}
+
+std::string GlmRegression::to_message() const {
+  return to_bytes(reduction_to_message(*reduction_), design_->to_message(), has_counts_,
+                  largest_fit_, lopsided_);
+}
+
+std::unique_ptr<const Engine> GlmRegression::make_engine(const SearchOptions& options) const {
+  return make_glm_engine(*this, options);
+}
+
+void GlmRegression::lay_out_design(const Storage& x, Cases& cases, Monitor& monitor) {
   const Regressors& regressors = reduction().regressors;
-  const Rows::Frame& frame = reduction().frame();
+  const Scaling& scaling = reduction().scaling();
   Basis basis;
   basis.forced = length(reduction().forced_columns());
-  const Indices& names = basis.column =
-      joined(reduction().forced_columns(),
-             reduction().data_columns_of(index_range(0, regressors.response())));
-  basis.shift = shift_ =
-      regressors.has_intercept ? column_means(x, names, frame, weights_) : Vector(names.size());
-  for (const int name : names) basis.scale.push_back(name < 0 ? 1 : frame.scale[name]);
-  const Indices& rows = cases.row;
-  Block columns(length(names), length(rows));
-  for (int first = 0; first < length(rows); first += kRowsAtOnce) {
+  basis.column = joined(reduction().forced_columns(),
+                        reduction().data_columns_of(index_range(0, regressors.response())));
+  const int rows = length(cases.row);
+  const int ones = regressors.has_intercept ? 1 : 0;
+  const Indices stored(basis.column.begin() + ones, basis.column.end());
+  Block lines(length(basis.column), rows);
+  for (int first = 0; first < rows && !stored.empty(); first += kRowsAtOnce) {
     monitor.throw_if_cancelled();
-    for (int j = 0; j < length(names); ++j) {
-      for (int i = first; i < std::min(length(rows), first + kRowsAtOnce); ++i)
-        columns[j][i] = names[j] < 0 ? 1 : (x(rows[i], names[j]) - shift_[j]) / basis.scale[j];
-    }
+    x.read_lines(&cases.row[first], std::min(kRowsAtOnce, rows - first), stored,
+                 lines[ones] + first, lines.stride());
   }
-  design_.emplace(std::move(cases.values), std::move(columns), basis, regressors.first);
-  for (int j = regressors.has_intercept ? 1 : 0; j < length(names); ++j) {
-    if (design_->reach[j] * basis.scale[j] > kLopsided * typical_spread(x, rows, names[j]))
-      lopsided_.push_back(names[j]);
+  lines.matrix().topRows(ones).setOnes();
+  basis.shift.assign(ones, 0);
+  basis.scale.assign(ones, 1);
+  Eigen::ArrayXd shares = Eigen::Map<const Eigen::ArrayXd>(cases.values.weight.data(), rows);
+  shares /= shares.sum();
+  Vector spreads;
+  for (int j = 0; j < length(stored); ++j) {
+    monitor.throw_if_cancelled();
+    Eigen::Map<Eigen::ArrayXd> values(lines[ones + j], rows);
+    spreads.push_back(typical_spread(values.data(), rows));
+    // The mean is found as a correction to the reduction's rough one.
+    const double rough = scaling.shift[stored[j]];
+    const double shift = ones == 1 ? rough + (shares * (values - rough)).sum() : 0;
+    values = (values - basis.shift.emplace_back(shift)) /
+             basis.scale.emplace_back(scaling.scale[stored[j]]);
+  }
+  shift_ = basis.shift;
+  design_.emplace(std::move(cases.values), std::move(lines), basis, regressors.first);
+  for (int j = 0; j < length(stored); ++j) {
+    if (design_->reach[ones + j] * basis.scale[ones + j] > kLopsided * spreads[j])
+      lopsided_.push_back(stored[j]);
   }
 }
 
@@ -134,11 +152,6 @@ void GlmRegression::add_data(const Indices& terms, Posterior& posterior) const {
     const double* values = design().x[columns[j]];
     posterior.glm.x.insert(posterior.glm.x.end(), values, values + design().rows());
   }
-}
-
-Problem::Problem(const Data& data, const Glm& glm, const Terms& terms, const RunOptions& options)
-    : glm_(std::make_shared<GlmRegression>(data, glm, terms, options)) {
-  reduction_ = {glm_, &glm_->reduction()};
 }
 
 }  // namespace bayesleaps

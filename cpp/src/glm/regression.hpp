@@ -3,22 +3,23 @@
 #include <optional>
 
 #include "bayesleaps/glm.hpp"
-#include "bayesleaps/problem.hpp"
-#include "factor/reduction.hpp"
 #include "glm/newton.hpp"
+#include "search/engine.hpp"
 
 namespace bayesleaps {
 
-// Everything that a search needs of a GLM, whatever the priors. Which columns are constant,
-// redundant or dependent is decided as for a linear regression on the rows that count.
-class GlmRegression {
+// Which of a GLM's columns are constant, redundant or dependent is decided on the rows that count.
+class GlmRegression final : public Regression {
  public:
-  GlmRegression(const Data& data, const Glm& glm, const Terms& terms, const RunOptions& options);
-  GlmRegression(const GlmRegression&) = delete;
-  GlmRegression& operator=(const GlmRegression&) = delete;
-  ~GlmRegression() = default;
+  GlmRegression(const Rows& rows, const Glm& glm, const Terms& terms, Monitor& monitor);
+  explicit GlmRegression(const std::string& message);
 
-  [[nodiscard]] const Reduction& reduction() const { return *reduction_; }
+  [[nodiscard]] std::string family() const override { return design_->family->traits.name; }
+  [[nodiscard]] const Reduction& reduction() const override { return *reduction_; }
+  [[nodiscard]] std::unique_ptr<const Engine> make_engine(
+      const SearchOptions& options) const override;
+  [[nodiscard]] std::string to_message() const override;
+
   [[nodiscard]] const GlmDesign& design() const { return *design_; }
   [[nodiscard]] const NullFit& null() const { return *null_; }
   // Whether the outcomes are counts, which need no residual degree of freedom.
@@ -33,12 +34,11 @@ class GlmRegression {
   void add_data(const Indices& terms, Posterior& posterior) const;
 
  private:
-  void lay_out_design(const MatrixView& x, Cases& cases, Monitor& monitor);
+  void lay_out_design(const Storage& x, Cases& cases, Monitor& monitor);
 
   std::int64_t counted_rows_ = 0;
   bool has_counts_ = false;
   Vector largest_fit_;
-  Vector weights_;  // The linear reduction may borrow them.
   std::shared_ptr<const Reduction> reduction_;
   Vector shift_;  // Of each column of the design.
   Indices lopsided_;

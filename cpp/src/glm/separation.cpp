@@ -1,6 +1,6 @@
 #include "glm/separation.hpp"
 
-#include "factor/triangle.hpp"
+#include "data/triangle.hpp"
 #include "glm/cone.hpp"
 
 namespace bayesleaps {

@@ -26,7 +26,7 @@ OverfitGuard guard_for(const GlmRegression& data, const SearchOptions& options) 
   const Response& response = *data.design().response;
   const Vector& weights = response.source.weight;
   const bool scaled_down = std::accumulate(weights.begin(), weights.end(), 0.0) < response.rows();
-  const std::string meaning = "Here n is the number of " + data.design().family.traits.sample_unit;
+  const std::string meaning = "Here n is the number of " + data.design().family->traits.sample_unit;
   const std::string remedy =
       scaled_down ? meaning +
                         ", and weights are frequencies in this family, but these average "
@@ -48,7 +48,7 @@ const GlmDesign& with_enough_cases(const GlmRegression& data) {
         "the weights sum to about 1 or less, but they are frequencies in this family. Scale them "
         "to the cases that they stand for");
   }
-  require(data.has_counts() ? design.response->sample_size >= 1 : freedom_of(design) > 0,
+  require(data.has_counts() || freedom_of(design) > 0,
           "too few cases or events are left beside the intercept and the always columns, with "
           "weights as frequencies");
   return design;
@@ -59,7 +59,7 @@ const GlmDesign& with_enough_cases(const GlmRegression& data) {
 GlmTarget::GlmTarget(const GlmRegression& regression, const SearchOptions& options)
     : data(regression),
       design(with_enough_cases(regression)),
-      penalty(design.column_penalty(options.evidence)),
+      evidence(make_glm_evidence(options.evidence, data.null())),
       space(data.reduction().graph, options, design.response->sample_size, room_of(data)),
       overfit(guard_for(regression, options)) {}
 
@@ -94,29 +94,32 @@ bool GlmScorer::is_dependent(const Indices& terms) {
                                             factor_.size(), &monitor_) < factor_.size();
 }
 
-std::optional<ScoredModel> GlmScorer::score(Indices terms) {
-  if (is_dependent(terms)) return std::nullopt;
-  const ModelSpace& space = target_.space;
-  const NullFit& null = target_.data.null();
-  const double gain =
-      terms.empty() ? 0 : null.loss - newton_.least_loss(target_.design.columns_of(terms));
-  if (const Indices& diverging = terms.empty() ? null.diverging : newton_.diverging();
-      !diverging.empty()) {
-    Indices columns = target_.design.data_columns_of(diverging);
-    for (const int column : columns) {
-      if (!contains(target_.data.lopsided(), column)) continue;
-      throw InputError(
-          "the fit does not converge, since column {} of X has values over 1e10 times its usual "
-          "spread. Recode them if they mark missing values, or transform the column",
-          {column});
-    }
-    Indices named = terms;
-    for (int& term : named) term = space.graph().optional[term];
-    const std::scoped_lock lock(target_.mutex_);
-    target_.diverging_.emplace(std::move(named), std::move(columns));
+void GlmScorer::note_separation(Indices terms, const Indices& diverging) {
+  if (diverging.empty()) return;
+  Indices columns = target_.design.data_columns_of(diverging);
+  for (const int column : columns) {
+    if (!contains(target_.data.lopsided(), column)) continue;
+    throw InputError(
+        "the fit does not converge, since column {} of X has values over 1e10 times its usual "
+        "spread. Recode them if they mark missing values, or transform the column",
+        {column});
   }
-  const double log_evidence = gain - (target_.penalty * space.count_columns(terms));
-  const double log_prior = space.log_prior(terms);
+  for (int& term : terms) term = target_.space.graph().optional[term];
+  const std::scoped_lock lock(target_.mutex_);
+  target_.diverging_.emplace(std::move(terms), std::move(columns));
+}
+
+std::optional<ScoredModel> GlmScorer::score(Indices terms) {
+  assert(std::is_sorted(terms.begin(), terms.end()));
+  if (is_dependent(terms)) return std::nullopt;
+  double log_evidence = 0;
+  if (terms.empty()) {
+    note_separation({}, target_.data.null().diverging);
+  } else {
+    log_evidence = target_.evidence->log_bayes_factor(target_.design.columns_of(terms), newton_);
+    if (!newton_.diverging().empty()) note_separation(terms, newton_.diverging());
+  }
+  const double log_prior = target_.space.log_prior(terms);
   return ScoredModel{std::move(terms), log_evidence, log_prior};
 }
 

@@ -5,9 +5,9 @@
 #include <optional>
 #include <unordered_map>
 
-#include "factor/subset_factor.hpp"
+#include "data/subset_factor.hpp"
+#include "glm/evidence.hpp"
 #include "glm/regression.hpp"
-#include "search/kept_models.hpp"
 #include "search/model_space.hpp"
 #include "search/overfit.hpp"
 
@@ -18,16 +18,12 @@ class GlmTarget {
  public:
   GlmTarget(const GlmRegression& regression, const SearchOptions& options);
 
-  // What a term adds to a model's score, its fit and the prior on size aside.
-  [[nodiscard]] double worth(int term) const {
-    return space.log_odds(term) - (penalty * space.width(term));
-  }
   // The data's columns that separate in the smallest of these models that do so.
   [[nodiscard]] Indices separating_columns(const Models& models) const;
 
   const GlmRegression& data;
   const GlmDesign& design;
-  double penalty;  // For each column.
+  std::unique_ptr<const GlmEvidence> evidence;
   ModelSpace space;
   OverfitGuard overfit;
 
@@ -41,27 +37,27 @@ class GlmTarget {
   mutable std::map<Indices, Indices> diverging_;
 };
 
-// A model's final score. One thread uses one.
-class GlmScorer {
+// Scores a model by a fit from a fixed start, and tells the target if it separates.
+class GlmScorer final : public Scorer {
  public:
   GlmScorer(const GlmTarget& target, Monitor& monitor)
       : target_(target),
         monitor_(monitor),
         newton_(target.data.null(), &monitor),
-        factor_(target.data.reduction().regressors, no_ridge_) {}
+        factor_(target.data.reduction().regressors) {}
 
-  // Terms ascend. Absent if the columns are dependent.
-  std::optional<ScoredModel> score(Indices terms);
+  std::optional<ScoredModel> score(Indices terms) override;
   bool is_dependent(const Indices& terms);
   // The log evidence, -inf for dependent columns: if it is remembered, and so that it will be.
   [[nodiscard]] std::optional<double> recall(const Indices& terms) const;
   double remember(const Indices& terms);
 
  private:
+  void note_separation(Indices terms, const Indices& diverging);
+
   const GlmTarget& target_;
   Monitor& monitor_;
   Newton newton_;
-  Ridge no_ridge_;
   SubsetFactor factor_;
 };
 

@@ -5,14 +5,15 @@
 namespace bayesleaps {
 namespace {
 
-// Covers the error of a final score.
-constexpr double kSlack = 1e-6;
 // A branch is finished model by model once it has at most so many for each open term: before its
 // own expansion, and after it.
 constexpr double kFewAtFirst = 2;
 constexpr double kFew = 25;
+// Past this, one expansion costs as much as fitting thousands of small models.
 constexpr int kMostBoundedColumns = 500;
-constexpr int kMostWildTerms = 4;
+// Settling wild terms first doubles the tree for each, which beyond this costs more than it saves.
+constexpr int kMostWildTerms = 12;
+// The first dive ends after so many terms in a row that lower the score.
 constexpr int kDivePatience = 3;
 
 }  // namespace
@@ -30,14 +31,14 @@ GlmWorker::GlmWorker(const GlmTarget& target, KeptModels& kept, BranchQueue& que
       queue_(queue),
       keep_going_(std::move(keep_going)),
       scorer_(target, monitor),
+      ceiling_(target.evidence->make_ceiling()),
       bounds_(target.data.null(), monitor),
       helper_(target.data.null(), monitor) {}
 
 void GlmWorker::search(Branch branch) {
   waiting_.clear();
   waiting_.push_back({std::move(branch), space_.terms(), 0, target_.data.tree_start()});
-  while (!waiting_.empty()) {
-    poll();
+  for (poll(); !waiting_.empty(); poll()) {
     Node node = std::move(waiting_.back());
     waiting_.pop_back();
     visit(std::move(node));
@@ -46,7 +47,9 @@ void GlmWorker::search(Branch branch) {
 
 void GlmWorker::poll() {
   if (!keep_going_()) throw Cancelled();
-  if (waiting_.size() > 1 && queue_.hungry()) {
+  // The shallowest node goes to an idle thread, and all go back at the end of a slice.
+  const bool shares = waiting_.size() > 1 && queue_.hungry();
+  for (auto count = queue_.draining() ? waiting_.size() : std::size_t{shares}; count > 0; --count) {
     queue_.push(std::move(waiting_.front().branch));
     waiting_.pop_front();
   }
@@ -55,12 +58,10 @@ void GlmWorker::poll() {
 void GlmWorker::refresh_needed() {
   if (version_ == kept_.version()) return;
   version_ = kept_.version();
-  allowances_ = kept_.needed_scores(space_.terms());
-  for (int size = 0; size < length(allowances_); ++size) {
-    allowances_[size] =
-        space_.log_size(size) == -kInfinity
-            ? -kInfinity
-            : target_.data.null().loss + space_.log_size(size) - allowances_[size] + kSlack;
+  needed_ = kept_.needed_scores(space_.terms());
+  for (int size = 0; size < length(needed_); ++size) {
+    const double log_size = space_.log_size(size);
+    needed_[size] = log_size == -kInfinity ? kInfinity : needed_[size] - log_size;
   }
 }
 
@@ -132,7 +133,7 @@ bool GlmWorker::expand(Node& node) {
   std::sort(drops_.begin(), drops_.end(), [](const Drop& a, const Drop& b) {
     return std::pair(b.cost, a.term) < std::pair(a.cost, b.term);
   });
-  if (kept_.version() == 0) dive(branch);
+  if (!kept_.has_model_to_beat()) dive(branch);
   return true;
 }
 
@@ -150,33 +151,32 @@ void GlmWorker::dive(Branch branch) {
   }
 }
 
-// The limit for t more terms takes their best possible worth, and their fewest possible columns.
+// The limit for t more terms takes their best possible odds, and their fewest possible columns.
 void GlmWorker::set_limits(const Node& node) {
   refresh_needed();
   const Branch& branch = node.branch;
-  Vector worths;
+  Vector open_odds;
   Indices widths;
-  worths.reserve(branch.open.size());
+  open_odds.reserve(branch.open.size());
   widths.reserve(branch.open.size());
   for (const int term : branch.open) {
-    worths.push_back(target_.worth(term));
+    open_odds.push_back(space_.log_odds(term));
     widths.push_back(space_.width(term));
   }
   if (space_.has_odds() || space_.has_groups()) {
-    std::sort(worths.begin(), worths.end(), std::greater<>());
+    std::sort(open_odds.begin(), open_odds.end(), std::greater<>());
     std::sort(widths.begin(), widths.end());
   }
-  double worth = 0;
-  for (const int term : branch.in) worth += target_.worth(term);
+  double odds = space_.log_odds(branch.in);
   int columns = space_.count_columns(branch.in);
   limits_.clear();
   live_.clear();
   for (int t = 0, size = length(branch.in);
        size <= node.most_terms && columns <= branch.most_columns; ++t, ++size) {
-    limits_.push_back(allowances_[size] + worth);
+    limits_.push_back(limit(size, columns, odds));
     live_.push_back(node.floor <= limits_[t]);
-    if (t == length(worths)) break;
-    worth += worths[t];
+    if (t == length(open_odds)) break;
+    odds += open_odds[t];
     columns += widths[t];
   }
   drop_dead_sizes();
@@ -237,18 +237,16 @@ void GlmWorker::finish(const Node& node) {
     bounds_.widen({columns.begin() + length(design.fixed), columns.end()});
   }
   path_ = branch.in;
-  double worth = 0;
-  for (const int term : path_) worth += target_.worth(term);
-  try_subsets(node, 0, space_.count_columns(path_), worth);
+  try_subsets(node, 0, space_.count_columns(path_), space_.log_odds(path_));
 }
 
-void GlmWorker::try_subsets(const Node& node, int next, int columns, double worth) {
+void GlmWorker::try_subsets(const Node& node, int next, int columns, double odds) {
   const Branch& branch = node.branch;
   const int taken = length(path_) - length(branch.in);
   if (live_[taken] && (!space_.graph().has_heredity || space_.allows(sorted(path_)))) {
     ++models_scored_;
-    const double limit = allowances_[path_.size()] + worth;
-    if (node.floor <= limit && !(expanded_ && bounds_.exceeds(limit, helper_))) offer(path_);
+    const double most = limit(length(path_), columns, odds);
+    if (node.floor <= most && !(expanded_ && bounds_.exceeds(most, helper_))) offer(path_);
   }
   if (taken + 1 == length(live_)) return;
   const int size = bounds_.size();
@@ -259,7 +257,7 @@ void GlmWorker::try_subsets(const Node& node, int next, int columns, double wort
     for (int column = first[term]; expanded_ && column < first[term + 1]; ++column)
       bounds_.add(column);
     path_.push_back(term);
-    try_subsets(node, i + 1, columns + space_.width(term), worth + target_.worth(term));
+    try_subsets(node, i + 1, columns + space_.width(term), odds + space_.log_odds(term));
     path_.pop_back();
     bounds_.truncate(size);
   }

@@ -41,6 +41,10 @@ class GlmWorker final : public TreeWorker {
 
   void poll();
   void refresh_needed();
+  // The most loss with which such a model is of use.
+  double limit(int terms, int columns, double odds) {
+    return ceiling_->most_misfit(columns, needed_[terms] - odds);
+  }
   void visit(Node node);
   bool expand(Node& node);
   bool narrow(Node& node);
@@ -52,7 +56,7 @@ class GlmWorker final : public TreeWorker {
   [[nodiscard]] const Indices& columns_lost_with(int term);
   [[nodiscard]] bool is_small(const Node& node, double few) const;
   void finish(const Node& node);
-  void try_subsets(const Node& node, int next, int columns, double worth);
+  void try_subsets(const Node& node, int next, int columns, double odds);
   double offer(Indices terms);
 
   const GlmTarget& target_;
@@ -61,14 +65,15 @@ class GlmWorker final : public TreeWorker {
   BranchQueue& queue_;
   std::function<bool()> keep_going_;
   GlmScorer scorer_;
+  std::unique_ptr<Ceiling> ceiling_;
   LossBounds bounds_;
   LossBounds helper_;
   bool expanded_ = false;  // Whether bounds_ can be asked.
 
   std::deque<Node> waiting_;
   std::int64_t version_ = -1;
-  // For each number of terms: the most loss of use, before the terms' worth is added.
-  Vector allowances_;
+  // The log evidence plus log odds that a model needs, by its number of terms.
+  Vector needed_;
   // For each number of open terms taken, whether a model may be of use, and the most loss if so.
   // Both end at the last that is.
   std::vector<bool> live_;

@@ -11,9 +11,9 @@ void g_integrand(const GIntegrand& f, double start, double step, double height, 
   for (int i = 0; i < count; i += kLanes) {
     const Vec t = start + (step * __builtin_convertvector(lane_numbers() + i, Vec));
     const Vec g = prior.least + exponential(t);
-    const Vec loss = at(out.losses + i) = 1 / (1 + g);
+    const Vec discount = at(out.discounts + i) = 1 / (1 + g);
     // The second part restores what rounding 1 + x lost, which a large n would magnify.
-    const Vec x = f.explained * loss;
+    const Vec x = f.explained * discount;
     const Vec rounded = 1 + x;
     const Vec log_one_plus_x = logarithm(rounded) + ((x - (rounded - 1)) / rounded);
     const Vec log = at(out.logs + i) =

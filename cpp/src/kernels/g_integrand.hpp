@@ -27,7 +27,7 @@ struct GIntegrand {
   struct Run {
     alignas(64) double logs[kPoints];
     double terms[kPoints];
-    double losses[kPoints];
+    double discounts[kPoints];
   };
 };
 

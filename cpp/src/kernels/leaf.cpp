@@ -119,7 +119,8 @@ class Enumerator {
 
   void report(int lane_columns, Vec weight, Vec scale) {
     const int count = leaf_.count;
-    leaf_.totals = {sum(weight), sum(scale), sum(noise_scale_), sum(loss_), sum(loss_squared_)};
+    leaf_.totals = {sum(weight), sum(scale), sum(noise_scale_), sum(discount_),
+                    sum(discount_squared_)};
     for (int column = 1; column <= count; ++column)
       leaf_.inclusion[column] = sum(inclusion_[column]);
     for (int added = 0; added <= count; ++added) leaf_.size[added] = 0;
@@ -234,8 +235,8 @@ class Enumerator {
       const Lookup& lookup = lookups[i];
       logs[i] = lookup.first().value(lookup.offset());
       if constexpr (kMixture) {
-        losses_[i] = lookup.output(1).value(lookup.offset());
-        squared_losses_[i] = lookup.output(2).value(lookup.offset());
+        discounts_[i] = lookup.output(1).value(lookup.offset());
+        squared_discounts_[i] = lookup.output(2).value(lookup.offset());
       }
     }
     Vec* weights = reinterpret_cast<Vec*>(leaf_.weights) + path.index;
@@ -261,15 +262,15 @@ class Enumerator {
       *out.weight += weight;
       if constexpr (kMixture) {
         // As in within_g_prior, less its division by the degrees of freedom.
-        const Vec loss = weight * losses_[Index];
-        const Vec loss_squared = weight * squared_losses_[Index];
-        out.first[0] += weight - loss;
-        out.second[0] += (weight - loss) - (loss - loss_squared);
-        *out.scale +=
-            scale_slope_[0] * ((rss * (weight - loss)) + ((1 - rss) * (loss - loss_squared)));
-        noise_scale_ += (rss * (weight - loss)) + loss;
-        loss_ += loss;
-        loss_squared_ += loss_squared;
+        const Vec discount = weight * discounts_[Index];
+        const Vec discount_squared = weight * squared_discounts_[Index];
+        out.first[0] += weight - discount;
+        out.second[0] += (weight - discount) - (discount - discount_squared);
+        *out.scale += scale_slope_[0] *
+                      ((rss * (weight - discount)) + ((1 - rss) * (discount - discount_squared)));
+        noise_scale_ += (rss * (weight - discount)) + discount;
+        discount_ += discount;
+        discount_squared_ += discount_squared;
       } else {
         out.second[0] += weight;
         *out.scale += weight * (scale_at_0_[added] + (rss * scale_slope_[added]));
@@ -295,16 +296,16 @@ class Enumerator {
   Vec inclusion_[kMostLeafColumns + 1];
   Vec largest_{};
   Vec noise_scale_{};
-  Vec loss_{};
-  Vec loss_squared_{};
+  Vec discount_{};
+  Vec discount_squared_{};
   // By the pattern of a block's columns.
   double block_odds_[kBlock];
   int block_added_[kBlock];
   Vec rss_[kBlock];
   Vec block_weights_[kBlock];
   Vec factors_[kRidge ? kBlock : 1];
-  Vec losses_[kMixture ? kBlock : 1];
-  Vec squared_losses_[kMixture ? kBlock : 1];
+  Vec discounts_[kMixture ? kBlock : 1];
+  Vec squared_discounts_[kMixture ? kBlock : 1];
   Vec trail_[trail_length(kBlockColumns)];
 };
 

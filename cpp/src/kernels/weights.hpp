@@ -9,7 +9,7 @@
 namespace bayesleaps::kernels {
 
 // The log Bayes factor, a curve for each number of columns, in x = r / (1 - r + offset). Under a
-// mixture of g-priors the second and third outputs are WithinModel's loss and loss_squared.
+// mixture of g-priors the second and third outputs are WithinModel's discount and discount_squared.
 struct EvidenceCurves {
   Curves curves;
   double offset;
@@ -35,8 +35,8 @@ struct LeafTotals {
   double coef_scale;
   // Under a mixture only.
   double noise_scale;
-  double loss;
-  double loss_squared;
+  double discount;
+  double discount_squared;
 };
 
 // Every subset of a few columns. Matrices are packed lower triangles, with y first.

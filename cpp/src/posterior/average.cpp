@@ -5,9 +5,6 @@
 
 #include <utility>
 
-#include "factor/reduction.hpp"
-#include "glm/fitter.hpp"
-
 namespace bayesleaps {
 namespace {
 
@@ -75,19 +72,16 @@ void add_within(const kernels::Coefficients& model, double weight, const Indices
 
 }  // namespace
 
-Average::Average(std::shared_ptr<const Posterior> posterior)
-    : posterior_(std::move(posterior)),
-      glm_basis_(posterior_->glm.active() ? std::optional(with_nothing_forced(posterior_->basis))
-                                          : std::nullopt),
-      frame_(glm_basis_ ? *glm_basis_ : posterior_->basis),
-      asymptotic_(make_formula(posterior_->evidence, sample_of(posterior_->basis))->asymptotic()) {}
+Average::Average(std::shared_ptr<const Posterior> posterior,
+                 std::unique_ptr<const Refitter> refitter)
+    : posterior_(std::move(posterior)), refitter_(std::move(refitter)), axes_(refitter_->basis()) {}
 
 const Fits& Average::fits(Monitor& monitor) const {
-  return fits_.get([&] { return Fits(*posterior_, monitor); });
+  return fits_.get([&] { return Fits(*posterior_, *refitter_, monitor); });
 }
 
 const std::vector<Average::Slope>& Average::slopes(Monitor& monitor) const {
-  return slopes_.get([&] { return average_slopes(fits(monitor), weights(), frame_.slopes()); });
+  return slopes_.get([&] { return average_slopes(fits(monitor), weights(), axes_.slopes()); });
 }
 
 const std::vector<double>& Average::mean(Monitor& monitor) const {
@@ -109,7 +103,7 @@ double Average::variance(int slope, Monitor& monitor) const {
 }
 
 bool Average::uses_moments(Spread spread) const {
-  return has_moments() && (spread == Spread::kCoefficient || !asymptotic_ || glm_basis_);
+  return has_moments() && (spread == Spread::kCoefficient || !refitter_->reports_standard_errors());
 }
 
 // `slopes` is ascending.
@@ -117,8 +111,7 @@ Average::Covariance Average::covariance(const Indices& slopes, Spread spread,
                                         Monitor& monitor) const {
   if (!uses_moments(spread)) return covariance_of_models(slopes, spread, monitor);
   const Moments& moments = posterior_->moments;
-  const Eigen::Map<const RowMatrix> all(moments.covariance.data(), frame_.slopes(),
-                                        frame_.slopes());
+  const Eigen::Map<const RowMatrix> all(moments.covariance.data(), axes_.slopes(), axes_.slopes());
   return {Block::from(all(slopes, slopes)), moments.noise};
 }
 
@@ -129,7 +122,7 @@ Average::Covariance Average::covariance_of_models(const Indices& slopes, Spread 
   const Fits& all = fits(monitor);
   const std::vector<Slope>& averaged = this->slopes(monitor);
   const int count = length(slopes);
-  Indices local(frame_.slopes(), -1);
+  Indices local(axes_.slopes(), -1);
   Indices common;
   Eigen::VectorXd rest = Eigen::VectorXd::Zero(count);
   for (int i = 0; i < count; ++i) {
@@ -156,8 +149,8 @@ Average::Covariance Average::covariance_of_models(const Indices& slopes, Spread 
 
     deviation.clear();
     for (int a = 0, c = 0; a < model.size || c < length(common);) {
-      const int slope = std::min(a < model.size ? model.columns[a] : frame_.slopes(),
-                                 c < length(common) ? common[c] : frame_.slopes());
+      const int slope = std::min(a < model.size ? model.columns[a] : axes_.slopes(),
+                                 c < length(common) ? common[c] : axes_.slopes());
       double value = 0;
       if (a < model.size && model.columns[a] == slope) value += model.mean[a++];
       if (c < length(common) && common[c] == slope) value -= averaged[common[c++]].mean();
@@ -176,9 +169,9 @@ Average::Covariance Average::covariance_of_models(const Indices& slopes, Spread 
 }
 
 const Average::Covariance& Average::form(Spread spread, Monitor& monitor) const {
-  const bool separate = asymptotic_ && spread == Spread::kPrediction;
+  const bool separate = refitter_->reports_standard_errors() && spread == Spread::kPrediction;
   return (separate ? prediction_form_ : coefficient_form_).get([&] {
-    Covariance folded = covariance(index_range(0, frame_.slopes()), spread, monitor);
+    Covariance folded = covariance(index_range(0, axes_.slopes()), spread, monitor);
     folded.slopes.matrix().triangularView<Eigen::StrictlyLower>().setZero();
     folded.slopes.matrix().triangularView<Eigen::StrictlyUpper>() *= 2;
     return folded;

@@ -7,9 +7,9 @@
 #include <optional>
 #include <vector>
 
+#include "posterior/combinations.hpp"
 #include "posterior/fits.hpp"
 #include "posterior/source.hpp"
-#include "posterior/targets.hpp"
 
 namespace bayesleaps {
 
@@ -33,9 +33,9 @@ class Lazy {
   mutable std::optional<T> value_;
 };
 
-// What the models make of some targets: a location and a squared scale for each pair.
+// What the models make of some combinations: a location and a squared scale for each pair.
 struct Located {
-  std::int64_t first;  // The targets.
+  std::int64_t first;  // The combinations.
   std::int64_t end;
   const double* locations;
   const double* squares;
@@ -43,19 +43,21 @@ struct Located {
   int worker;
 
   // Successive models are kTileRows apart.
-  [[nodiscard]] std::ptrdiff_t at(std::int64_t target) const {
-    return (((target / kTileRows) - (first / kTileRows)) * tile_stride) + (target % kTileRows);
+  [[nodiscard]] std::ptrdiff_t at(std::int64_t combination) const {
+    return (((combination / kTileRows) - (first / kTileRows)) * tile_stride) +
+           (combination % kTileRows);
   }
 };
 
 // A posterior's slopes, averaged over its models, in the basis's scaled units.
 class Average {
  public:
-  explicit Average(std::shared_ptr<const Posterior> posterior);
+  Average(std::shared_ptr<const Posterior> posterior, std::unique_ptr<const Refitter> refitter);
 
   [[nodiscard]] const Posterior& posterior() const { return *posterior_; }
   [[nodiscard]] const std::vector<double>& weights() const { return posterior_->models.weight; }
-  [[nodiscard]] const Frame& frame() const { return frame_; }
+  [[nodiscard]] const Refitter& refitter() const { return *refitter_; }
+  [[nodiscard]] const Axes& axes() const { return axes_; }
   const Fits& fits(Monitor& monitor) const;
 
   // One slope over the stored models.
@@ -79,27 +81,27 @@ class Average {
   Covariance covariance(const Indices& slopes, Spread spread, Monitor& monitor) const;
 
   // In the data's units.
-  std::vector<double> mean(const Targets& targets, Monitor& monitor) const;
-  std::vector<double> sd(const Targets& targets, Spread spread, Monitor& monitor) const;
+  std::vector<double> mean(const Combinations& combinations, Monitor& monitor) const;
+  std::vector<double> sd(const Combinations& combinations, Spread spread, Monitor& monitor) const;
 
-  // Hands `work` the targets from `first` up to `end` in batches, under the leading `models`.
-  void locate(const Targets& targets, std::int64_t first, std::int64_t end, int models,
+  // Hands `work` the combinations from `first` up to `end` in batches, under the leading `models`.
+  void locate(const Combinations& combinations, std::int64_t first, std::int64_t end, int models,
               Monitor& monitor, const std::function<void(const Located&)>& work) const;
   // As MixtureSource::visit.
-  void visit(const Targets& targets, std::int64_t first, std::int64_t end, Monitor& monitor,
-             const MixtureSource::Work& work) const;
+  void visit(const Combinations& combinations, std::int64_t first, std::int64_t end,
+             Monitor& monitor, const MixtureSource::Work& work) const;
 
  private:
   [[nodiscard]] bool uses_moments(Spread spread) const;
-  [[nodiscard]] bool worth_a_form(const Targets& targets, Spread spread, Monitor& monitor) const;
+  [[nodiscard]] bool worth_a_form(const Combinations& combinations, Spread spread,
+                                  Monitor& monitor) const;
   // The covariance of all slopes, folded into its upper triangle.
   const Covariance& form(Spread spread, Monitor& monitor) const;
   Covariance covariance_of_models(const Indices& slopes, Spread spread, Monitor& monitor) const;
 
   std::shared_ptr<const Posterior> posterior_;
-  std::optional<Basis> glm_basis_;
-  Frame frame_;
-  bool asymptotic_;
+  std::unique_ptr<const Refitter> refitter_;
+  Axes axes_;
   Lazy<Fits> fits_;
   Lazy<std::vector<Slope>> slopes_;
   Lazy<std::vector<double>> mean_;

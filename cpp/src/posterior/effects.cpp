@@ -12,7 +12,7 @@ class Effects final : public MixtureSource {
   Effects(std::shared_ptr<const Average> average, const Indices& columns, bool given_inclusion)
       : average_(std::move(average)),
         columns_(columns),
-        split_(average_->frame().split(columns)),
+        split_(average_->axes().split(columns)),
         given_(given_inclusion) {}
 
   [[nodiscard]] std::int64_t rows() const override { return length(columns_); }
@@ -46,7 +46,7 @@ class Effects final : public MixtureSource {
     for_each_part(monitor, first, end, step, [&](auto from, auto to, int worker) {
       for (std::int64_t row = from; row < to; ++row) {
         if (std::binary_search(forced.begin(), forced.end(), row)) continue;
-        const int slope = average_->frame().slope_of(columns_[row]);
+        const int slope = average_->axes().slope_of(columns_[row]);
         if (slope >= 0 && !holders[slope].empty()) {
           load(slope, holders[slope], fits, mixtures[worker]);
         } else {
@@ -59,7 +59,7 @@ class Effects final : public MixtureSource {
 
  private:
   [[nodiscard]] double inclusion(int slope) const {
-    return average_->posterior().inclusion[average_->frame().term_of(slope)];
+    return average_->posterior().inclusion[average_->axes().term_of(slope)];
   }
 
   // Whether the column is 0 even where its term is in.
@@ -74,7 +74,7 @@ class Effects final : public MixtureSource {
     for (int i = 0; i < length(forced); ++i) out[split_.forced_positions[i]] = forced[i];
     for (int i = 0; i < length(split_.slopes); ++i) {
       const int slope = split_.slopes[i];
-      out[split_.slope_positions[i]] = average_->frame().unit(slope) * of_slope(slope);
+      out[split_.slope_positions[i]] = average_->axes().unit(slope) * of_slope(slope);
     }
     return out;
   }
@@ -92,7 +92,7 @@ class Effects final : public MixtureSource {
   }
 
   [[nodiscard]] std::vector<Indices> models_holding(const Fits& fits) const {
-    std::vector<Indices> holders(average_->frame().slopes());
+    std::vector<Indices> holders(average_->axes().slopes());
     std::vector<bool> wanted(holders.size());
     for (const int slope : split_.slopes) wanted[slope] = true;
     for (int model = 0; model < fits.count(); ++model) {
@@ -128,7 +128,7 @@ class Effects final : public MixtureSource {
       squares.push_back(0);
     }
     mixture.set_shapes(weights, freedom);
-    mixture.place(locations.data(), squares.data(), 1, 0, average_->frame().unit(slope));
+    mixture.place(locations.data(), squares.data(), 1, 0, average_->axes().unit(slope));
   }
 
   // A column that no stored model holds is 0 in all of them, and unknown given inclusion.
@@ -141,7 +141,7 @@ class Effects final : public MixtureSource {
 
   std::shared_ptr<const Average> average_;
   Indices columns_;
-  Frame::Split split_;
+  Axes::Split split_;
   bool given_;
 };
 

@@ -1,7 +1,5 @@
 #include "posterior/fits.hpp"
 
-#include "glm/fitter.hpp"
-#include "posterior/linear.hpp"
 #include "posterior/source.hpp"
 
 namespace bayesleaps {
@@ -12,20 +10,8 @@ constexpr int kModelsAtOnce = 128;
 
 }  // namespace
 
-Indices places_in_basis(const Indices& place, const Models& models, std::int64_t model) {
-  Indices places(models.terms.begin() + models.start[model],
-                 models.terms.begin() + models.start[model + 1]);
-  for (int& term : places) {
-    term = place[term];
-    require(term >= 0, "the posterior has a model with a term that its basis lacks");
-  }
-  std::sort(places.begin(), places.end());
-  return places;
-}
-
-Fits::Fits(const Posterior& posterior, Monitor& monitor)
-    : fitter_((posterior.glm.active() ? make_glm_fitter : make_linear_fitter)(posterior)),
-      figures_(posterior.models.weight.size()) {
+Fits::Fits(const Posterior& posterior, const Refitter& refitter, Monitor& monitor)
+    : fitter_(refitter.make_fitter()), figures_(posterior.models.weight.size()) {
   columns_.reserve(posterior.models.terms.size());
   for (int model = 0; model < count(); ++model) {
     fitter_->add_columns(model, columns_);

@@ -1,16 +1,16 @@
 // The coefficients taken together: their covariance, and draws.
 
-#include "factor/triangle.hpp"
+#include "data/triangle.hpp"
 #include "posterior/average.hpp"
 
 namespace bayesleaps {
 namespace {
 
-// Slopes by targets.
-Block coordinates(const Targets& targets) {
-  Block x(targets.width(), static_cast<int>(targets.count()));
+// Slopes by combinations.
+Block coordinates(const Combinations& combinations) {
+  Block x(combinations.width(), static_cast<int>(combinations.count()));
   for (int j = 0; j < x.rows(); ++j) {
-    for (int i = 0; i < x.columns(); ++i) x[j][i] = targets.x(i, j);
+    for (int i = 0; i < x.columns(); ++i) x[j][i] = combinations.x(i, j);
   }
   return x;
 }
@@ -33,10 +33,10 @@ void draw_slopes(const kernels::Coefficients& model, double factor, Random& rand
 std::vector<double> Results::covariance(const std::vector<int>& columns,
                                         const RunOptions& options) const {
   Monitor monitor(options);
-  const Frame& frame = average_->frame();
-  const Frame::Split split = frame.split(columns);
+  const Axes& axes = average_->axes();
+  const Axes::Split split = axes.split(columns);
   const Indices& forced = split.forced_positions;
-  const Indices needed = forced.empty() ? sorted(split.slopes) : index_range(0, frame.slopes());
+  const Indices needed = forced.empty() ? sorted(split.slopes) : index_range(0, axes.slopes());
   const Average::Covariance scaled = average_->covariance(needed, Spread::kCoefficient, monitor);
   Indices local;
   for (const int slope : split.slopes) {
@@ -63,7 +63,7 @@ std::vector<double> Results::covariance(const std::vector<int>& columns,
   std::vector<double> units(count);
   for (int i = 0; i < length(forced); ++i) units[forced[i]] = split.forced.unit(i);
   for (int i = 0; i < length(local); ++i) {
-    units[split.slope_positions[i]] = frame.unit(split.slopes[i]);
+    units[split.slope_positions[i]] = axes.unit(split.slopes[i]);
   }
   // The SDs are found in a way that cannot cancel.
   const std::vector<double> sd = effects(columns).sd(options);
@@ -82,8 +82,8 @@ Results::Draws Results::draw(const std::vector<int>& columns, std::int64_t size,
   require(size >= 0, "size must not be negative");
   Monitor monitor(options);
   const Fits& fits = average_->fits(monitor);
-  const Frame& frame = average_->frame();
-  const Frame::Split split = frame.split(columns);
+  const Axes& axes = average_->axes();
+  const Axes::Split split = axes.split(columns);
   const Block x = coordinates(split.forced);
   const WeightedChoice choose(average_->weights());
   Draws out{std::vector<std::int64_t>(size), std::vector<double>(size * columns.size()),
@@ -115,7 +115,7 @@ Results::Draws Results::draw(const std::vector<int>& columns, std::int64_t size,
       for (int j = 0; j < length(split.slopes); ++j) {
         if (const std::int64_t entry = fits.find(index, split.slopes[j]); entry >= 0) {
           row[split.slope_positions[j]] =
-              frame.unit(split.slopes[j]) * slopes[entry - fits.start(index)];
+              axes.unit(split.slopes[j]) * slopes[entry - fits.start(index)];
         }
       }
     }

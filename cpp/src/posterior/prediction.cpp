@@ -7,29 +7,29 @@ namespace {
 
 class Predictions : public MixtureSource {
  public:
-  Predictions(std::shared_ptr<const Average> average, Targets targets)
-      : average_(std::move(average)), targets_(std::move(targets)) {}
+  Predictions(std::shared_ptr<const Average> average, Combinations combinations)
+      : average_(std::move(average)), combinations_(std::move(combinations)) {}
 
-  [[nodiscard]] std::int64_t rows() const override { return targets_.count(); }
-  [[nodiscard]] double dispersion() const override { return average_->posterior().glm.dispersion; }
+  [[nodiscard]] std::int64_t rows() const override { return combinations_.count(); }
+  [[nodiscard]] double dispersion() const override { return average_->refitter().dispersion(); }
   std::vector<double> mean(Monitor& monitor) const override {
-    return average_->mean(targets_, monitor);
+    return average_->mean(combinations_, monitor);
   }
   std::vector<double> sd(Monitor& monitor) const override {
-    return average_->sd(targets_, Spread::kPrediction, monitor);
+    return average_->sd(combinations_, Spread::kPrediction, monitor);
   }
   void visit(std::int64_t first, std::int64_t end, Monitor& monitor,
              const Work& work) const override {
-    average_->visit(targets_, first, end, monitor, work);
+    average_->visit(combinations_, first, end, monitor, work);
   }
 
  protected:
   [[nodiscard]] const Average& average() const { return *average_; }
-  [[nodiscard]] const Targets& targets() const { return targets_; }
+  [[nodiscard]] const Combinations& combinations() const { return combinations_; }
 
  private:
   std::shared_ptr<const Average> average_;
-  Targets targets_;
+  Combinations combinations_;
 };
 
 double full_model_freedom(const Basis& basis) {
@@ -45,7 +45,7 @@ class BicregPredictions final : public Predictions {
   std::vector<double> sd(Monitor& monitor) const override {
     std::vector<double> out(rows());
     with_variances(0, rows(), monitor, [&](const Located&, std::int64_t i, double variance) {
-      out[i] = targets().unit(i) * std::sqrt(variance);
+      out[i] = combinations().unit(i) * std::sqrt(variance);
     });
     return out;
   }
@@ -64,7 +64,7 @@ class BicregPredictions final : public Predictions {
                      std::vector<double>& squares = buffers[located.worker];
                      squares.assign(weights.size() * kTileRows, variance);
                      mixture.place(located.locations + located.at(i), squares.data(), kTileRows,
-                                   targets().origin(i), targets().unit(i));
+                                   combinations().origin(i), combinations().unit(i));
                      work(i, mixture);
                    });
   }
@@ -79,26 +79,24 @@ class BicregPredictions final : public Predictions {
       noise += weights[model] * fits.figures(model).rss;
     }
     noise /= full_model_freedom(average().posterior().basis);
-    average().locate(targets(), first, end, fits.count(), monitor, [&](const Located& located) {
-      for (std::int64_t i = located.first; i < located.end; ++i) {
-        const double* locations = located.locations + located.at(i);
-        const MeanAndVariance between = mixture_moments(
-            fits.count(), 1, [&](int model) { return weights[model]; },
-            [&](std::ptrdiff_t model) { return locations[model * kTileRows]; },
-            [](int /*model*/) { return 0.0; });
-        use(located, i, between.variance + (noise * targets().leverage(i)));
-      }
-    });
+    average().locate(combinations(), first, end, fits.count(), monitor,
+                     [&](const Located& located) {
+                       for (std::int64_t i = located.first; i < located.end; ++i) {
+                         const double* locations = located.locations + located.at(i);
+                         const MeanAndVariance between = mixture_moments(
+                             fits.count(), 1, [&](int model) { return weights[model]; },
+                             [&](std::ptrdiff_t model) { return locations[model * kTileRows]; },
+                             [](int /*model*/) { return 0.0; });
+                         use(located, i, between.variance + (noise * combinations().leverage(i)));
+                       }
+                     });
   }
 };
 
 }  // namespace
 
 Distributions Results::predict(const MatrixView& x, const PredictOptions& options) const {
-  const bool glm = average_->posterior().glm.active();
-  require(!glm || (options.weights == nullptr && !options.bicreg),
-          "weights of new rows and the bicreg method apply only to linear models; leave them out");
-  require(glm || options.offset == nullptr, "a linear model takes no offset");
+  average_->refitter().check(options);
   require(!options.mean_response || options.weights == nullptr,
           "weights do not apply to the mean response, which has no noise; leave them out");
   require(!options.bicreg || !options.mean_response,
@@ -107,11 +105,11 @@ Distributions Results::predict(const MatrixView& x, const PredictOptions& option
           "the bicreg method needs more rows than the full model has coefficients; use the default "
           "method");
   Monitor monitor(options);
-  Targets targets = average_->frame().new_rows(x, options, monitor);
+  Combinations combinations = average_->axes().new_rows(x, options, monitor);
   if (options.bicreg) {
-    return Distributions(std::make_shared<BicregPredictions>(average_, std::move(targets)));
+    return Distributions(std::make_shared<BicregPredictions>(average_, std::move(combinations)));
   }
-  return Distributions(std::make_shared<Predictions>(average_, std::move(targets)));
+  return Distributions(std::make_shared<Predictions>(average_, std::move(combinations)));
 }
 
 }  // namespace bayesleaps

@@ -1,25 +1,15 @@
 #include "bayesleaps/results.hpp"
 
-#include <utility>
-
 #include "posterior/average.hpp"
 
 namespace bayesleaps {
-
-Results::Results(Posterior posterior)
-    : Results(std::make_shared<const Posterior>(std::move(posterior))) {}
-
-Results::Results(std::shared_ptr<const Posterior> posterior) {
-  validate(*posterior);
-  average_ = std::make_shared<Average>(std::move(posterior));
-}
 
 Results::Estimates Results::estimates(const std::vector<int>& columns, std::int64_t models,
                                       const RunOptions& options) const {
   require(models >= 0 && models <= length(average_->weights()), "there are not so many models");
   Monitor monitor(options);
   const Fits& fits = average_->fits(monitor);
-  const Frame::Split split = average_->frame().split(columns);
+  const Axes::Split split = average_->axes().split(columns);
   Estimates out;
   out.mean.resize(models * columns.size());
   out.sd.resize(out.mean.size());
@@ -34,12 +24,12 @@ Results::Estimates Results::estimates(const std::vector<int>& columns, std::int6
     for (int j = 0; j < length(split.slopes); ++j) {
       const std::int64_t entry = fits.find(model, split.slopes[j]);
       if (entry < 0) continue;
-      const double unit = average_->frame().unit(split.slopes[j]);
+      const double unit = average_->axes().unit(split.slopes[j]);
       set(model, split.slope_positions[j], unit * fits.mean(entry), unit,
           fits.squared_scale(entry));
     }
   }
-  const Targets& forced = split.forced;
+  const Combinations& forced = split.forced;
   const auto take = [&](const Located& located) {
     for (std::int64_t i = located.first; i < located.end; ++i) {
       for (int model = 0; model < models; ++model) {

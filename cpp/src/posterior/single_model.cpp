@@ -1,8 +1,7 @@
-// One model of a posterior, taken out as a posterior of its own.
+#include "posterior/single_model.hpp"
 
-#include "bayesleaps/results.hpp"
-#include "glm/fitter.hpp"
-#include "posterior/linear.hpp"
+#include "data/reduction.hpp"
+#include "data/subset_factor.hpp"
 
 namespace bayesleaps {
 namespace {
@@ -10,9 +9,10 @@ namespace {
 // Twins share a probability of 1, and rounding must not put both below a half.
 constexpr double kHalf = 0.5 - 1e-9;
 
-Basis narrowed(const Basis& basis, const LinearBasis& linear, const Indices& places) {
-  SubsetFactor factor(linear.regressors, linear.no_ridge);
-  factor.compute(places);
+Basis narrowed(const Basis& basis, const Indices& places, Monitor& monitor) {
+  const Regressors regressors = regressors_of(basis);
+  SubsetFactor factor(regressors);
+  factor.compute(places, &monitor);
   Indices columns = index_range(0, basis.forced);
   for (const int column : factor.columns()) columns.push_back(basis.forced + column);
   const int width = length(columns);
@@ -28,20 +28,16 @@ Basis narrowed(const Basis& basis, const LinearBasis& linear, const Indices& pla
   columns.pop_back();
   out.column = picked(basis.column, columns);
   out.term = picked(basis.term, columns);
-  out.magnitude = picked(basis.magnitude, linear.regressors.columns_of(places));
+  out.magnitude = picked(basis.magnitude, regressors.columns_of(places));
   erase_where(out.needs, [&](const auto& pair) { return !contains(out.term, pair.first); });
   return out;
 }
 
-Posterior given_terms(const Posterior& posterior, const LinearBasis& linear, const Indices& terms,
+}  // namespace
+
+Posterior given_terms(const Posterior& posterior, const Indices& terms, const Refitter& refitter,
                       Monitor& monitor) {
-  const Indices places = sorted(picked(linear.place, terms));
-  SubsetFactor factor(linear.regressors, linear.ridge);
-  factor.compute(places, &monitor);
-  const int k = factor.size();
-  const double log_evidence = k == 0 ? 0
-                                     : linear.formula->log_bayes_factor(k, factor.rss()) -
-                                           (0.5 * factor.log_determinant(k));
+  const Indices places = sorted(picked(places_of_terms(posterior), terms));
   Posterior out;
   out.exact = posterior.exact;
   out.inclusion.resize(posterior.inclusion.size());
@@ -52,33 +48,20 @@ Posterior given_terms(const Posterior& posterior, const LinearBasis& linear, con
   out.size_probability.resize(terms.size());
   out.size_probability.push_back(1);
   out.prior_size_probability = out.size_probability;
-  out.models = {{0, length(terms)}, sorted(terms), {log_evidence}, {0}, {1}, 1};
-  out.basis = narrowed(posterior.basis, linear, places);
+  out.models = {{0, length(terms)}, sorted(terms), {0}, {0}, {1}, 1};
+  out.basis = narrowed(posterior.basis, places, monitor);
   out.evidence = posterior.evidence;
   out.dependencies = posterior.dependencies;
   out.search = posterior.search;
-  out.search.log_total = log_evidence;
-  if (posterior.glm.active()) refit_alone(posterior, out, monitor);
+  out.search.log_total = out.models.log_evidence[0] = refitter.complete(out, monitor);
   return out;
 }
 
-}  // namespace
-
-Posterior single_model(const Posterior& posterior, std::int64_t model, const RunOptions& options) {
-  Monitor monitor(options);
-  const Models& models = posterior.models;
-  require(model >= 0 && model < models.listed, "there is no such model");
-  return given_terms(
-      posterior, LinearBasis(posterior),
-      {models.terms.begin() + models.start[model], models.terms.begin() + models.start[model + 1]},
-      monitor);
-}
-
-MedianModel median_model(const Posterior& posterior, std::optional<int> max_size,
-                         const RunOptions& options) {
-  Monitor monitor(options);
-  const LinearBasis linear(posterior);
+MedianModel given_median_terms(const Posterior& posterior, std::optional<int> max_size,
+                               const Refitter& refitter, Monitor& monitor) {
   const Basis& basis = posterior.basis;
+  const Regressors regressors = regressors_of(basis);
+  const Indices place = places_of_terms(posterior);
   const std::vector<double>& inclusion = posterior.inclusion;
   Indices waiting = index_range(0, length(inclusion));
   erase_where(waiting, [&](int term) {
@@ -87,18 +70,17 @@ MedianModel median_model(const Posterior& posterior, std::optional<int> max_size
   std::stable_sort(waiting.begin(), waiting.end(),
                    [&](int a, int b) { return inclusion[a] > inclusion[b]; });
 
-  const double most =
-      std::min<double>(max_size.value_or(length(basis.column)),
-                       linear.formula->sample().freedom() - (posterior.glm.active() ? 0 : 1));
-  SubsetFactor factor(linear.regressors, linear.no_ridge);
+  const double most = std::min<double>(max_size.value_or(length(basis.column)),
+                                       sample_of(basis).freedom() - refitter.least_freedom());
+  SubsetFactor factor(regressors);
   Indices taken;
   const auto fits = [&](int term) {
-    if (linear.place[term] < 0) return false;
+    if (place[term] < 0) return false;
     for (const auto& [child, parent] : basis.needs) {
       if (child == term && !contains(taken, parent)) return false;
     }
-    const Indices places = sorted(picked(linear.place, joined(taken, {term})));
-    const Indices columns = linear.regressors.columns_of(places);
+    const Indices places = sorted(picked(place, joined(taken, {term})));
+    const Indices columns = regressors.columns_of(places);
     const int k = length(columns);
     if (k > most) return false;
     factor.compute(places, &monitor);
@@ -114,7 +96,7 @@ MedianModel median_model(const Posterior& posterior, std::optional<int> max_size
       ++next;
     }
   }
-  return {given_terms(posterior, linear, taken, monitor), sorted(waiting)};
+  return {given_terms(posterior, taken, refitter, monitor), sorted(waiting)};
 }
 
 }  // namespace bayesleaps

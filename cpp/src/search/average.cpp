@@ -1,13 +1,17 @@
+#include "search/average.hpp"
+
 #include <map>
 
 #include "bayesleaps/search.hpp"
-#include "search/engine.hpp"
 #include "search/local/sampler.hpp"
 
 namespace bayesleaps {
 namespace {
 
+// Far below any digit that a table shows.
 constexpr double kDefaultBound = 1e-6;
+// However loose tol is, the sampler's warm-up costs this share of a default run.
+constexpr double kLeastSamplingShare = 0.1;
 
 // How much enumeration may cost before sampling is the faster way. Sampling costs 1 / tol^2.
 double enumeration_budget(const Engine& engine, const AverageOptions& options) {
@@ -21,24 +25,23 @@ double enumeration_budget(const Engine& engine, const AverageOptions& options) {
   const Engine::Costs costs = engine.costs();
   const double budget = std::clamp(
       costs.sampling * square(kDefaultStandardError / options.tol.value_or(kDefaultStandardError)),
-      costs.sampling / 10, costs.minute);
+      costs.sampling * kLeastSamplingShare, costs.minute);
   return engine.is_enumerable() && engine.space().count_models() < costs.saving * budget ? budget
                                                                                          : 0;
 }
 
 }  // namespace
 
-Posterior average(const Problem& problem, const AverageOptions& options) {
+Posterior search_all(const Engine& engine, const Runner& runner, const AverageOptions& options,
+                     Monitor& monitor) {
   require(options.tol.value_or(0) >= 0 && options.tol.value_or(0) < 1,
           "tol must be from 0 up to 1");
   require(options.method != Method::kSample || options.tol != 0.0, "sampling needs a positive tol");
-  Monitor monitor(options, kGraceSeconds);
-  const auto engine = make_engine(problem, options);
   const double bound = options.tol.value_or(kDefaultBound);
-  const double budget = enumeration_budget(*engine, options);
+  const double budget = enumeration_budget(engine, options);
   std::optional<Enumerated> sums;
   try {
-    if (budget > 0) sums = engine->enumerate(bound, budget, options.seed, monitor);
+    if (budget > 0) sums = engine.enumerate(bound, budget, options.seed, runner, monitor);
   } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): sampling takes over.
   }
   if (!sums && monitor.interrupted()) throw Cancelled();
@@ -50,15 +53,14 @@ Posterior average(const Problem& problem, const AverageOptions& options) {
   if (sums && (sums->error <= bound || (timed_out && sums->error <= kDefaultStandardError))) {
     sums->findings.exact = sums->error <= bound;
     posterior =
-        assemble(std::move(sums->findings), *engine, index_range(0, engine->space().terms()));
+        engine.conclude(std::move(sums->findings), index_range(0, engine.space().terms()), monitor);
     posterior.moments = std::move(sums->moments);
   } else {
-    Findings findings = sample(*engine, standard_error, options.seed, monitor);
+    Findings findings = sample(engine, runner, standard_error, options.seed, monitor);
     const Indices used = findings.used_terms();
-    posterior = assemble(std::move(findings), *engine, used);
+    posterior = engine.conclude(std::move(findings), used, monitor);
   }
   if (timed_out) posterior.search.stop_reason = monitor.stop_reason();
-  posterior.search.seconds = monitor.seconds();
   return posterior;
 }
 

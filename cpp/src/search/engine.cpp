@@ -1,13 +1,18 @@
 #include "search/engine.hpp"
 
-#include "glm/engine.hpp"
-#include "search/linear_engine.hpp"
+#include <utility>
 
 namespace bayesleaps {
 
-std::unique_ptr<const Engine> make_engine(const Problem& problem, const SearchOptions& options) {
-  if (problem.glm() != nullptr) return make_glm_engine(*problem.glm(), options);
-  return std::make_unique<LinearEngine>(problem.reduction(), options);
+std::string Engine::serve(const std::string& /*task*/) const {
+  throw InputError("the executor delivered a task of another job");
+}
+
+Posterior Engine::conclude(Findings findings, const Indices& terms, Monitor& monitor) const {
+  if (!findings.models.empty()) check_best(findings.models[0].terms);
+  Posterior out = assemble(std::move(findings), space());
+  add_data(terms, out, monitor);
+  return out;
 }
 
 }  // namespace bayesleaps

@@ -5,14 +5,15 @@
 #include <memory>
 #include <optional>
 
-#include "bayesleaps/problem.hpp"
-#include "search/assemble.hpp"
+#include "data/reduction.hpp"
 #include "search/branch_queue.hpp"
+#include "search/findings.hpp"
+#include "search/kept_models.hpp"
 #include "search/local/walker.hpp"
 
 namespace bayesleaps {
 
-class Remote;
+class Runner;
 
 // One thread's part of the search for a window.
 class TreeWorker {
@@ -51,9 +52,6 @@ class Engine {
       KeptModels& kept, BranchQueue& queue, Monitor& monitor,
       std::function<bool()> keep_going) const = 0;
 
-  // Where the units of work go, or null for this process's threads.
-  [[nodiscard]] virtual Remote* remote() const { return nullptr; }
-
   // Whether the tree could ever prove a window.
   [[nodiscard]] virtual bool is_within_reach() const = 0;
   // The work that the tree has to itself before local search takes turns with it. Negative where
@@ -72,20 +70,39 @@ class Engine {
   struct Effort {
     int random_starts, warm_up_ticks;
   };
-  [[nodiscard]] virtual Effort sampling_effort() const { return {24, 128}; }
+  [[nodiscard]] virtual Effort sampling_effort() const = 0;
   // Sums over all models, skipping at most a share `tol` of the posterior. It gives up once it
   // expects more than `budget` work, counted in models, and stops in time to leave some for
   // sampling. It then returns sums whose error is above `tol`, or nothing.
   virtual std::optional<Enumerated> enumerate(double tol, double budget, std::uint64_t seed,
-                                              Monitor& monitor) const = 0;
+                                              const Runner& runner, Monitor& monitor) const = 0;
+  // A worker's side of the tasks of TaskKind::kOwn that enumerate() runs.
+  [[nodiscard]] virtual std::string serve(const std::string& task) const;
 
   // Throws if a criterion has chosen a model so large that it fits noise.
   virtual void check_best(const Indices& terms) const = 0;
-  // Gives the posterior what it needs of the data, for models of these terms.
-  virtual void add_data(const Indices& terms, Posterior& posterior) const = 0;
+  // The posterior, with the data that the models of `terms` need.
+  [[nodiscard]] Posterior conclude(Findings findings, const Indices& terms, Monitor& monitor) const;
+
+ private:
+  virtual void add_data(const Indices& terms, Posterior& posterior, Monitor& monitor) const = 0;
 };
 
-// The problem and the options must outlive the engine.
-std::unique_ptr<const Engine> make_engine(const Problem& problem, const SearchOptions& options);
+// Data bound to a likelihood, whatever the priors. Threads share it.
+class Regression {
+ public:
+  Regression() = default;
+  Regression(const Regression&) = delete;
+  Regression& operator=(const Regression&) = delete;
+  virtual ~Regression() = default;
+
+  [[nodiscard]] virtual std::string family() const = 0;
+  [[nodiscard]] virtual const Reduction& reduction() const = 0;
+  // The regression and the options must outlive the engine.
+  [[nodiscard]] virtual std::unique_ptr<const Engine> make_engine(
+      const SearchOptions& options) const = 0;
+  // What its class is constructed from on an executor's worker.
+  [[nodiscard]] virtual std::string to_message() const = 0;
+};
 
 }  // namespace bayesleaps

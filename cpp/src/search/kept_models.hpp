@@ -8,32 +8,9 @@
 #include <vector>
 
 #include "bayesleaps/options.hpp"
-#include "support/common.hpp"
-#include "support/random.hpp"
+#include "search/scorer.hpp"
 
 namespace bayesleaps {
-
-struct ScoredModel {
-  Indices terms;  // Ascending.
-  double log_evidence = 0;
-  double log_prior = 0;
-
-  [[nodiscard]] double score() const { return log_evidence + log_prior; }
-};
-
-// Best first, with ties broken by the terms so that the order never depends on the search.
-inline bool ranks_before(const ScoredModel& a, const ScoredModel& b) {
-  return a.score() != b.score() ? a.score() > b.score() : a.terms < b.terms;
-}
-
-struct TermsHash {
-  std::size_t operator()(const Indices& terms) const {
-    std::uint64_t hash = 0;
-    for (const int term : terms)
-      hash = (hash + static_cast<std::uint64_t>(term) + 1) * 0x9e3779b97f4a7c15U;
-    return Random::mix(hash);
-  }
-};
 
 // The window so far, shared by all threads. Scores must be final: the same whoever finds a model.
 class KeptModels {
@@ -49,6 +26,9 @@ class KeptModels {
   // Whether a model of this score could change what is needed, so that it should not wait.
   [[nodiscard]] bool is_urgent(double score) const { return score > best_ || ranks_by_size(); }
 
+  [[nodiscard]] const WindowOptions& options() const { return options_; }
+  // Whether any model is known, here or to the larger search, that others must come near.
+  [[nodiscard]] bool has_model_to_beat() const { return version_ > 0 || floor_ > -kInfinity; }
   [[nodiscard]] bool ranks_by_size() const { return options_.nbest.has_value(); }
   // Changes whenever needed_scores() does.
   [[nodiscard]] std::int64_t version() const { return version_; }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "bayesleaps/options.hpp"
-#include "factor/term_graph.hpp"
+#include "data/term_graph.hpp"
 
 namespace bayesleaps {
 

@@ -54,4 +54,14 @@ struct Chain {
   void try_jump(const Indices& terms, Walker& walker);
 };
 
+template <class A>
+void fields(A& archive, ChainPlan& plan) {
+  archive(plan.chance, plan.pace, plan.jumps, plan.tick_rate);
+}
+template <class A>
+void fields(A& archive, Chain& chain) {
+  archive(chain.model, chain.random, chain.time, chain.sums, chain.size_ticks, chain.draws,
+          chain.stride, chain.ticks, chain.steps);
+}
+
 }  // namespace bayesleaps

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "search/assemble.hpp"
+#include "search/findings.hpp"
 #include "search/local/chain.hpp"
 
 namespace bayesleaps {

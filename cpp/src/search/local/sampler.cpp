@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "remote/remote.hpp"
+#include "search/listing.hpp"
 #include "search/local/chain.hpp"
 #include "search/local/estimates.hpp"
 #include "search/local/mode_finder.hpp"
@@ -13,7 +13,6 @@ namespace {
 
 // The spread between chains is the only measure of error, so there are enough for it to be steady.
 constexpr int kChains = 16;
-constexpr int kListedModels = 2048;
 // A term joins every working set once its inclusion probability seems above 1 / kBoost.
 constexpr double kBoost = 300;
 // Besides three for each term of the best mode, a working set has about so many terms of interest,
@@ -33,9 +32,9 @@ double probability(double log2_odds) { return 1 / (1 + std::exp2(-log2_odds)); }
 
 class Sampler {
  public:
-  Sampler(const Engine& engine, std::uint64_t seed, Monitor& monitor)
+  Sampler(const Engine& engine, const Runner& runner, std::uint64_t seed, Monitor& monitor)
       : monitor_(monitor),
-        remote_(engine.remote()),
+        runner_(runner),
         effort_(engine.sampling_effort()),
         walkers_(monitor, [&] { return engine.make_walker(monitor); }),
         space_(walkers_[0].space()),
@@ -115,7 +114,7 @@ class Sampler {
              ? length(space_.root().open)
              : std::llround(std::accumulate(plan_.chance.begin(), plan_.chance.end(), 0.0)));
     if (monitor_.interrupted()) thin_draws();
-    list_models(out);
+    report_models(out);
     return out;
   }
 
@@ -145,11 +144,7 @@ class Sampler {
   }
 
   void advance(int ticks) {
-    if (remote_ != nullptr) {
-      remote_->advance(chains_, plan_, ticks, monitor_);
-      return;
-    }
-    parallel_for(monitor_, kChains, [&](int chain, int worker) {
+    const auto advance_one = [&](int chain, int worker) {
       // Each chain has a share of the time that is left, so that the last is not left with none.
       RunOptions run = monitor_.on_one_thread();
       const int turns_left = 1 + ((kChains - 1 - chain) / monitor_.threads_to_run());
@@ -157,7 +152,9 @@ class Sampler {
       Monitor share(run);
       chains_[chain].advance(plan_, ticks, walkers_[worker], share);
       if (share.should_stop()) cut_short_ = true;
-    });
+    };
+    runner_.run_all(chains_, advance_one, monitor_, TaskKind::kChains, kChains, plan_, ticks,
+                    monitor_.on_one_thread().time_limit);
   }
 
   void choose_jumps(int modes) {
@@ -273,14 +270,13 @@ class Sampler {
 
   // Half the chains name the best models. The other half, being independent of that choice, tell
   // what share of the posterior those hold, and stand for the rest.
-  void list_models(Findings& out) const {
+  void report_models(Findings& out) const {
     const auto scored = [&](const Indices& terms, double score) {
       return ScoredModel{terms, score - space_.log_prior(terms), space_.log_prior(terms)};
     };
     std::unordered_map<Indices, double, TermsHash> named;
     std::map<Indices, std::pair<double, double>> drawn;
     out.size_probability.assign(space_.terms() + 1, 0);
-    double draws = 0;
     double ticks = 0;
     for (const ScoredModel& mode : finder_.modes()) named.emplace(mode.terms, mode.score());
     for (int index = 0; index < kChains; ++index) {
@@ -290,7 +286,6 @@ class Sampler {
           named.emplace(terms, score);
         } else {
           drawn.try_emplace(terms, score, 0).first->second.second += 1;
-          draws += 1;
         }
       }
       for (int size = 0; size < length(chain.size_ticks); ++size)
@@ -302,23 +297,14 @@ class Sampler {
 
     std::vector<ScoredModel> listed;
     for (const auto& [terms, score] : named) listed.push_back(scored(terms, score));
-    std::sort(listed.begin(), listed.end(), ranks_before);
-    listed.resize(std::min(length(listed), kListedModels));
-    double log_listed = -kInfinity;
-    double hits = 0;
-    for (const ScoredModel& model : listed) {
-      log_listed = log_add(log_listed, model.score());
-      if (const auto entry = drawn.extract(model.terms)) hits += entry.mapped().second;
-    }
-    std::vector<std::pair<ScoredModel, double>> rest;
+    std::vector<DrawnModel> sampled;
     for (const auto& [terms, entry] : drawn)
-      rest.emplace_back(scored(terms, entry.first), entry.second);
-    out.search.log_total = log_listed - std::log(std::max(hits, 0.5) / std::max(draws, 0.5));
-    out.set_models(std::move(listed), std::move(rest));
+      sampled.push_back({scored(terms, entry.first), entry.second});
+    list_models(std::move(listed), std::move(sampled), std::nullopt, out);
   }
 
   Monitor& monitor_;
-  Remote* remote_;
+  const Runner& runner_;
   Engine::Effort effort_;
   std::atomic<bool> cut_short_{false};
   // Half of the time that is left may go on getting ready.
@@ -337,8 +323,22 @@ class Sampler {
 
 }  // namespace
 
-Findings sample(const Engine& engine, double tol, std::uint64_t seed, Monitor& monitor) {
-  Sampler sampler(engine, seed, monitor);
+std::string serve_chains(const Engine& engine, const std::string& task) {
+  TaskKind kind{};
+  std::vector<Chain> chains;
+  ChainPlan plan;
+  int ticks = 0;
+  std::optional<double> time_limit;
+  from_bytes(task, kind, chains, plan, ticks, time_limit);
+  Monitor monitor({1, time_limit, {}}, kGraceSeconds);
+  const std::unique_ptr<Walker> walker = engine.make_walker(monitor);
+  for (Chain& chain : chains) chain.advance(plan, ticks, *walker, monitor);
+  return to_bytes(chains);
+}
+
+Findings sample(const Engine& engine, const Runner& runner, double tol, std::uint64_t seed,
+                Monitor& monitor) {
+  Sampler sampler(engine, runner, seed, monitor);
   if (!sampler.find_modes()) {
     Findings nothing;
     if (monitor.should_stop()) nothing.search.stop_reason = monitor.stop_reason();

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "search/engine.hpp"
+#include "search/runner.hpp"
 
 namespace bayesleaps {
 
@@ -10,6 +10,10 @@ inline constexpr double kDefaultStandardError = 0.005;
 
 // Runs chains until every inclusion probability has a standard error of at most `tol`, or the
 // monitor stops them.
-Findings sample(const Engine& engine, double tol, std::uint64_t seed, Monitor& monitor);
+Findings sample(const Engine& engine, const Runner& runner, double tol, std::uint64_t seed,
+                Monitor& monitor);
+
+// A worker's side of that.
+std::string serve_chains(const Engine& engine, const std::string& task);
 
 }  // namespace bayesleaps

@@ -1,0 +1,43 @@
+#include "bayesleaps/results.hpp"
+
+#include <utility>
+
+#include "glm/fitter.hpp"
+#include "linear/fitter.hpp"
+#include "posterior/average.hpp"
+#include "posterior/single_model.hpp"
+
+namespace bayesleaps {
+namespace {
+
+std::unique_ptr<const Refitter> refitter_of(const Posterior& posterior) {
+  return posterior.glm.active() ? make_glm_refitter(posterior) : make_linear_refitter(posterior);
+}
+
+}  // namespace
+
+Results::Results(Posterior posterior)
+    : Results(std::make_shared<const Posterior>(std::move(posterior))) {}
+
+Results::Results(std::shared_ptr<const Posterior> posterior) {
+  validate(*posterior);
+  auto refitter = refitter_of(*posterior);
+  average_ = std::make_shared<Average>(std::move(posterior), std::move(refitter));
+}
+
+Posterior single_model(const Posterior& posterior, std::int64_t model, const RunOptions& options) {
+  const Models& models = posterior.models;
+  require(model >= 0 && model < models.listed, "there is no such model");
+  Monitor monitor(options);
+  const Indices terms(models.terms.begin() + models.start[model],
+                      models.terms.begin() + models.start[model + 1]);
+  return given_terms(posterior, terms, *refitter_of(posterior), monitor);
+}
+
+MedianModel median_model(const Posterior& posterior, std::optional<int> max_size,
+                         const RunOptions& options) {
+  Monitor monitor(options);
+  return given_median_terms(posterior, max_size, *refitter_of(posterior), monitor);
+}
+
+}  // namespace bayesleaps

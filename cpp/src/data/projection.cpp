@@ -1,0 +1,274 @@
+#include "data/projection.hpp"
+
+#include <utility>
+
+#include "data/tall_factor.hpp"
+#include "support/memory.hpp"
+#include "support/monitor.hpp"
+#include "support/random.hpp"
+
+namespace bayesleaps {
+namespace {
+
+constexpr int kColumnsAtOnce = 64;
+
+// `centred` is the norm about the mean, and `mean_part` the coordinate along the ones.
+double uncentred_norm(const Projection& out, int column, double centred, double mean_part) {
+  const double shift = out.scaling.shift[column] / out.scaling.scale[column];
+  return std::hypot(centred, mean_part + (shift * std::sqrt(static_cast<double>(out.rows))));
+}
+
+// Settles the forced columns, given a factor that begins with the ones (or zeros) and them.
+// Returns their uncentred norms.
+std::vector<double> keep_independent(Triangle& factor, const Indices& forced_columns,
+                                     Projection& out, Monitor& monitor) {
+  const Indices candidates = joined({-1}, forced_columns);
+  const double sign = std::copysign(1.0, factor[0][0]);
+  std::vector<double> magnitudes{std::abs(factor[0][0])};
+  for (int j = 1; j < length(candidates); ++j) {
+    magnitudes.push_back(uncentred_norm(
+        out, candidates[j], factor.matrix().col(j).segment(1, j).norm(), sign * factor[0][j]));
+  }
+  std::vector<bool> dependent(candidates.size());
+  for (const auto& removed : factor.remove_dependent(magnitudes, length(candidates), &monitor)) {
+    dependent[removed.column] = true;
+    if (removed.column > 0) out.redundant.push_back(candidates[removed.column]);
+  }
+  std::vector<double> kept;
+  for (int j = 0; j < length(candidates); ++j) {
+    if (dependent[j]) continue;
+    out.forced.push_back(candidates[j]);
+    // The intercept's part in any column is within the other columns' uncentred norms.
+    kept.push_back(j == 0 ? 0 : magnitudes[j]);
+  }
+  return kept;
+}
+
+// Scales each of the columns to a residual of norm 1, and finds its magnitude.
+void normalise(const Indices& columns, const std::vector<double>& norms,
+               const std::vector<double>& forced_norms, Projection& out, Monitor& monitor) {
+  const int forced = length(out.forced);
+  const int first_always = forced > 0 && out.forced[0] < 0 ? 1 : 0;
+  const double sign = first_always == 1 ? std::copysign(1.0, out.forced_factor(0, 0)) : 0;
+  const Eigen::Map<const Eigen::VectorXd> weights(forced_norms.data(), forced);
+  for (const int column : columns) {
+    auto part = out.forced_part.col(column);
+    const double norm = norms[column];
+    double involved =
+        uncentred_norm(out, column, std::hypot(norm, part.tail(forced - first_always).norm()),
+                       first_always == 1 ? sign * part[0] : 0);
+    if (forced > first_always) {
+      monitor.throw_if_cancelled();
+      const Eigen::VectorXd coefficients =
+          out.forced_factor.triangularView<Eigen::Upper>().solve(part);
+      involved += coefficients.cwiseAbs().dot(weights);
+    }
+    out.magnitudes[column] = norm > 0 ? involved / norm : kInfinity;
+    if (norm == 0) continue;
+    part /= norm;
+    out.scaling.scale[column] *= norm;
+  }
+}
+
+Indices all_but(const Indices& forced_columns, int columns) {
+  const Indices all = index_range(0, columns);
+  Indices rest;
+  std::set_difference(all.begin(), all.end(), forced_columns.begin(), forced_columns.end(),
+                      std::back_inserter(rest));
+  return rest;
+}
+
+class BorrowedColumns final : public Columns {
+ public:
+  BorrowedColumns(const Rows& rows, Scaling scaling)
+      : x_(rows.x()), kept_(rows.kept_rows()), scaling_(std::move(scaling)) {
+    for (const auto row : kept_) {
+      roots_.push_back(std::sqrt(rows.weight(row) / rows.mean_weight()));
+      y_.push_back(rows.response(row));
+    }
+  }
+
+  [[nodiscard]] int rows() const override { return length(kept_); }
+  [[nodiscard]] const std::vector<double>& roots() const { return roots_; }
+  Scaling& scaling() { return scaling_; }
+  void project_out(Block basis) { basis_ = std::move(basis); }
+
+  void gather(const Indices& columns, Block& out) const override { gather_residuals(columns, out); }
+
+  // Returns the coordinates along the basis.
+  Block gather_residuals(const Indices& columns, Block& out) const {
+    gather_raw(columns, out);
+    Block part(basis_.columns(), length(columns));
+    add_cross_product(part, basis_, out);
+    add_product(out, basis_, part, -1);
+    return part;
+  }
+
+  void gather_raw(const Indices& columns, Block& out) const {
+    // The response's place is filled with any column at first.
+    const int response = x_->columns();
+    Indices stored;
+    Vector shifts;
+    Vector factors;
+    for (const int column : columns) {
+      stored.push_back(column == response ? 0 : column);
+      shifts.push_back(scaling_.shift[column]);
+      factors.push_back(1 / scaling_.scale[column]);
+    }
+    x_->read_columns(kept_, stored, {shifts.data(), factors.data()}, roots_, out);
+    for (int j = 0; j < length(columns); ++j) {
+      if (columns[j] != response) continue;
+      for (int i = 0; i < rows(); ++i) out[i][j] = (y_[i] - shifts[j]) * factors[j] * roots_[i];
+    }
+  }
+
+ private:
+  std::shared_ptr<const Storage> x_;
+  std::vector<std::ptrdiff_t> kept_;
+  std::vector<double> roots_;
+  std::vector<double> y_;
+  Scaling scaling_;
+  Block basis_;
+};
+
+// Gathers the columns, again with better scales if their squares left the safe range.
+template <class Gather>
+void gather_safely(const Rows& rows, const Indices& columns, Scaling& scaling,
+                   const Gather& gather) {
+  const Eigen::RowVectorXd norms = gather();
+  bool changed = false;
+  for (int j = 0; j < length(columns); ++j) {
+    if (in_safe_range(norms[j])) continue;
+    const double reach = rows.reach(columns[j], scaling.shift[columns[j]]);
+    if (reach > 0) scaling.scale[columns[j]] = power_of_two_near(reach);
+    changed = changed || reach > 0;
+  }
+  if (changed) gather();
+}
+
+Eigen::RowVectorXd column_norms(const Block& block) {
+  Eigen::RowVectorXd squares = Eigen::RowVectorXd::Zero(block.columns());
+  for (int i = 0; i < block.rows(); ++i) squares += block.matrix().row(i).cwiseAbs2();
+  return squares.cwiseSqrt();
+}
+
+// Returns the forced columns' uncentred norms.
+std::vector<double> factor_forced(const Rows& rows, const Indices& forced_columns,
+                                  bool fit_intercept, BorrowedColumns& source, Projection& out,
+                                  Monitor& monitor) {
+  const int height = source.rows();
+  Block raw;
+  gather_safely(rows, forced_columns, source.scaling(), [&] {
+    raw.reset(height, length(forced_columns));
+    source.gather_raw(forced_columns, raw);
+    return column_norms(raw);
+  });
+  out.scaling = source.scaling();
+  Block all(height, raw.columns() + 1);
+  for (int i = 0; i < height; ++i) all[i][0] = fit_intercept ? source.roots()[i] : 0;
+  all.matrix().rightCols(raw.columns()) = raw.matrix();
+  raw = all;
+  Triangle factor;
+  factor.factor(raw, &monitor);
+  std::vector<double> norms = keep_independent(factor, forced_columns, out, monitor);
+  Indices kept;
+  for (const int column : out.forced) {
+    kept.push_back(
+        static_cast<int>(std::upper_bound(forced_columns.begin(), forced_columns.end(), column) -
+                         forced_columns.begin()));
+  }
+  raw = Block::from(all.matrix()(Eigen::all, kept));
+  source.project_out(orthonormalise(raw, factor, &monitor));
+  out.forced_factor = factor.matrix();
+  return norms;
+}
+
+}  // namespace
+
+Projection project_tall(const TallFactor& tall, const Indices& forced_columns, Monitor& monitor) {
+  Projection out;
+  out.rows = tall.rows();
+  out.mean_weight = tall.mean_weight();
+  out.scaling = tall.scaling();
+  const int columns = length(out.scaling.shift);
+  const Indices rest = all_but(forced_columns, columns);
+  Indices order{0};
+  for (const int column : joined(forced_columns, rest)) order.push_back(column + 1);
+  Triangle factor(columns + 1);
+  if (std::is_sorted(order.begin(), order.end())) {
+    factor.matrix() = tall.factor();
+  } else {
+    Block reordered = Block::from(tall.factor()(Eigen::all, order));
+    factor.factor(reordered, &monitor);
+  }
+  const std::vector<double> forced_norms = keep_independent(factor, forced_columns, out, monitor);
+  const int forced = length(out.forced);
+  out.forced_factor = factor.matrix().topLeftCorner(forced, forced);
+  out.forced_part.setZero(forced, columns);
+  out.forced_part(Eigen::all, rest) = factor.matrix().topRightCorner(forced, length(rest));
+
+  Block residuals(length(rest), columns);
+  residuals.matrix()(Eigen::all, rest) =
+      factor.matrix().bottomRightCorner(length(rest), length(rest));
+  Eigen::RowVectorXd norms = column_norms(residuals);
+  out.magnitudes.resize(columns);
+  normalise(rest, {norms.begin(), norms.end()}, forced_norms, out, monitor);
+  norms = (norms.array() > 0).select(norms.cwiseInverse(), 0);
+  residuals.matrix().array().rowwise() *= norms.array();
+  out.residuals = std::make_shared<StoredColumns>(std::move(residuals));
+  return out;
+}
+
+Projection project_wide(const Rows& rows, const Indices& forced_columns, bool fit_intercept,
+                        Monitor& monitor) {
+  require(rows.kept() < std::numeric_limits<int>::max(), "X has too many rows for its width");
+  require_memory(4.0 * static_cast<double>(rows.kept()) * length(forced_columns),
+                 "always has too many columns for these rows");
+  const auto source = std::make_shared<BorrowedColumns>(rows, rows.guess_scaling(fit_intercept));
+  Projection out;
+  out.rows = rows.kept();
+  out.mean_weight = rows.mean_weight();
+  out.square = false;
+  const std::vector<double> forced_norms =
+      factor_forced(rows, forced_columns, fit_intercept, *source, out, monitor);
+
+  const int columns = length(out.scaling.shift);
+  const Indices rest = all_but(forced_columns, columns);
+  out.forced_part.setZero(length(out.forced), columns);
+  out.magnitudes.resize(columns);
+  out.fingerprints.resize(columns);
+  std::vector<double> norms(columns);
+  Block probe(source->rows(), 1);
+  Random random(0, 0);
+  for (int i = 0; i < probe.rows(); ++i) probe[i][0] = random.uniform() - 0.5;
+  std::vector<Block> blocks(monitor.threads());
+  const int batches = (length(rest) + kColumnsAtOnce - 1) / kColumnsAtOnce;
+  parallel_for(monitor, batches, [&](int batch, int worker) {
+    const int first = batch * kColumnsAtOnce;
+    const Indices some(rest.begin() + first,
+                       rest.begin() + std::min(length(rest), first + kColumnsAtOnce));
+    Block& block = blocks[worker];
+    gather_safely(rows, some, source->scaling(), [&] {
+      block.reset(source->rows(), length(some));
+      const Block part = source->gather_residuals(some, block);
+      const Eigen::RowVectorXd residual = column_norms(block);
+      Block marks(1, length(some));
+      add_cross_product(marks, probe, block);
+      out.forced_part(Eigen::all, some) = part.matrix();
+      for (int j = 0; j < length(some); ++j) {
+        norms[some[j]] = residual[j];
+        out.fingerprints[some[j]] = std::abs(marks[0][j]) / residual[j];
+      }
+      return Eigen::RowVectorXd(residual + column_norms(part));
+    });
+    monitor.report(static_cast<double>(batch) / batches);
+  });
+  monitor.throw_if_cancelled();
+  out.scaling = source->scaling();
+  normalise(rest, norms, forced_norms, out, monitor);
+  source->scaling() = out.scaling;
+  out.residuals = source;
+  return out;
+}
+
+}  // namespace bayesleaps

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "data/reduction.hpp"
+#include "data/tall_factor.hpp"
+
+namespace bayesleaps {
+
+// Makes the pass over the rows. It ends in a square factor, or else the result reads X in place.
+std::shared_ptr<const Reduction> reduce(const Rows& rows, const Terms& terms, Monitor& monitor);
+// The same for rows that came in chunks.
+std::shared_ptr<const Reduction> reduce(const TallFactor& tall, Monitor& monitor);
+
+}  // namespace bayesleaps

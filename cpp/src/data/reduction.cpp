@@ -1,0 +1,200 @@
+#include "data/reduction.hpp"
+
+#include <utility>
+
+#include "data/subset_factor.hpp"
+#include "support/monitor.hpp"
+
+namespace bayesleaps {
+
+Reduction::Reduction(TermGraph terms, Projection projection, Monitor& monitor)
+    : graph(std::move(terms)), projection_(std::move(projection)) {
+  const int forced = length(projection_.forced);
+  dependencies.redundant = projection_.redundant;
+  set_aside_redundant_columns(monitor);
+  graph.release_empty_terms();
+  lay_out_regressors();
+  sample = {static_cast<double>(projection_.rows), static_cast<double>(forced),
+            static_cast<double>(regressors.response()), projection_.scaling.scale.back()};
+  if (projection_.square) {
+    find_dependent_sets(monitor);
+  } else {
+    find_duplicates(monitor);
+  }
+}
+
+// An empty cell, or a full set of dummies in one group, leaves a term with more columns than rank.
+void Reduction::set_aside_redundant_columns(Monitor& monitor) {
+  const std::vector<double>& all_magnitudes = projection_.magnitudes;
+  const std::vector<Indices> declared = graph.has_heredity ? graph.columns : std::vector<Indices>();
+  Block rows;
+  Triangle triangle;
+  for (int term = 0; term < length(graph.columns); ++term) {
+    Indices& own = graph.columns[term];
+    if (length(own) == 1 && graph.ancestors[term].empty() && !vanishes(all_magnitudes[own[0]]))
+      continue;
+    monitor.throw_if_cancelled();
+    const Indices original = own;
+    Indices columns;
+    for (const int ancestor : graph.ancestors[term])
+      columns = joined(std::move(columns), declared[ancestor]);
+    columns = joined(columns, own);
+    const auto is_constant = [&](int column) { return vanishes(all_magnitudes[column]); };
+    erase_where(columns, is_constant);
+    erase_where(own, is_constant);
+    if (own.empty()) {
+      dependencies.constant = joined(std::move(dependencies.constant), original);
+      continue;
+    }
+    rows.reset(projection_.residuals->rows(), length(columns));
+    projection_.residuals->gather(columns, rows);
+    triangle.factor(rows, &monitor);
+    std::vector<double> sizes;
+    for (const int column : columns) sizes.push_back(all_magnitudes[column]);
+    for (const auto& removed : triangle.remove_dependent(sizes, length(columns), &monitor)) {
+      own = without(own, {columns[removed.column]});
+    }
+    dependencies.redundant = joined(std::move(dependencies.redundant), without(original, own));
+  }
+}
+
+void Reduction::lay_out_regressors() {
+  regressors.source = projection_.residuals;
+  for (const Indices& columns : graph.columns) {
+    regressors.position.insert(regressors.position.end(), columns.begin(), columns.end());
+    regressors.first.push_back(length(regressors.position));
+  }
+  regressors.position.push_back(length(projection_.magnitudes) - 1);
+  regressors.forced_part =
+      std::exchange(projection_.forced_part, {})(Eigen::all, regressors.position);
+  regressors.has_intercept = !projection_.forced.empty() && projection_.forced[0] < 0;
+  for (const int column : regressors.position) magnitudes.push_back(projection_.magnitudes[column]);
+}
+
+void Reduction::find_dependent_sets(Monitor& monitor) {
+  const int count = regressors.response();
+  Block rows;
+  regressors.gather(index_range(0, count + 1), rows);
+  Triangle triangle(count + 1);
+  if (rows.rows() == count + 1 &&
+      std::is_sorted(regressors.position.begin(), regressors.position.end())) {
+    triangle.matrix() = rows.matrix();
+  } else {
+    triangle.factor(rows, &monitor);
+  }
+  // Half of it leaves room for rounding, unless the fit is all but exact.
+  const double rss = square(triangle[count][count]);
+  if (rss > 1e-6) least_rss = rss / 2;
+  for (const auto& removed : triangle.remove_dependent(magnitudes, count, &monitor)) {
+    dependencies.sets.push_back(
+        sorted(data_columns_of(joined(removed.involved, {removed.column}))));
+  }
+  independent = dependencies.sets.empty();
+  // Past the rank of the data every column is dependent, which tells nothing.
+  erase_where(dependencies.sets,
+              [&](const Indices& set) { return length(set) > sample.freedom(); });
+}
+
+void Reduction::find_duplicates(Monitor& monitor) {
+  const auto mark = [&](int column) {
+    return projection_.fingerprints[regressors.position[column]];
+  };
+  Indices order = index_range(0, sample.freedom() > 1 ? regressors.response() : 0);
+  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return mark(a) < mark(b); });
+  Block rows;
+  Triangle triangle;
+  for (int i = 1; i < length(order); ++i) {
+    const Indices pair{order[i - 1], order[i]};
+    const double rounding = 10 * kDependenceTolerance * (magnitudes[pair[0]] + magnitudes[pair[1]]);
+    if (mark(pair[1]) - mark(pair[0]) > rounding) continue;
+    monitor.throw_if_cancelled();
+    regressors.gather(pair, rows);
+    triangle.factor(rows);
+    if (triangle.first_dependent(magnitudes_of(pair), 2) < 2) {
+      dependencies.sets.push_back(sorted(data_columns_of(pair)));
+    }
+  }
+  std::sort(dependencies.sets.begin(), dependencies.sets.end());
+  if (!order.empty() && dependencies.sets.empty()) independent_columns = 2;
+}
+
+std::vector<double> Reduction::magnitudes_of(const Indices& columns) const {
+  std::vector<double> sizes;
+  sizes.reserve(columns.size());
+  for (const int column : columns) sizes.push_back(magnitudes[column]);
+  return sizes;
+}
+
+Indices Reduction::data_columns_of(const Indices& columns) const {
+  Indices positions;
+  for (const int column : columns) positions.push_back(regressors.position[column]);
+  return positions;
+}
+
+Basis Reduction::basis(const Indices& terms) const {
+  const Indices columns = joined(regressors.columns_of(terms), {regressors.response()});
+  Basis out;
+  out.rows = projection_.rows;
+  out.mean_weight = projection_.mean_weight;
+  out.data_columns = length(graph.term_of_column);
+  out.term_of_column = graph.term_of_column;
+  out.optional_columns = static_cast<int>(sample.columns);
+  out.has_intercept = regressors.has_intercept;
+  out.forced = length(projection_.forced);
+  out.column = joined(projection_.forced, data_columns_of(columns));
+  for (const int column : out.column) {
+    out.shift.push_back(column < 0 ? 0 : projection_.scaling.shift[column]);
+    out.scale.push_back(column < 0 ? 1 : projection_.scaling.scale[column]);
+  }
+  out.column.pop_back();
+  for (const int column : out.column)
+    out.term.push_back(column < 0 ? -1 : graph.term_of_column[column]);
+  out.magnitude = magnitudes_of(regressors.columns_of(terms));
+  for (const int term : terms) {
+    for (const int ancestor : graph.ancestors[term]) {
+      out.needs.emplace_back(graph.optional[term], graph.optional[ancestor]);
+    }
+  }
+
+  Block rows;
+  regressors.gather(columns, rows);
+  const int height = std::min(rows.rows(), rows.columns());
+  out.factor.resize(static_cast<std::size_t>(out.forced + height) * out.shift.size());
+  Eigen::Map<RowMatrix> factor(out.factor.data(), out.forced + height, length(out.shift));
+  factor.topLeftCorner(out.forced, out.forced) = projection_.forced_factor;
+  factor.topRightCorner(out.forced, length(columns)) = regressors.forced_part(Eigen::all, columns);
+  auto residuals = factor.bottomRightCorner(height, length(columns));
+  if (height == rows.columns()) {
+    Triangle triangle;
+    triangle.factor(rows);
+    residuals = triangle.matrix();
+  } else {
+    make_trapezoid(rows);
+    residuals = rows.matrix();
+  }
+  return out;
+}
+
+Sample sample_of(const Basis& basis) {
+  return {static_cast<double>(basis.rows), static_cast<double>(basis.forced),
+          static_cast<double>(basis.optional_columns), basis.scale.back()};
+}
+
+Regressors regressors_of(const Basis& basis) {
+  const int width = length(basis.shift);
+  const int count = width - basis.forced;
+  const Eigen::Map<const RowMatrix> factor(
+      basis.factor.data(), static_cast<Eigen::Index>(basis.factor.size()) / width, width);
+  Regressors out;
+  out.source = std::make_shared<StoredColumns>(
+      Block::from(factor.bottomRightCorner(factor.rows() - basis.forced, count)));
+  out.position = index_range(0, count);
+  for (int j = basis.forced + 1; j < width; ++j) {
+    if (j + 1 == width || basis.term[j] != basis.term[j - 1]) out.first.push_back(j - basis.forced);
+  }
+  out.forced_part = factor.topRightCorner(basis.forced, count);
+  out.has_intercept = basis.has_intercept;
+  return out;
+}
+
+}  // namespace bayesleaps

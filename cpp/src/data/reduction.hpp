@@ -1,0 +1,58 @@
+#pragma once
+
+#include <vector>
+
+#include "bayesleaps/posterior.hpp"
+#include "data/columns.hpp"
+#include "data/projection.hpp"
+#include "data/sample.hpp"
+#include "data/term_graph.hpp"
+
+namespace bayesleaps {
+
+// Whether nothing but rounding is left of a column, given Projection's magnitude of it.
+inline bool vanishes(double magnitude) { return !(magnitude * kDependenceTolerance < 1); }
+
+// What a search needs of the columns and terms, whatever the family and the priors: which are
+// constant, redundant or dependent, and their residuals on the forced ones. The response is the
+// column that Rows carries along.
+struct Reduction {
+  Reduction() = default;
+  Reduction(TermGraph terms, Projection projection, Monitor& monitor);
+
+  TermGraph graph;
+  Regressors regressors;
+  Sample sample{};
+  // For each regressor, the response last.
+  std::vector<double> magnitudes;
+  Dependencies dependencies;
+  // Whether all the regressors together are known to be independent.
+  bool independent = false;
+  // Failing that, any so many of them are.
+  int independent_columns = 1;
+  // No model's RSS ratio is below this.
+  double least_rss = kLeastRss;
+
+  [[nodiscard]] bool borrows_data() const { return !projection_.square; }
+  // Of the data's columns.
+  [[nodiscard]] const Scaling& scaling() const { return projection_.scaling; }
+  [[nodiscard]] const Indices& forced_columns() const { return projection_.forced; }
+  [[nodiscard]] std::vector<double> magnitudes_of(const Indices& columns) const;
+  [[nodiscard]] Indices data_columns_of(const Indices& columns) const;
+  // The part of the data that models of these terms need.
+  [[nodiscard]] Basis basis(const Indices& terms) const;
+
+ private:
+  void lay_out_regressors();
+  void set_aside_redundant_columns(Monitor& monitor);
+  void find_dependent_sets(Monitor& monitor);
+  void find_duplicates(Monitor& monitor);
+
+  Projection projection_;
+};
+
+Sample sample_of(const Basis& basis);
+// Term t of the result is the t-th optional term of the basis.
+Regressors regressors_of(const Basis& basis);
+
+}  // namespace bayesleaps

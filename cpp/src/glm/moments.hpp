@@ -1,0 +1,11 @@
+#pragma once
+
+#include "glm/newton.hpp"
+#include "search/findings.hpp"
+
+namespace bayesleaps {
+
+// Of all the design's columns, over the models found. Throws if the monitor is cancelled.
+Moments moments_of(const Findings& findings, const NullFit& null, Monitor& monitor);
+
+}  // namespace bayesleaps

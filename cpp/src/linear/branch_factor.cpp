@@ -1,0 +1,129 @@
+#include "linear/branch_factor.hpp"
+
+#include "support/monitor.hpp"
+
+namespace bayesleaps {
+namespace {
+
+// The backward error of two QR factors, in units of each column's norm.
+constexpr double kFactorError = 16 * kEpsilon;
+// Near a dependence the condition number says nothing of the independent subsets. The slack then
+// covers those whose own condition number is below this.
+constexpr double kWorstCondition = 1e12;
+// In log score.
+constexpr double kFrailSlack = 0.05;
+
+}  // namespace
+
+bool BranchFactor::compute(const Branch& branch) {
+  const Indices terms = joined(branch.in, branch.open);
+  factor_.compute(terms, &monitor_);
+  in_columns_ = target_.space.count_columns(branch.in);
+  dependent_ = scorer_.first_dependent(terms, factor_);
+  if (dependent_.value_or(in_columns_) < in_columns_) return false;
+  term_of_ = target_.regressors.owners(branch.open);
+
+  const int size = factor_.size();
+  Triangle& r = factor_.triangle();
+  const Block& inverse = r.inverse(size, &monitor_);
+  Eigen::ArrayXd coefficients = Eigen::ArrayXd::Zero(size);
+  Eigen::ArrayXd variances = Eigen::ArrayXd::Zero(size);
+  // The part of the variances that the columns in have with no open one beside them.
+  Eigen::ArrayXd own_variances = Eigen::ArrayXd::Zero(in_columns_);
+  Eigen::ArrayXd norms = Eigen::ArrayXd::Zero(size + 1);
+  for (int i = 0; i < size; ++i) {
+    const Eigen::Map<const Eigen::ArrayXd> row(inverse[i], i + 1);
+    coefficients.head(i + 1) += r[i][size] * row;
+    (i < in_columns_ ? own_variances : variances).head(i + 1) += row.square();
+    if (i >= in_columns_)
+      norms.tail(size + 1 - i) += Eigen::Map<const Eigen::ArrayXd>(r[i] + i, size + 1 - i).square();
+  }
+  rss_in_ = norms[size] + rss_all();
+  coefficients_.assign(coefficients.begin() + in_columns_, coefficients.end());
+  variances_.assign(variances.begin() + in_columns_, variances.end());
+  costs_.clear();
+  inflations_.clear();
+  root_inflations_ = 0;
+  for (int j = in_columns_; j < size; ++j) {
+    // Several dependent columns can overflow the inverse. A cost of 0 is always a valid bound.
+    const bool finite = variances[j] < kInfinity;
+    costs_.push_back(finite ? square(coefficients[j] / std::sqrt(variances[j])) : 0);
+    inflations_.push_back(finite ? variances[j] * norms[j] : kInfinity);
+    root_inflations_ += std::sqrt(inflations_.back());
+  }
+  const auto slack = [](double sum) { return kFactorError * std::fmin(sum, kWorstCondition); };
+  absolute_slack_ = slack(1 + coefficients.abs().sum());
+  relative_slack_ = slack(variances.sqrt().sum());
+  stretch_ = 1 / std::sqrt(1 - square(slack(own_variances.sqrt().sum())));
+  return true;
+}
+
+// docs/search.md derives this. The first estimate takes the whole RSS as the excess.
+double BranchFactor::widened(double rss) const {
+  if (rss < 0) return rss;
+  const double root = std::sqrt(rss) + absolute_slack_;
+  const double excess = square(root / ((1 / stretch_) - relative_slack_)) - rss_all();
+  return square(stretch_ * (root + (relative_slack_ * std::sqrt(std::max(0.0, excess)))));
+}
+
+bool BranchFactor::is_benign() const {
+  return root_inflations_ <= 3 * open_columns() && rss_all() >= 0.02 * rss_in_;
+}
+
+std::optional<int> BranchFactor::frail_term() const {
+  const auto worst = std::max_element(variances_.begin(), variances_.end());
+  if (target_.data.sample.rows * kFactorError * std::sqrt(*worst) < kFrailSlack)
+    return std::nullopt;
+  return term_of_[worst - variances_.begin()];
+}
+
+int BranchFactor::term_to_split() const {
+  if (dependent_) return term_of_[*dependent_ - in_columns_];
+  const double worst = *std::max_element(inflations_.begin(), inflations_.end());
+  const double least_inflation = worst * rss_all() > rss_in_ ? worst / 100 : 0;
+  int best = -1;
+  for (int j = 0; j < open_columns(); ++j) {
+    if (inflations_[j] >= least_inflation && (best < 0 || costs_[j] > costs_[best])) best = j;
+  }
+  return term_of_[best];
+}
+
+void BranchFactor::fill(Matrices& out) {
+  const int count = open_columns();
+  Triangle& r = factor_.triangle();
+  const Block open = Block::from(r.matrix().block(in_columns_, in_columns_, count, count));
+  fill_gram(open, out.gram, monitor_);
+  out.cross.reset(1, count);
+  add_cross_product(out.cross, Block::from(r.matrix().block(in_columns_, factor_.size(), count, 1)),
+                    open);
+  fill_gram(
+      Block::from(r.inverse(factor_.size()).matrix().block(in_columns_, in_columns_, count, count)),
+      out.inverse, monitor_, true);
+  out.coefficients.reset(1, count);
+  std::copy(coefficients_.begin(), coefficients_.end(), out.coefficients[0]);
+}
+
+void fill_gram(const Block& left, Block& out, Monitor& monitor, bool lower) {
+  constexpr int kBand = 96;
+  const int count = left.columns();
+  out.reset(count, count);
+  for (int band = 0; band < count; band += kBand) {
+    if (band > 0) monitor.throw_if_cancelled();
+    const int rows = std::min(kBand, count - band);
+    const int first = lower ? band : 0;
+    kernels::table().multiply({out[band], out.stride(), left[first] + band, 1, left.stride(),
+                               left[first], left.stride(), rows, left.rows() - first,
+                               padded(band + rows), 1});
+    out.matrix().block(0, band, band, rows) = out.matrix().block(band, 0, rows, band).transpose();
+  }
+}
+
+Block project_out(const Block& basis, Block& columns, Triangle& triangle, Monitor& monitor) {
+  const Block q = orthonormalise(basis, triangle, &monitor);
+  Block along(basis.columns(), columns.columns());
+  add_cross_product(along, q, columns, 1, &monitor);
+  add_product(columns, q, along, -1, &monitor);
+  return along;
+}
+
+}  // namespace bayesleaps

@@ -1,0 +1,111 @@
+#include "linear/engine.hpp"
+
+#include <utility>
+
+#include "linear/enumeration/enumeration.hpp"
+#include "linear/local/walker.hpp"
+#include "linear/window/window_worker.hpp"
+
+namespace bayesleaps {
+namespace {
+
+// With no backward side the tree visits every model, at about a nanosecond each.
+constexpr double kMostUnboundedModels = 1e12;
+// So many can be visited even if each needs a factor of its own.
+constexpr double kMostFactoredModels = 1e6;
+// From here the first factor takes longer than the first local search, which a stopped search
+// needs.
+constexpr int kExploreFirstColumns = 200;
+// Beside wide terms a step of local search takes seconds, so the tree gets about one to
+// itself.
+constexpr std::int64_t kNodesBesideWideTerm = 10'000'000;
+
+// In models of an enumeration, at about a nanosecond each. See Engine::Costs.
+constexpr double kCostOfSampling = 3e8;
+constexpr double kCostOfMinute = 7e10;
+constexpr double kMostSaving = 1e6;
+// Sampling takes some 1e5 steps, and each factors every term's block: width^3 / 6 products, at a
+// few to the nanosecond.
+constexpr double kCostOfCubedWidth = 1e4;
+
+// A step costs microseconds, so the sampler can afford as many starts and as long a warm-up as the
+// coverage suite needs for honest errors.
+constexpr Engine::Effort kSamplingEffort{24, 128};
+
+class LinearEngine final : public Engine {
+ public:
+  LinearEngine(const Reduction& reduction, const SearchOptions& options)
+      : target_(reduction, options), evidence_(options.evidence) {}
+
+  [[nodiscard]] const ModelSpace& space() const override { return target_.space; }
+  [[nodiscard]] std::unique_ptr<Walker> make_walker(Monitor& monitor) const override {
+    return std::make_unique<LinearWalker>(target_, monitor);
+  }
+  [[nodiscard]] std::unique_ptr<TreeWorker> make_worker(
+      KeptModels& kept, BranchQueue& queue, Monitor& monitor,
+      std::function<bool()> keep_going) const override {
+    return std::make_unique<WindowWorker>(target_, kept, queue, monitor, std::move(keep_going));
+  }
+  [[nodiscard]] bool is_within_reach() const override;
+  [[nodiscard]] std::int64_t head_start() const override;
+  [[nodiscard]] bool is_enumerable() const override { return bayesleaps::is_enumerable(target_); }
+  [[nodiscard]] Costs costs() const override;
+  [[nodiscard]] Effort sampling_effort() const override { return kSamplingEffort; }
+  std::optional<Enumerated> enumerate(double tol, double budget, std::uint64_t seed,
+                                      const Runner& runner, Monitor& monitor) const override {
+    return bayesleaps::enumerate(*this, target_, tol, budget, seed, runner, monitor);
+  }
+  [[nodiscard]] std::string serve(const std::string& task) const override {
+    return serve_units(target_, task);
+  }
+  void check_best(const Indices& terms) const override { target_.check_best(terms); }
+
+ private:
+  void add_data(const Indices& terms, Posterior& posterior, Monitor& /*monitor*/) const override {
+    posterior.basis = target_.data.basis(terms);
+    posterior.evidence = evidence_;
+    posterior.dependencies = target_.data.dependencies;
+  }
+
+  LinearTarget target_;
+  Evidence evidence_;
+};
+
+bool LinearEngine::is_within_reach() const {
+  const ModelSpace& space = target_.space;
+  if (can_be_bounded(target_, space.root())) return true;
+  const int room = space.most_columns() - space.count_columns(space.root().in);
+  if (space.count_models() < kMostFactoredModels) return true;
+  const int columns = target_.regressors.response();
+  const bool fits = columns - space.count_wide_columns(space.root().open) <= kMostForwardColumns &&
+                    !target_.ridge.active();
+  // A few columns too many are branched away, and the bounds hold from there on.
+  const bool nearly_bounded = columns <= 64 && columns < target_.data.sample.freedom() + 16;
+  return nearly_bounded || ((fits || (room <= 1 && !target_.ridge.active())) &&
+                            space.count_models() < kMostUnboundedModels);
+}
+
+std::int64_t LinearEngine::head_start() const {
+  const Branch& root = space().root();
+  const bool few_and_wide =
+      space().count_wide_columns(root.open) > 0 && space().count_models() < kMostFactoredModels;
+  if (few_and_wide || space().dominant_term(root)) return kNodesBesideWideTerm;
+  return target_.regressors.response() >= kExploreFirstColumns ? -1 : 0;
+}
+
+Engine::Costs LinearEngine::costs() const {
+  double sampling = kCostOfSampling;
+  for (const int term : space().root().open) {
+    if (space().width(term) > 1) sampling += kCostOfCubedWidth * std::pow(space().width(term), 3);
+  }
+  return {sampling, std::max(kCostOfMinute, sampling), kMostSaving};
+}
+
+}  // namespace
+
+std::unique_ptr<const Engine> make_linear_engine(const Reduction& reduction,
+                                                 const SearchOptions& options) {
+  return std::make_unique<LinearEngine>(reduction, options);
+}
+
+}  // namespace bayesleaps

@@ -1,0 +1,554 @@
+#include "linear/enumeration/subtree_sums.hpp"
+
+#include "linear/enumeration/packed.hpp"
+
+namespace bayesleaps {
+namespace {
+
+// Below this, bounding a subtree costs more than summing it.
+constexpr int kLeafColumnsWhenSkipping = 10;
+constexpr double kWeightOfGain = 0.15;
+// Together they keep a guarded RSS to about a relative 1e-10.
+constexpr double kLeastGuardedPivots = 1e-4;
+constexpr double kLeastGuardedRss = 1e-2;
+// About a millisecond.
+constexpr double kWorkBetweenPolls = 1e6;
+
+void operator+=(kernels::LeafTotals& sum, const kernels::LeafTotals& part) {
+  sum = {sum.weight + part.weight, sum.coef_scale + part.coef_scale,
+         sum.noise_scale + part.noise_scale, sum.discount + part.discount,
+         sum.discount_squared + part.discount_squared};
+}
+
+double cost_of(const double* inverse, int slot) {
+  return square(inverse[packed::at(slot)]) / inverse[packed::at(slot, slot)];
+}
+
+// Fills row `last` of the moments, whose column has the Gram row `row`, from the child's moments up
+// to `kept`. That column's coefficient is linear in the child's, as in the leaf kernel. `across`
+// holds the child's second moments times `row`.
+void add_own_moments(const double* row, int last, int kept, const double* across,
+                     const double* child_first, double coef_scale, double* second, double* first) {
+  const double reciprocal = 1 / row[last];
+  double* own = second + packed::at(last);
+  own[last] += coef_scale * reciprocal;
+  for (int i = 0; i <= kept; ++i) {
+    own[i] -= across[i] * reciprocal;
+    own[last] += across[i] * row[i] * square(reciprocal);
+    first[last] -= child_first[i] * row[i] * reciprocal;
+  }
+}
+
+}  // namespace
+
+SubtreeSums::SubtreeSums(const LinearTarget& target, Monitor& monitor)
+    : target_(target),
+      space_(target.space),
+      monitor_(monitor),
+      table_(*target.evidence, target.data.least_rss),
+      bound_(space_, table_),
+      kind_(target.ridge.active()                 ? kernels::LeafKind::kRidge
+            : target.evidence->adapts_shrinkage() ? kernels::LeafKind::kMixture
+                                                  : kernels::LeafKind::kFixedShrinkage),
+      models_(space_.count_models()),
+      place_of_term_(space_.terms(), -1),
+      weights_(std::size_t{1} << kernels::kMostLeafColumns) {
+  const EvidenceFormula& evidence = *target.evidence;
+  const bool mixture = kind_ == kernels::LeafKind::kMixture;
+  if (!mixture) shrinkage_ = 1 - evidence.within_model(0, 1).discount;
+  const double unit =
+      (evidence.inflation() < kInfinity ? evidence.inflation() : 1) / square(shrinkage_);
+  for (int k = 0; k <= space_.most_columns(); ++k) {
+    scale_at_0_.push_back(mixture ? 0 : unit * evidence.within_model(k, 0).coef_scale);
+    scale_slope_.push_back(mixture ? unit / evidence.sample().freedom()
+                                   : (unit * evidence.within_model(k, 1).coef_scale) -
+                                         scale_at_0_.back());
+  }
+  term_of_ = target.regressors.owners(index_range(0, space_.terms()));
+  for (int size = 0; size <= space_.terms(); ++size)
+    log2_size_.push_back(space_.log_size(size) / kLog2);
+}
+
+double* SubtreeSums::take(std::ptrdiff_t count) { return std::exchange(top_, top_ + count); }
+
+void SubtreeSums::add(const Branch& branch, BranchFactor& factor, bool guarded, double budget,
+                      EnumerationUnit& unit) {
+  const Pass& pass = unit.pass;
+  Tally& tally = unit.tally;
+  pass_ = &pass;
+  budget_ = budget;
+  next_poll_ = tally.work + kWorkBetweenPolls;
+  tally_ = &tally;
+  rest_ = &unit.branches;
+  exchanges_.clear();
+  guarded_ = guarded;
+  least_guarded_rss_ = kLeastGuardedRss * factor.rss_in();
+  in_ = branch.in;
+  slots_ = joined({-1}, target_.regressors.columns_of(branch.open));
+  const int open = factor.open_columns();
+  const bool skips = !guarded && pass.threshold > 0 && open <= kMostColumnsToSkip;
+  const std::ptrdiff_t size = packed::at(open + 1);
+  const int room = std::min(length(branch.open), space_.most_columns() - factor.in_columns());
+  stack_.clear();
+  stack_.resize((size + open + 2) * ((2 * room) + (skips ? open : 0) + 4));
+  top_ = stack_.data();
+  if (skips) parts_.resize(packed::at(open + 2));
+
+  const Node root{open,
+                  factor.in_columns(),
+                  (space_.log_odds(in_) - pass.reference -
+                   (0.5 * factor.factor().log_determinant(factor.in_columns()))) /
+                      kLog2,
+                  take(size),
+                  skips ? take(size) : nullptr,
+                  take(size),
+                  take(open + 1),
+                  nullptr,
+                  1,
+                  false};
+  std::fill(root.second_moments, top_, 0.0);
+  factor.fill(matrices_);
+  const auto pack = [&](double corner, const Block& border, const Block& matrix, double* out) {
+    *out++ = corner;
+    for (int i = 0; i < open; ++i) {
+      *out++ = border[0][i];
+      out = std::copy(matrix[i], matrix[i] + i + 1, out);
+    }
+  };
+  pack(factor.rss_in(), matrices_.cross, matrices_.gram, root.gram);
+  if (skips) pack(-factor.rss_all(), matrices_.coefficients, matrices_.inverse, root.inverse);
+  const Totals totals = visit(root);
+  if (totals.weight == 0) return;
+  for (const int term : in_) tally.inclusion[term] += totals.weight;
+  add_moments(root, totals, factor);
+}
+
+// The coefficients of the columns that are in are linear in the open ones. Moments are taken about
+// their values with no open column, so that nothing cancels in a near-perfect fit.
+void SubtreeSums::add_moments(const Node& root, const Totals& totals, BranchFactor& factor) {
+  const int in = root.in_columns;
+  const int open = root.open;
+  const bool mixture = kind_ == kernels::LeafKind::kMixture;
+  Triangle& r = factor.factor().triangle();
+  const Block inverse = Block::from(r.inverse(in).matrix().topLeftCorner(in, in));
+  // The coefficients, on the columns that are in, of each open column and then of y.
+  Block map(open + 1, in);
+  add_cross_product(map, Block::from(r.matrix().block(0, in, in, open + 1)), inverse, 1, &monitor_);
+  // Its last column stays zero, to meet y's row of the map.
+  Block second(open, open + 1);
+  Eigen::VectorXd first(open);
+  Eigen::VectorXd lost(open);
+  for (int i = 0; i < open; ++i) {
+    const double* row = root.second_moments + packed::at(i + 1);
+    for (int j = 0; j <= i; ++j) second[i][j] = second[j][i] = row[j + 1];
+    first[i] = mixture ? root.first_moments[i + 1] : row[0];
+    lost[i] = first[i] - row[0];
+  }
+  const auto mapped = [&](const Eigen::VectorXd& of_open) {
+    Eigen::VectorXd all(in + open);
+    all << map.matrix().topRows(open).transpose() * of_open, -of_open;
+    return all;
+  };
+  Eigen::VectorXd centre = Eigen::VectorXd::Zero(in + open);
+  centre.head(in) = map.matrix().row(open);
+  const Eigen::VectorXd offset = (mapped(first) - (totals.discount * centre)) / totals.weight;
+  const Eigen::VectorXd shortfall = mapped(lost);
+
+  Block across(open, in);
+  add_product(across, second, map, 1, &monitor_);
+  Block within;
+  fill_gram(inverse, within, monitor_, true);
+  within.matrix() *= totals.coef_scale;
+  if (open > 0) {
+    add_cross_product(within, Block::from(map.matrix().topRows(open)), across, 1, &monitor_);
+  }
+  Eigen::MatrixXd scatter(in + open, in + open);
+  scatter.topLeftCorner(in, in) = within.matrix().transpose();
+  scatter.topRightCorner(in, open) = -across.matrix().transpose();
+  scatter.bottomLeftCorner(open, in) = -across.matrix();
+  scatter.bottomRightCorner(open, open) = second.matrix().leftCols(open).transpose();
+  for (int j = 0; j < in + open; ++j) {
+    scatter.col(j) =
+        square(shrinkage_) *
+        (scatter.col(j) + (((totals.discount_squared * centre[j]) - shortfall[j]) * centre) -
+         (centre[j] * shortfall) - (totals.weight * offset[j] * offset));
+  }
+  monitor_.throw_if_cancelled();
+  const Indices& columns = factor.factor().columns();
+  tally_->add_moments(totals.weight, {columns.begin(), columns.end() - 1},
+                      shrinkage_ * (centre + offset), scatter, pass_->centre);
+  tally_->noise += mixture ? scale_slope_[0] * totals.noise_scale : shrinkage_ * totals.coef_scale;
+}
+
+// Whether the column is a whole term that no open term needs.
+bool SubtreeSums::is_plain(const Node& node, int slot) const {
+  const int term = term_of_[slots_[slot]];
+  const Indices& needing = space_.graph().descendants[term];
+  return space_.width(term) == 1 &&
+         std::none_of(slots_.begin() + 1, slots_.begin() + node.open + 1,
+                      [&](int other) { return contains(needing, term_of_[other]); });
+}
+
+// Returns -1 for a leaf. Terms that the leaf kernel cannot take go first once the node is small.
+int SubtreeSums::choose_term(const Node& node) const {
+  if (guarded_ || node.thin) return node.open == 0 ? -1 : term_of_[slots_[node.open]];
+  const bool small =
+      node.open <= (node.parts == nullptr ? kernels::kMostLeafColumns : kLeafColumnsWhenSkipping);
+  if (node.parts != nullptr && !small) return node.parts->term;
+  for (int slot = node.open; slot > 0 && space_.has_structure(); --slot) {
+    if (!is_plain(node, slot)) return term_of_[slots_[slot]];
+  }
+  return small && 4 * (space_.most_columns() - node.in_columns) >= node.open
+             ? -1
+             : term_of_[slots_[node.open]];
+}
+
+void SubtreeSums::bound(Node& node) {
+  open_terms_.clear();
+  for (int slot = 1; slot <= node.open; ++slot) {
+    const int term = term_of_[slots_[slot]];
+    double factor = space_.has_odds() ? std::exp(space_.log_odds(term) / space_.width(term)) : 1;
+    if (kind_ == kernels::LeafKind::kRidge) {
+      factor *= std::abs(target_.ridge.diagonal(slots_[slot])) *
+                std::sqrt(node.inverse[packed::at(slot, slot)]);
+    }
+    const double cost = cost_of(node.inverse, slot);
+    const MassBound::OpenTerm column{cost, factor, 1, term,
+                                     cost + (kWeightOfGain * cost_of(node.gram, slot))};
+    if (place_of_term_[term] < 0) {
+      place_of_term_[term] = length(open_terms_);
+      open_terms_.push_back(column);
+    } else {
+      auto& whole = open_terms_[place_of_term_[term]];
+      whole = {std::max(whole.cost, column.cost), whole.factor * factor, whole.width + 1, term,
+               whole.priority + column.priority};
+    }
+  }
+  for (int slot = 1; slot <= node.open; ++slot) place_of_term_[term_of_[slots_[slot]]] = -1;
+  // No two nodes of a path have the same number of open columns.
+  MassBound::Part* parts = parts_.data() + packed::at(node.open);
+  bound_.compute({node.in_columns, length(in_), node.log2_base, node.gram[0], -node.inverse[0]},
+                 open_terms_, parts);
+  node.parts = parts;
+  tally_->work += 20 * node.open;
+}
+
+bool SubtreeSums::skip(double bound) {
+  if (!(bound < pass_->threshold)) return false;
+  tally_->skipped += bound;
+  return true;
+}
+
+void SubtreeSums::poll() {
+  if (tally_->work < next_poll_) return;
+  next_poll_ = tally_->work + kWorkBetweenPolls;
+  monitor_.throw_if_cancelled();
+}
+
+// Leaves the node's subtree to a later unit, if it needs a fresh factor or the budget is spent.
+bool SubtreeSums::hand_back(const Node& node) {
+  const bool spoilt =
+      guarded_ && !(node.pivots >= kLeastGuardedPivots && node.gram[0] >= least_guarded_rss_);
+  // A subtree with little room is not worth a fresh factor.
+  const bool large =
+      node.open > kernels::kMostLeafColumns && space_.most_columns() - node.in_columns > 1;
+  if (!spoilt && !(tally_->work > budget_ && large)) return false;
+  Indices open;
+  for (int slot = 1; slot <= node.open; ++slot) open.push_back(term_of_[slots_[slot]]);
+  rest_->push_back({in_, sorted(open), space_.most_columns()});
+  return true;
+}
+
+// Only taking a term in recurses, so the depth is the size of a model.
+SubtreeSums::Totals SubtreeSums::visit(Node node) {
+  double* const top = top_;
+  const std::size_t exchanges = exchanges_.size();
+  Totals totals{};
+  for (++tally_->nodes; !hand_back(node); ++tally_->nodes) {
+    tally_->work += 50;
+    poll();
+    // With little room left, the inverse would cost more than the models.
+    if (space_.most_columns() - node.in_columns < 3 || node.open == 0) node.inverse = nullptr;
+    if (node.inverse == nullptr) {
+      node.parts = nullptr;
+    } else if (node.parts == nullptr) {
+      bound(node);
+      if (skip(node.parts->all)) break;
+    }
+    const int term = choose_term(node);
+    if (term < 0) {
+      totals += sum_leaf(node);
+      break;
+    }
+    // Splitting on the dearest term, the halves are the first part and the rest.
+    const MassBound::Part* parts = std::exchange(node.parts, nullptr);
+    const bool known = parts != nullptr && parts->term == term && !space_.graph().has_heredity;
+    // The likelier half first, so that the shortlists fill with models that stay.
+    if (known) node.parts = parts + 1;
+    if (!known || !skip(node.parts->all)) totals += take_in(node, term);
+    node.parts = nullptr;
+    if (known && skip(parts->without)) break;
+    leave_out(node, term);
+  }
+  undo_exchanges(exchanges);
+  top_ = top;
+  return totals;
+}
+
+void SubtreeSums::exchange(const Node& node, int slot, int later) {
+  for (double* matrix : {node.gram, node.inverse, node.second_moments}) {
+    if (matrix != nullptr) packed::swap(matrix, slot, later, node.open);
+  }
+  std::swap(node.first_moments[slot], node.first_moments[later]);
+  std::swap(slots_[slot], slots_[later]);
+}
+
+void SubtreeSums::undo_exchanges(std::size_t kept) {
+  for (; exchanges_.size() > kept; exchanges_.pop_back())
+    exchange(exchanges_.back().node, exchanges_.back().slot, exchanges_.back().later);
+}
+
+// Gives the last slots to the open columns of the term and of those related, and counts them.
+int SubtreeSums::move_to_end(const Node& node, int term, const Indices& related) {
+  int count = 0;
+  for (int slot = node.open; slot > 0 && (count < space_.width(term) || !related.empty()); --slot) {
+    const int owner = term_of_[slots_[slot]];
+    if (owner != term && !std::binary_search(related.begin(), related.end(), owner)) continue;
+    const int later = node.open - count++;
+    if (slot == later) continue;
+    exchange(node, slot, later);
+    exchanges_.push_back({node, slot, later});
+  }
+  return count;
+}
+
+void SubtreeSums::leave_out(Node& node, int term) {
+  for (int count = move_to_end(node, term, space_.graph().descendants[term]); count > 0; --count) {
+    const int last = node.open--;
+    if (node.inverse == nullptr) continue;
+    tally_->work += static_cast<double>(packed::at(last)) / 2;
+    double* smaller = take(packed::at(last));
+    packed::pivot(std::exchange(node.inverse, smaller), last, node.open, smaller);
+  }
+}
+
+SubtreeSums::Totals SubtreeSums::take_in(const Node& node, int term) {
+  const int room = space_.most_columns() - node.in_columns;
+  if (space_.width(term) > room) return {};
+  double* const top = top_;
+  const std::size_t exchanges = exchanges_.size();
+  const int count = move_to_end(node, term, space_.graph().ancestors[term]);
+  Totals totals{};
+  if (count <= room) totals = count == 1 ? take_in_column(node) : take_in_columns(node, count);
+  undo_exchanges(exchanges);
+  top_ = top;
+  return totals;
+}
+
+void SubtreeSums::note_entry(Node& child, int column, double pivot) {
+  ++child.in_columns;
+  child.pivots *= std::max(pivot, 0.0);
+  if (kind_ == kernels::LeafKind::kRidge)
+    child.log2_base += 0.5 * std::log2(square(target_.ridge.diagonal(column)) / pivot);
+  const int owner = term_of_[column];
+  if (column != target_.regressors.first[owner]) return;
+  in_.push_back(owner);
+  child.log2_base += space_.log_odds(owner) * (1 / kLog2);
+}
+
+// Takes the terms past the first `terms` out again, and credits them with the weight found.
+void SubtreeSums::note_exits(std::size_t terms, double weight) {
+  for (; in_.size() > terms; in_.pop_back()) tally_->inclusion[in_.back()] += weight;
+}
+
+SubtreeSums::Totals SubtreeSums::take_in_column(const Node& node) {
+  const int last = node.open;
+  const double* row = node.gram + packed::at(last);
+  const int room = space_.most_columns() - node.in_columns - 1;
+  Node child = node;
+  // A full model has no use for the other columns.
+  const int kept = child.open = room == 0 ? 0 : last - 1;
+  const std::ptrdiff_t size = packed::at(kept + 1);
+  child.thin = room == 1 && kept > kernels::kMostLeafColumns;
+  child.gram = take(size);
+  child.second_moments = take(size);
+  child.first_moments = take(kept + 1);
+  if (child.thin) {
+    for (int i = 0; i <= kept; ++i) {
+      for (const int j : {0, i}) {
+        const std::ptrdiff_t place = packed::at(i, j);
+        child.gram[place] = node.gram[place] - (row[i] / row[last] * row[j]);
+        child.second_moments[place] = child.first_moments[i] = 0;
+      }
+    }
+  } else {
+    std::fill(child.second_moments, top_, 0.0);
+    packed::pivot(node.gram, last, kept, child.gram);
+    tally_->work += static_cast<double>(size) / 2;
+  }
+  const std::size_t terms = in_.size();
+  note_entry(child, slots_[last], row[last]);
+  const Totals totals = visit(child);
+  note_exits(terms, totals.weight);
+  if (totals.weight == 0) return totals;
+
+  double* across = take(kept + 1);
+  if (child.thin) {
+    packed::multiply_thin(child.second_moments, kept, row, across);
+    for (int i = 0; i <= kept; ++i) {
+      node.second_moments[packed::at(i)] += child.second_moments[packed::at(i)];
+      if (i > 0) node.second_moments[packed::at(i, i)] += child.second_moments[packed::at(i, i)];
+    }
+  } else {
+    packed::multiply(child.second_moments, kept, row, across);
+    for (std::ptrdiff_t i = 0; i < size; ++i) node.second_moments[i] += child.second_moments[i];
+  }
+  for (int i = 0; i <= kept; ++i) node.first_moments[i] += child.first_moments[i];
+  add_own_moments(row, last, kept, across, child.first_moments, totals.coef_scale,
+                  node.second_moments, node.first_moments);
+  return totals;
+}
+
+// The columns are pivoted within one copy of the matrices, where each leaves its row for the way
+// back. So memory grows with the number of terms in, and not of their columns.
+SubtreeSums::Totals SubtreeSums::take_in_columns(const Node& node, int count) {
+  const int first_slot = node.open - count + 1;
+  Node child = node;
+  const int kept = child.open =
+      node.in_columns + count == space_.most_columns() ? 0 : first_slot - 1;
+  const int end = kept + count;
+  const auto slot_of = [&](int index) { return index <= kept ? index : node.open - end + index; };
+  child.gram = take(packed::at(end + 1));
+  child.second_moments = take(packed::at(end + 1));
+  child.first_moments = take(end + 1);
+  std::fill(child.second_moments, top_, 0.0);
+  packed::for_each_in_part(kept, count, node.open,
+                           [&](auto part, auto whole) { child.gram[part] = node.gram[whole]; });
+  const auto count_work = [&](int last) {
+    tally_->work += static_cast<double>(packed::at(last)) / 4;
+    poll();
+  };
+  const std::size_t terms = in_.size();
+  for (int last = end; last > kept; --last) {
+    note_entry(child, slots_[slot_of(last)], child.gram[packed::at(last, last)]);
+    packed::pivot_in_place(child.gram, last);
+    count_work(last);
+  }
+  const Totals totals = visit(child);
+  note_exits(terms, totals.weight);
+  if (totals.weight == 0) return totals;
+
+  double* across = take(end + 1);
+  for (int last = kept + 1; last <= end; ++last) {
+    const double* row = child.gram + packed::at(last);
+    packed::multiply(child.second_moments, last - 1, row, across);
+    add_own_moments(row, last, last - 1, across, child.first_moments, totals.coef_scale,
+                    child.second_moments, child.first_moments);
+    count_work(last);
+  }
+  packed::for_each_in_part(kept, count, node.open, [&](auto part, auto whole) {
+    node.second_moments[whole] += child.second_moments[part];
+  });
+  for (int i = 0; i <= end; ++i) node.first_moments[slot_of(i)] += child.first_moments[i];
+  return totals;
+}
+
+SubtreeSums::Totals SubtreeSums::sum_leaf(const Node& node) {
+  using Row = std::array<double, kernels::kMostLeafColumns + 1>;
+  Row log_odds{};
+  Row ridge{};
+  Row log_size{};
+  Row scale_at_0{};
+  Row scale_slope{};
+  Row inclusion{};
+  Row size{};
+  std::array<std::int64_t, kernels::kMostLeafColumns + 1> origins{};
+  for (int i = 0; i <= node.open; ++i) {
+    const int k = std::min(node.in_columns + i, space_.most_columns());
+    origins[i] = table_.origin(k);
+    log_size[i] = k == node.in_columns + i ? log2_size_[in_.size() + i] : -kInfinity;
+    scale_at_0[i] = scale_at_0_[k];
+    scale_slope[i] = scale_slope_[k];
+    if (i == 0) continue;
+    log_odds[i] = space_.log_odds(term_of_[slots_[i]]) * (1 / kLog2);
+    if (kind_ == kernels::LeafKind::kRidge) ridge[i] = std::abs(target_.ridge.diagonal(slots_[i]));
+  }
+  kernels::Leaf leaf{table_.curves(),
+                     kind_,
+                     node.open,
+                     node.gram,
+                     node.log2_base,
+                     log_odds.data(),
+                     ridge.data(),
+                     origins.data(),
+                     log_size.data(),
+                     scale_at_0.data(),
+                     scale_slope.data(),
+                     node.second_moments,
+                     node.first_moments,
+                     {},
+                     inclusion.data(),
+                     size.data(),
+                     weights_.data(),
+                     0,
+                     0,
+                     0};
+  kernels::table().enumerate_leaf(leaf);
+  for (int i = 0; i <= node.open; ++i) {
+    tally_->size[length(in_) + i] += size[i];
+    if (i > 0) tally_->inclusion[term_of_[slots_[i]]] += inclusion[i];
+  }
+  tally_->models += 1 << node.open;
+  tally_->work += 100 + (1 << node.open);
+  if (leaf.totals.weight > 0) shortlist_models(node.open, leaf);
+  return leaf.totals;
+}
+
+void SubtreeSums::shortlist_models(int open, const kernels::Leaf& leaf) {
+  const auto terms_at = [&](int index) {
+    Indices terms;
+    terms.reserve(in_.size() + open);
+    terms = in_;
+    for (int bit = 0; (index >> bit) != 0; ++bit) {
+      const int slot = bit < leaf.lane_bits ? open - bit : bit - leaf.lane_bits + 1;
+      if (((index >> bit) & 1) != 0) terms.push_back(term_of_[slots_[slot]]);
+    }
+    return terms;
+  };
+  // Sums of runs of weights spare both lists most of the models.
+  const int run = std::min(leaf.weight_count, 64);
+  const int runs = leaf.weight_count / run;
+  running_.clear();
+  const auto sum_runs = [&] {
+    for (int i = length(running_); i < runs; ++i) {
+      running_.push_back(
+          Eigen::Map<const Eigen::VectorXd>(&weights_[std::size_t{1} * i * run], run).sum());
+    }
+  };
+  Shortlist& best = tally_->best;
+  for (int i = 0; i < runs && -leaf.largest_weight <= best.bar; ++i) {
+    sum_runs();
+    for (int index = i * run; index < (i + 1) * run && -running_[i] <= best.bar; ++index) {
+      if (weights_[index] > 0 && -weights_[index] <= best.bar)
+        best.add(-weights_[index], terms_at(index));
+    }
+  }
+  // Where every model makes the list of the best, no draw is needed.
+  if (models_ < best.capacity) return;
+  // Each leaf has its own stream, so that the draws do not depend on who sums it, or when.
+  Random random(pass_->seed, TermsHash()(in_));
+  Shortlist& draws = tally_->draws;
+  const double latest = 1.2 * draws.capacity / std::max(pass_->least_total, tally_->weight);
+  for (double time = 0;
+       (time += random.exponential() / leaf.totals.weight) <= std::min(latest, draws.bar);) {
+    sum_runs();
+    double left = random.uniform() * leaf.totals.weight;
+    int index = 0;
+    for (int i = 0; i + 1 < runs && left > running_[i]; ++i, index += run) left -= running_[i];
+    for (const int last = index + run - 1; index < last && left > weights_[index];)
+      left -= weights_[index++];
+    if (weights_[index] > 0) draws.add(time, terms_at(index));
+  }
+}
+
+}  // namespace bayesleaps

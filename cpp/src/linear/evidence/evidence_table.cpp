@@ -1,0 +1,28 @@
+#include "linear/evidence/evidence_table.hpp"
+
+#include "support/common.hpp"
+
+namespace bayesleaps {
+namespace {
+
+// The curves are like -(n / 2) log x, whose fourth derivative sets the width of a piece.
+int bits_for(double rows) {
+  return std::max(5, static_cast<int>(std::ceil(std::log2(rows * 5e4) / 4)));
+}
+
+}  // namespace
+
+// Pieces are even in log r near 0 and in log(1 - r) near 1, down to the 1 / n at which mixtures of
+// g-priors bend. A power of two as the offset makes r = 1 the end of a piece.
+EvidenceTable::EvidenceTable(const EvidenceFormula& formula, double least_rss)
+    : offset_(std::ldexp(1.0, -std::ilogb(formula.sample().rows) - 1)),
+      table_(
+          [&formula, offset = offset_](int columns, double x) -> kernels::CurveTable::Values {
+            const auto [log, within] = formula.both(columns, x * (1 + offset) / (1 + x));
+            return {log / kLog2, within.discount, within.discount_squared};
+          },
+          formula.adapts_shrinkage() ? 3 : 1, least_rss / 2, std::nextafter(1 / offset_, 0.0),
+          bits_for(formula.sample().rows)),
+      curves_{table_.curves(), offset_} {}
+
+}  // namespace bayesleaps

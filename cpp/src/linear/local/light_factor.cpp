@@ -1,0 +1,252 @@
+#include "linear/local/light_factor.hpp"
+
+#include <Eigen/LU>
+
+#include "kernels/weights.hpp"
+#include "linear/branch_factor.hpp"
+#include "support/monitor.hpp"
+
+namespace bayesleaps {
+namespace {
+
+// A flip loses about epsilon over its pivot, and an RSS epsilon over its fall. Wear counts these
+// errors, and reaches 1 near a relative 1e-10.
+constexpr double kWearPerFlip = 1e-6;
+constexpr double kMostDrift = 1e-9;
+// A term's block is eliminated so many rows at a time, the earlier rows coming in as one product.
+constexpr int kBand = 2 * kernels::kPadding;
+// A rebuild runs on the kernels, and so costs about as much as flipping this share of the columns.
+constexpr double kShareWorthRebuild = 0.125;
+
+}  // namespace
+
+void LightFactor::select(const Indices& terms) {
+  regressor_ = joined(regressors_.columns_of(terms), {regressors_.response()});
+  const int columns = length(regressor_) - 1;
+  regressors_.gather(regressor_, values_, ridge_.active() ? columns : 0);
+  if (ridge_.active()) ridge_.stack(regressor_, columns, values_, regressors_.rows());
+  first_.assign(1, 0);
+  groups_.clear();
+  block_of_term_.clear();
+  for (const int term : terms) {
+    block_of_term_.push_back(regressors_.width(term) > 1 ? length(groups_) : -1);
+    if (regressors_.width(term) > 1) groups_.push_back(length(first_) - 1);
+    first_.push_back(first_.back() + regressors_.width(term));
+  }
+  for (Buffer& row : gram_rows_) row.clear();
+  gram_rows_.resize(columns);
+}
+
+const double* LightFactor::gram_row(int column) {
+  Buffer& row = gram_rows_[column];
+  if (row.empty()) {
+    row.assign(width(), 0.0);
+    kernels::table().multiply({row.data(), 0, values_[0] + column, 0, width(), values_[0], width(),
+                               1, values_.rows(), width(), 1});
+  }
+  return row.data();
+}
+
+void LightFactor::point_at_rows() {
+  row_pointers_.assign(1, state_.rows.data());
+  for (const int slot : state_.slots)
+    row_pointers_.push_back(state_.rows.data() + (std::ptrdiff_t{slot} * width()));
+  scratch_.resize(row_pointers_.size());
+}
+
+void LightFactor::restore() {
+  state_ = saved_;
+  point_at_rows();
+}
+
+void LightFactor::rebuild(const Indices& terms) {
+  State& state = state_;
+  state.columns.clear();
+  for (const int term : terms)
+    state.columns = joined(std::move(state.columns), index_range(first_[term], first_[term + 1]));
+  const int count = size();
+  const int response = first_.back();
+  residuals_ = values_;
+  Triangle triangle;
+  const Block along = project_out(Block::from(values_.matrix()(Eigen::all, state.columns)),
+                                  residuals_, triangle, monitor_);
+  const Block& inverse = triangle.inverse(count, &monitor_);
+  Block coefficients(count, response + 1);
+  add_cross_product(coefficients, inverse, along, 1, &monitor_);
+  Block variances;
+  fill_gram(inverse, variances, monitor_, true);
+  coefficients.matrix()(Eigen::all, state.columns) = -variances.matrix();
+
+  state.rows.assign(static_cast<std::size_t>(count + 1) * width(), 0.0);
+  std::copy(coefficients[0], coefficients[count], state.rows.begin() + width());
+  kernels::table().multiply({state.rows.data(), 0, residuals_[0] + response, 0, width(),
+                             residuals_[0], width(), 1, residuals_.rows(), width(), 1});
+  state.diagonal.assign(width(), 0.0);
+  Eigen::Map<Eigen::RowVectorXd> diagonal(state.diagonal.data(), response);
+  for (int i = 0; i < residuals_.rows(); ++i)
+    diagonal += residuals_.matrix().row(i).head(response).cwiseAbs2();
+  std::fill(state.diagonal.begin() + response, state.diagonal.end(), 1.0);
+  state.is_in.assign(width(), 0.0);
+  state.slots = index_range(1, count + 1);
+  state.log_determinant = 0;
+  for (int l = 0; l < count; ++l) {
+    const int column = state.columns[l];
+    state.rows[column] = coefficients[l][response];
+    state.diagonal[column] = -variances[l][l];
+    state.is_in[column] = 1;
+    if (ridge_.active())
+      state.log_determinant +=
+          std::log(square(triangle[l][l] / ridge_.diagonal(regressor_[column])));
+  }
+  state.blocks.clear();
+  Block own;
+  for (const int term : groups_) {
+    const int span = first_[term + 1] - first_[term];
+    const auto place =
+        std::find(state.columns.begin(), state.columns.end(), first_[term]) - state.columns.begin();
+    if (place < count) {
+      state.blocks.emplace_back(-variances.matrix().block(place, place, span, span));
+    } else {
+      fill_gram(Block::from(residuals_.matrix().middleCols(first_[term], span)), own, monitor_);
+      state.blocks.emplace_back(own.matrix());
+    }
+  }
+  state.highest_rss = rss();
+  state.wear = 0;
+  point_at_rows();
+}
+
+void LightFactor::flip_column(int column) {
+  State& state = state_;
+  const int count = size();
+  const bool enters = state.is_in[column] == 0;
+  const double pivot = state.diagonal[column];
+  if (enters) {
+    if (length(state.slots) == count) {
+      state.slots.push_back(count + 1);
+      state.rows.resize(state.rows.size() + width());
+      point_at_rows();
+    }
+    double* row = row_pointers_[count + 1];
+    kernels::table().swept_row(gram_row(column), row_pointers_.data() + 1, state.columns.data(),
+                               count, width(), row);
+    // The pivot comes out a second way here, which shows any drift.
+    if (std::abs(row[column] - pivot) > kMostDrift * pivot) state.wear = 2;
+    // By symmetry these entries are known already, and more accurately.
+    for (int l = 0; l < count; ++l) row[state.columns[l]] = row_pointers_[l + 1][column];
+    row[first_.back()] = cross()[column];
+    state.columns.push_back(column);
+  } else {
+    int place = 0;
+    for (int l = 0; l < count; ++l) place += state.columns[l] == column ? l : 0;
+    std::swap(state.columns[place], state.columns.back());
+    std::swap(state.slots[place], state.slots[count - 1]);
+    std::swap(row_pointers_[place + 1], row_pointers_[count]);
+    state.columns.pop_back();
+  }
+  const int others = enters ? count + 1 : count;
+  double* pivot_row = row_pointers_[others];
+  for (int group = 0; group < length(groups_); ++group) {
+    const Eigen::Map<const Eigen::VectorXd> part(pivot_row + first_[groups_[group]],
+                                                 state.blocks[group].rows());
+    state.blocks[group].noalias() -= (part / pivot).lazyProduct(part.transpose());
+  }
+  kernels::table().sweep({row_pointers_.data(), others, pivot_row, column, state.diagonal.data(),
+                          width(), scratch_.data()});
+  state.is_in[column] = enters ? 1 : 0;
+  if (ridge_.active()) {
+    const double prior = square(ridge_.diagonal(regressor_[column]));
+    state.log_determinant += std::log(enters ? pivot / prior : -pivot * prior);
+  }
+  state.highest_rss = std::max(state.highest_rss, rss());
+  const double growth =
+      std::max(std::abs(pivot), 1 / std::abs(pivot)) + (state.highest_rss / rss());
+  state.wear += rss() > 0 && (pivot > 0) == enters ? kWearPerFlip * growth : 2;
+}
+
+bool LightFactor::is_quicker_rebuilt(int term) const {
+  const int span = first_[term + 1] - first_[term];
+  return span > kMostNarrowColumns && span > kShareWorthRebuild * width();
+}
+
+void LightFactor::flip(int term) {
+  const int group = block_of_term_[term];
+  if (group < 0) {
+    flip_column(first_[term]);
+    return;
+  }
+  // The block is read from the term's rows while it has them. Carried across flips on its own, it
+  // would drift from the rest of the matrix exponentially.
+  const int first = first_[term];
+  const int span = first_[term + 1] - first;
+  const auto block_from_rows = [&] {
+    Eigen::MatrixXd block(span, span);
+    for (int l = 0; l < size(); ++l) {
+      const int row = state_.columns[l] - first;
+      if (row < 0 || row >= span) continue;
+      block.row(row) = Eigen::Map<const Eigen::RowVectorXd>(row_pointers_[l + 1] + first, span);
+      block(row, row) = diagonal()[first + row];
+    }
+    return block;
+  };
+  const bool enters = is_in()[first] == 0;
+  const Eigen::MatrixXd after_exit =
+      enters ? Eigen::MatrixXd() : Eigen::MatrixXd(-block_from_rows().inverse());
+  for (int column = first; column < first + span; ++column) {
+    if (width() > kMostNarrowColumns) monitor_.throw_if_cancelled();
+    flip_column(column);
+  }
+  state_.blocks[group] = enters ? block_from_rows() : after_exit;
+}
+
+// Gaussian elimination in the upper triangle of eliminated_, whose last column is y's.
+void LightFactor::eliminate(int span) {
+  Block& rows = eliminated_;
+  const int stride = rows.stride();
+  for (int band = 0; band < span; band += kBand) {
+    const int end = std::min(span, band + kBand);
+    if (band > 0) {
+      monitor_.throw_if_cancelled();
+      kernels::table().multiply({rows[band] + band, stride, multipliers_[0] + band, 1, stride,
+                                 rows[0] + band, stride, end - band, band, padded(span + 1) - band,
+                                 -1});
+    }
+    for (int j = band; j < end; ++j) {
+      const double* pivot = rows[j];
+      for (int k = j + 1; k < span; ++k) multipliers_[j][k] = pivot[k] / pivot[j];
+      for (int k = j + 1; k < end; ++k) {
+        const double multiplier = multipliers_[j][k];
+        for (int i = k; i <= span; ++i) rows[k][i] -= multiplier * pivot[i];
+      }
+    }
+  }
+}
+
+LightFactor::Change LightFactor::change(int term) {
+  const int first = first_[term];
+  const int span = first_[term + 1] - first;
+  const double sign = state_.is_in[first] == 0 ? 1 : -1;
+  if (eliminated_.rows() < span) {
+    eliminated_.reset(span, span + 1);
+    multipliers_.reset(span, span + 1);
+  }
+  for (int j = 0; j < span; ++j) {
+    const double* row =
+        span == 1 ? diagonal() + first : state_.blocks[block_of_term_[term]].col(j).data();
+    *std::copy(row, row + span, eliminated_[j]) = cross()[first + j];
+  }
+  if (span > 1) eliminate(span);
+  Change out{0, 0, kInfinity};
+  for (int j = 0; j < span; ++j) {
+    const double pivot = eliminated_[j][j];
+    out.rss -= square(eliminated_[j][span]) / pivot;
+    out.least_pivot = sign * pivot > 0 ? std::min(out.least_pivot, sign * pivot) : 0;
+    if (ridge_.active()) {
+      const double prior = square(ridge_.diagonal(regressor_[first + j]));
+      out.log_determinant += std::log(std::abs(sign > 0 ? pivot / prior : pivot * prior));
+    }
+  }
+  return out;
+}
+
+}  // namespace bayesleaps

@@ -1,0 +1,178 @@
+#include "linear/local/walker.hpp"
+
+#include "support/monitor.hpp"
+
+namespace bayesleaps {
+namespace {
+
+// A flip that leaves less of the RSS than this is scored by a fresh factor.
+constexpr double kLeastRssShare = 1e-6;
+constexpr int kMostDependencesKept = 16;
+// About a millisecond. Past so many steps, the clock costs nothing that could be measured.
+constexpr double kProductsBetweenPolls = 4e6;
+constexpr double kMostStepsBetweenPolls = 32;
+
+}  // namespace
+
+LinearWalker::LinearWalker(const LinearTarget& target, Monitor& monitor)
+    : Walker(target.space),
+      target_(target),
+      monitor_(monitor),
+      table_(*target.evidence, target.data.least_rss),
+      scorer_(target, monitor),
+      factor_(target.regressors, target.ridge, monitor) {
+  if (target.ridge.active() && !target.data.independent)
+    plain_.emplace(target.regressors, Ridge::none(), monitor);
+  const std::vector<double>& magnitudes = target.data.magnitudes;
+  const double largest =
+      *std::max_element(magnitudes.begin(), magnitudes.end() - (length(magnitudes) > 1 ? 1 : 0));
+  least_pivot_ =
+      std::max(1e-7, target.data.independent ? 0 : square(10 * kDependenceTolerance * largest));
+}
+
+void LinearWalker::select(const Indices& terms) {
+  factor_.select(terms);
+  if (plain_) plain_->select(terms);
+  Indices places;
+  for (int i = 0; i < length(terms); ++i) places.push_back(factor_.first_column(i));
+  lay_out(terms, places, factor_.width());
+  index_at_.assign(width(), -1);
+  kernel_odds_.assign(width(), -kInfinity);
+  log_ratios_.resize(width());
+  doubtful_.resize(width());
+  special_.clear();
+  const TermGraph& graph = space().graph();
+  double products = 1.0 * width() * target_.regressors.rows();
+  for (int i = 0; i < length(terms); ++i) {
+    const int term = terms[i];
+    index_at_[places[i]] = i;
+    if (is_certain(term)) continue;
+    products += std::pow(space().width(term), 3);
+    if (space().width(term) > 1 || target_.ridge.active() || !graph.ancestors[term].empty() ||
+        !graph.descendants[term].empty()) {
+      special_.push_back(places[i]);
+    } else {
+      kernel_odds_[places[i]] = space().log_odds(term) / kLog2;
+    }
+  }
+  steps_between_polls_ =
+      static_cast<int>(std::clamp(kProductsBetweenPolls / products, 1.0, kMostStepsBetweenPolls));
+}
+
+void LinearWalker::move_to(const Indices& terms) {
+  Indices indices;
+  for (const int term : terms) indices.push_back(index_at_[place_of(term)]);
+  factor_.rebuild(indices);
+  if (plain_) plain_->rebuild(indices);
+  counts_ = {length(terms), space().log_odds(terms) / kLog2};
+}
+
+void LinearWalker::flip(int place) {
+  if (factor_.is_quicker_rebuilt(index_at_[place])) return move_to(terms_after_flip(place));
+  const int step = is_in()[place] == 0 ? 1 : -1;
+  counts_.terms += step;
+  counts_.log2_odds += step * space().log_odds(term_at(place)) * (1 / kLog2);
+  factor_.flip(index_at_[place]);
+  if (plain_) plain_->flip(index_at_[place]);
+  if (factor_.is_worn() || (plain_ && plain_->is_worn())) move_to(terms());
+}
+
+void LinearWalker::save() {
+  saved_counts_ = counts_;
+  factor_.save();
+  if (plain_) plain_->save();
+}
+
+void LinearWalker::restore() {
+  counts_ = saved_counts_;
+  factor_.restore();
+  if (plain_) plain_->restore();
+}
+
+double LinearWalker::log2_evidence(int columns, double rss) {
+  return table_.log2_bayes_factor(columns, rss);
+}
+
+double LinearWalker::score() {
+  return log2_evidence(factor_.size(), factor_.rss()) -
+         (factor_.log_determinant() * (0.5 / kLog2)) + counts_.log2_odds + log2_size(counts_.terms);
+}
+
+double* LinearWalker::log_ratios() {
+  const int size = factor_.size();
+  const double rss = factor_.rss();
+  const double present = log2_evidence(size, rss) + log2_size(counts_.terms);
+  const bool has_room = size < space().most_columns();
+  const int doubtful = kernels::table().score_flips(
+      {table_.curves(),
+       factor_.diagonal(),
+       factor_.cross(),
+       is_in(),
+       kernel_odds_.data(),
+       width(),
+       rss,
+       {table_.origin(has_room ? size + 1 : size), table_.origin(std::max(size - 1, 0))},
+       {has_room ? log2_size(counts_.terms + 1) - present : -kInfinity,
+        log2_size(std::max(counts_.terms - 1, 0)) - present},
+       least_pivot_,
+       kLeastRssShare * rss,
+       log_ratios_.data(),
+       doubtful_.data()});
+  for (int i = 0; i < doubtful; ++i)
+    log_ratios_[doubtful_[i]] = has_room ? exact_log_ratio(doubtful_[i]) : -kInfinity;
+  for (const int place : special_) log_ratios_[place] = log_ratio(place);
+  return log_ratios_.data();
+}
+
+double LinearWalker::log_ratio(int place) {
+  const int term = term_at(place);
+  const int size = factor_.size();
+  if (!may_flip(term, size)) return -kInfinity;
+  const int step = is_in()[place] == 0 ? 1 : -1;
+  const LightFactor::Change change = factor_.change(index_at_[place]);
+  const double rss = factor_.rss();
+  if (change.least_pivot == 0 ||
+      (step > 0 &&
+       (change.least_pivot < least_pivot_ || !(rss + change.rss > kLeastRssShare * rss) ||
+        (plain_ && plain_->change(index_at_[place]).least_pivot < least_pivot_)))) {
+    return exact_log_ratio(place);
+  }
+  return log2_evidence(size + (step * space().width(term)), rss + change.rss) -
+         log2_evidence(size, rss) +
+         (((step * space().log_odds(term)) - (0.5 * change.log_determinant)) * (1 / kLog2)) +
+         (log2_size(counts_.terms + step) - log2_size(counts_.terms));
+}
+
+double LinearWalker::exact_log_ratio(int place) {
+  const int term = term_at(place);
+  const auto known = dependences_.find(term);
+  if (known != dependences_.end() && !holds(term)) {
+    for (const Indices& others : known->second) {
+      if (std::all_of(others.begin(), others.end(), [&](int other) { return holds(other); }))
+        return -kInfinity;
+    }
+  }
+  monitor_.throw_if_cancelled();
+  const auto model = scorer_.score(terms_after_flip(place));
+  if (!model) {
+    note_dependence(term);
+    return -kInfinity;
+  }
+  return ((model->log_evidence + space().log_odds(model->terms)) / kLog2) +
+         log2_size(length(model->terms)) - score();
+}
+
+// Remembering a smallest dependent set spares a duplicate column a fresh factor at every step.
+void LinearWalker::note_dependence(int term) {
+  std::vector<Indices>& sets = dependences_[term];
+  if (length(sets) == kMostDependencesKept || holds(term)) return;
+  Indices others = terms();
+  for (const int other : terms()) {
+    monitor_.throw_if_cancelled();
+    const Indices fewer = without(others, {other});
+    if (!scorer_.score(sorted(joined(fewer, {term})))) others = fewer;
+  }
+  sets.push_back(others);
+}
+
+}  // namespace bayesleaps

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "data/reduction.hpp"
+#include "data/subset_factor.hpp"
+#include "linear/evidence/evidence.hpp"
+#include "search/model_space.hpp"
+#include "search/overfit.hpp"
+#include "search/scorer.hpp"
+
+namespace bayesleaps {
+
+// The posterior that a search explores: a reduced regression and both priors. Threads share it.
+struct LinearTarget {
+  LinearTarget(const Reduction& reduction, const SearchOptions& options);
+
+  const Reduction& data;
+  const Regressors& regressors;
+  std::unique_ptr<const EvidenceFormula> evidence;
+  Ridge ridge;
+  ModelSpace space;
+  OverfitGuard overfit;
+  // Of the regressors and the response, where it can save the LinearScorer a QR factor. Else empty.
+  Block gram;
+
+  // Throws if a criterion has chosen a model so large that it fits noise.
+  void check_best(const Indices& terms) const { overfit.check_best(space.count_columns(terms)); }
+};
+
+// Scores a model from a fresh factor.
+class LinearScorer final : public Scorer {
+ public:
+  // The monitor can cancel the scoring of a large model.
+  LinearScorer(const LinearTarget& target, Monitor& monitor)
+      : target_(target),
+        monitor_(monitor),
+        factor_(target.regressors, target.ridge),
+        plain_(target.regressors) {}
+
+  // Throws if the columns fit y exactly and the evidence is unbounded.
+  std::optional<ScoredModel> score(Indices terms) override;
+  // The first column of these terms that depends on earlier ones, ridge aside, as a place in
+  // their list of columns. `factor` is their current factor.
+  std::optional<int> first_dependent(const Indices& terms, SubsetFactor& factor);
+
+ private:
+  // The RSS from the Gram matrix, if that is as good as a QR factor's.
+  std::optional<double> rss_by_gram(const Indices& terms);
+  void refuse_exact_fit();
+
+  const LinearTarget& target_;
+  Monitor& monitor_;
+  SubsetFactor factor_;
+  SubsetFactor plain_;
+  Indices columns_;
+  Buffer scratch_;
+};
+
+}  // namespace bayesleaps

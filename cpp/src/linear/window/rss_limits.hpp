@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "linear/evidence/evidence.hpp"
+#include "search/scorer.hpp"
+
+namespace bayesleaps {
+
+// The inverse of an evidence, whose misfit is the RSS ratio.
+class RssLimits final : public Ceiling {
+ public:
+  // More than any RSS ratio, and less than any.
+  static constexpr double kNoLimit = 2;
+  static constexpr double kNever = -1;
+
+  RssLimits(const EvidenceFormula& evidence, double least_rss, int most_columns)
+      : evidence_(evidence), least_rss_(least_rss), curves_(most_columns + 1) {}
+
+  double most_misfit(int columns, double needed) override;
+
+ private:
+  struct Point {
+    double level;
+    double rss;
+  };
+  // The inverse is convex, so the chord between two of its points lies above it.
+  struct Chord {
+    double floor = kNotANumber;
+    Point start{};
+    double slope = 0;
+  };
+  struct Curve {
+    Point worst;
+    Point best;
+    std::array<Chord, 32> chords;
+  };
+
+  [[nodiscard]] Point solve(int columns, const Curve& curve, double level) const;
+
+  const EvidenceFormula& evidence_;
+  double least_rss_;
+  std::vector<std::unique_ptr<Curve>> curves_;
+};
+
+}  // namespace bayesleaps

@@ -1,0 +1,160 @@
+// Means, SDs and mixtures of combinations, in batches that bound the memory.
+
+#include <array>
+
+#include "posterior/average.hpp"
+
+namespace bayesleaps {
+namespace {
+
+constexpr std::int64_t kWorkAtOnce = 1 << 20;
+// The most locations that a worker holds, unless one tile needs more.
+constexpr std::int64_t kMostLocations = 1 << 21;
+constexpr int kWidestForm = 4096;
+// A quadratic form that is less than this share of its diagonal terms has lost too many digits.
+constexpr double kLeastShare = 1e-7;
+
+std::int64_t tiles_at_once(std::int64_t work_for_each_row) {
+  return 1 + (kWorkAtOnce / (kTileRows * (work_for_each_row + 16)));
+}
+
+}  // namespace
+
+std::vector<double> Average::mean(const Combinations& combinations, Monitor& monitor) const {
+  const std::vector<double>& slopes = mean(monitor);
+  std::vector<double> out(combinations.count());
+  const auto work = [&](std::int64_t from, std::int64_t to, int /*worker*/) {
+    for (std::int64_t tile = from; tile < to; ++tile) {
+      alignas(64) std::array<double, kTileRows> sums{};
+      kernels::table().multiply({sums.data(), kTileRows, slopes.data(), 0, 1,
+                                 combinations.tiles(tile, to).values, kTileRows, 1,
+                                 combinations.width(), kTileRows, 1});
+      for (auto i = tile * kTileRows; i < std::min(combinations.count(), (tile + 1) * kTileRows);
+           ++i) {
+        out[i] = combinations.origin(i) + (combinations.unit(i) * sums[i % kTileRows]);
+      }
+    }
+  };
+  for_each_part(monitor, 0, combinations.tile_count(), tiles_at_once(combinations.width()), work);
+  return out;
+}
+
+bool Average::worth_a_form(const Combinations& combinations, Spread spread,
+                           Monitor& monitor) const {
+  if (uses_moments(spread)) return true;
+  if (axes_.slopes() > kWidestForm) return false;
+  if (spread == Spread::kCoefficient && combinations.tile_count() == 1) return false;
+  const Fits& all = fits(monitor);
+  const double entries = static_cast<double>(all.start(all.count())) + all.count();
+  return square(axes_.slopes()) < 4 * square(entries) / all.count();
+}
+
+std::vector<double> Average::sd(const Combinations& combinations, Spread spread,
+                                Monitor& monitor) const {
+  std::vector<double> out(combinations.count(), kNotANumber);
+  if (out.empty()) return out;
+  if (worth_a_form(combinations, spread, monitor) && form(spread, monitor).noise < kInfinity) {
+    const Covariance& folded = form(spread, monitor);
+    const int width = combinations.width();
+    const auto work = [&](std::int64_t from, std::int64_t to, int /*worker*/) {
+      alignas(64) std::array<double, kTileRows> full{};
+      alignas(64) std::array<double, kTileRows> diagonal{};
+      for (std::int64_t tile = from; tile < to; ++tile) {
+        kernels::table().results->quadratic(folded.slopes[0], width, folded.slopes.stride(),
+                                            combinations.tiles(tile, to).values, full.data(),
+                                            diagonal.data());
+        for (auto i = tile * kTileRows; i < std::min(combinations.count(), (tile + 1) * kTileRows);
+             ++i) {
+          const double variance = full[i % kTileRows] + (folded.noise * combinations.leverage(i));
+          if (variance >= kLeastShare * diagonal[i % kTileRows]) {
+            out[i] = combinations.unit(i) * std::sqrt(variance);
+          }
+        }
+      }
+    };
+    for_each_part(monitor, 0, combinations.tile_count(),
+                  tiles_at_once(std::int64_t{width} * width / 8), work);
+  }
+
+  // What is left is done model by model, where nothing cancels.
+  Indices left;
+  for (std::int64_t i = 0; i < combinations.count(); ++i) {
+    if (std::isnan(out[i]) && (left.empty() || left.back() != i / kTileRows)) {
+      left.push_back(static_cast<int>(i / kTileRows));
+    }
+  }
+  for (int run = 0, end = 0; run < length(left); run = end) {
+    while (end < length(left) && left[end] - left[run] == end - run) ++end;
+    const Fits& all = fits(monitor);
+    const auto by_models = [&](const Located& located) {
+      for (std::int64_t i = located.first; i < located.end; ++i) {
+        if (!std::isnan(out[i])) continue;
+        const double* locations = located.locations + located.at(i);
+        const double* squares = located.squares + located.at(i);
+        const MeanAndVariance moments = mixture_moments(
+            all.count(), 1, [&](int model) { return weights()[model]; },
+            [&](std::ptrdiff_t model) { return locations[model * kTileRows]; },
+            [&](int model) {
+              return inflated(inflation_of(all.figures(model), spread),
+                              squares[std::ptrdiff_t{model} * kTileRows]);
+            });
+        out[i] = combinations.unit(i) * std::sqrt(moments.variance);
+      }
+    };
+    locate(combinations, std::int64_t{left[run]} * kTileRows,
+           std::min(combinations.count(), (left[end - 1] + std::int64_t{1}) * kTileRows),
+           all.count(), monitor, by_models);
+  }
+  return out;
+}
+
+void Average::locate(const Combinations& combinations, std::int64_t first, std::int64_t end,
+                     int models, Monitor& monitor,
+                     const std::function<void(const Located&)>& work) const {
+  if (first == end) return;
+  const Fits& all = fits(monitor);
+  struct Space {
+    Fits::Reader read;
+    Buffer locations;
+    Buffer squares;
+  };
+  PerWorker<Space> spaces(monitor);
+  const std::ptrdiff_t stride = std::ptrdiff_t{models} * kTileRows;
+  // A few tiles stay in the cache. Many share the cost of fitting a model again.
+  const std::int64_t step =
+      std::clamp<std::int64_t>(kMostLocations / (stride + 1), 1, all.keeps_all_roots() ? 4 : 256);
+  const auto batch = [&](std::int64_t from, std::int64_t to, int worker) {
+    Space& space = spaces[worker];
+    space.locations.resize((to - from) * stride);
+    space.squares.resize((to - from) * stride);
+    const kernels::Tiles tiles = combinations.tiles(from, to);
+    const auto locate_model = kernels::table().results->locate;
+    for (int model = 0; model < models; ++model) {
+      if (model % 256 == 255) monitor.throw_if_cancelled();
+      const std::ptrdiff_t at = std::ptrdiff_t{model} * kTileRows;
+      locate_model(space.read(all, model), tiles, &space.locations[at], &space.squares[at], stride);
+    }
+    work({std::max(first, from * kTileRows), std::min(end, to * kTileRows), space.locations.data(),
+          space.squares.data(), stride, worker});
+  };
+  for_each_part(monitor, first / kTileRows, (end + kTileRows - 1) / kTileRows, step, batch);
+}
+
+void Average::visit(const Combinations& combinations, std::int64_t first, std::int64_t end,
+                    Monitor& monitor, const MixtureSource::Work& work) const {
+  const Fits& all = fits(monitor);
+  std::vector<double> freedom(all.count());
+  for (int model = 0; model < all.count(); ++model) freedom[model] = all.figures(model).freedom;
+  PerWorker<Mixture> mixtures(monitor);
+  locate(combinations, first, end, all.count(), monitor, [&](const Located& located) {
+    Mixture& mixture = mixtures[located.worker];
+    if (mixture.size() == 0) mixture.set_shapes(weights(), freedom);
+    for (std::int64_t i = located.first; i < located.end; ++i) {
+      mixture.place(located.locations + located.at(i), located.squares + located.at(i), kTileRows,
+                    combinations.origin(i), combinations.unit(i));
+      work(i, mixture);
+    }
+  });
+}
+
+}  // namespace bayesleaps

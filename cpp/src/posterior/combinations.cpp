@@ -1,0 +1,159 @@
+#include "posterior/combinations.hpp"
+
+#include <array>
+#include <memory>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+#include "data/triangle.hpp"
+#include "posterior/source.hpp"
+
+namespace bayesleaps {
+namespace {
+
+constexpr std::int64_t kValuesAtOnce = 1 << 17;
+
+// With small pages, first touching the memory takes longer than all the arithmetic on it.
+void ask_for_huge_pages([[maybe_unused]] Buffer& values) {
+#ifdef __linux__
+  constexpr std::size_t kPage = 1 << 21;
+  void* start = values.data();
+  std::size_t bytes = values.size() * sizeof(double);
+  if (std::align(kPage, kPage, start, bytes) != nullptr) madvise(start, bytes, MADV_HUGEPAGE);
+#endif
+}
+
+}  // namespace
+
+Combinations::Combinations(int width, std::int64_t count) : width_(width), count_(count) {
+  values_.resize(tile_count() * stride());
+  ask_for_huge_pages(values_);
+}
+
+Axes::Axes(const Basis& basis) : basis_(basis), position_(basis.data_columns, -1) {
+  for (int j = 0; j < length(basis.column); ++j) {
+    if (basis.column[j] != kIntercept) position_[basis.column[j]] = j;
+  }
+}
+
+int Axes::slope_of(int column) const {
+  require(column >= kIntercept && column < basis_.data_columns, "there is no such column");
+  return column == kIntercept ? -1 : std::max(-1, position_[column] - basis_.forced);
+}
+
+void Axes::project(const Block& forced, Block& along, double* tile) const {
+  double* leverage = tile + (std::ptrdiff_t{slopes()} * kTileRows);
+  double* offset = leverage + kTileRows;
+  std::fill_n(leverage, 2 * kTileRows, 0.0);
+  if (basis_.forced == 0) return;
+  along = forced;
+  const std::ptrdiff_t width = length(basis_.shift);
+  // By substitution: no explicit inverse is accurate for both new rows and single coefficients.
+  for (int j = 0; j < basis_.forced; ++j) {
+    const double* column = basis_.factor.data() + j;
+    kernels::table().multiply(
+        {along[j], kTileRows, column, 0, width, along[0], kTileRows, 1, j, kTileRows, -1});
+    along.matrix().row(j) *= 1 / column[j * width];
+  }
+  kernels::table().multiply({tile, kTileRows, basis_.factor.data() + basis_.forced, 1, width,
+                             along[0], kTileRows, slopes(), basis_.forced, kTileRows, -1});
+  for (int j = 0; j < basis_.forced; ++j) {
+    const double response = basis_.factor[((j + 1) * width) - 1];
+    for (int i = 0; i < kTileRows; ++i) {
+      leverage[i] += square(along[j][i]);
+      offset[i] += response * along[j][i];
+    }
+  }
+}
+
+Axes::Split Axes::split(const Indices& columns) const {
+  Indices slope_positions;
+  Indices found;
+  Indices forced_positions;
+  for (int i = 0; i < length(columns); ++i) {
+    if (const int slope = slope_of(columns[i]); slope >= 0) {
+      slope_positions.push_back(i);
+      found.push_back(slope);
+    } else if (columns[i] == kIntercept ? basis_.has_intercept : position_[columns[i]] >= 0) {
+      forced_positions.push_back(i);
+    }
+  }
+  const int count = length(forced_positions);
+  Split out{slope_positions, found, forced_positions, Combinations(slopes(), count),
+            Block(basis_.forced, count)};
+  Block forced;
+  Block along;
+  for (int first = 0; first < count; first += kTileRows) {
+    double* tile = out.forced.tile(first / kTileRows);
+    std::fill_n(tile, slopes() * kTileRows, 0.0);
+    forced.reset(basis_.forced, kTileRows);
+    const auto line = [&](int j) {
+      return j < basis_.forced ? forced[j] : tile + (std::ptrdiff_t{j - basis_.forced} * kTileRows);
+    };
+    for (int i = 0; i < std::min(kTileRows, count - first); ++i) {
+      const int column = columns[forced_positions[first + i]];
+      if (column == kIntercept) {
+        // The mean response where every column is 0.
+        for (int j = 0; j < length(basis_.column); ++j) {
+          line(j)[i] = basis_.column[j] == kIntercept ? 1 : -basis_.shift[j] / basis_.scale[j];
+        }
+      } else {
+        line(position_[column])[i] = 1;
+      }
+      out.forced.units.push_back(basis_.scale.back() /
+                                 (column == kIntercept ? 1 : basis_.scale[position_[column]]));
+      out.forced.shifts.push_back(column == kIntercept ? basis_.shift.back() : 0);
+    }
+    project(forced, along, tile);
+    for (int j = 0; j < basis_.forced; ++j) std::copy_n(along[j], kTileRows, out.along[j] + first);
+  }
+  return out;
+}
+
+Combinations Axes::new_rows(const MatrixView& x, const PredictOptions& options,
+                            Monitor& monitor) const {
+  require(x.columns == basis_.data_columns, "X must have the columns of the fit");
+  Combinations out(slopes(), x.rows);
+  out.units = {basis_.scale.back()};
+  out.shifts = {basis_.shift.back()};
+  if (options.offset != nullptr) out.shifts.assign(options.offset, options.offset + x.rows);
+  const int width = length(basis_.column);
+  const std::int64_t step = 1 + (kValuesAtOnce / ((width + 2) * (basis_.forced + kTileRows)));
+  for_each_part(monitor, 0, out.tile_count(), step, [&](auto from, auto to, int /*worker*/) {
+    Block forced(basis_.forced, kTileRows);
+    Block along;
+    using Line = Eigen::Array<double, kTileRows, 1>;
+    for (std::int64_t index = from; index < to; ++index) {
+      double* tile = out.tile(index);
+      // The last tile is filled up with copies of the last row.
+      std::array<std::ptrdiff_t, kTileRows> rows{};
+      for (int i = 0; i < kTileRows; ++i) rows[i] = std::min((index * kTileRows) + i, x.rows - 1);
+      Line check = Line::Zero();
+      for (int j = 0; j < width; ++j) {
+        Line values = Line::Ones();
+        if (const int column = basis_.column[j]; column != kIntercept) {
+          for (int i = 0; i < kTileRows; ++i) values[i] = x(rows[i], column);
+          values = (values - basis_.shift[j]) * (1 / basis_.scale[j]);
+        }
+        check += values * values;
+        Eigen::Map<Line>(j < basis_.forced ? forced[j]
+                                           : tile + (std::ptrdiff_t{j - basis_.forced} * kTileRows))
+            .operator=(values);
+      }
+      require(check.sum() < 1e280, "X has values that are not finite, or too large to predict at");
+      project(forced, along, tile);
+      double* leverage = tile + (std::ptrdiff_t{slopes()} * kTileRows);
+      for (int i = 0; i < kTileRows && !options.mean_response; ++i) {
+        const double noise = options.weights != nullptr ? 1 / options.weights[rows[i]] : 1;
+        require(noise > 0 && noise < kInfinity, "weights of new rows must be positive and finite");
+        // bicreg leaves out the uncertainty of every coefficient.
+        leverage[i] = options.bicreg ? noise : leverage[i] + noise;
+      }
+    }
+  });
+  return out;
+}
+
+}  // namespace bayesleaps

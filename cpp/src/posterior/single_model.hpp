@@ -1,0 +1,18 @@
+#pragma once
+
+// One model of a posterior, taken out as a posterior of its own.
+
+#include <optional>
+
+#include "posterior/fitter.hpp"
+
+namespace bayesleaps {
+
+// The terms are in the user's numbering.
+Posterior given_terms(const Posterior& posterior, const Indices& terms, const Refitter& refitter,
+                      Monitor& monitor);
+
+MedianModel given_median_terms(const Posterior& posterior, std::optional<int> max_size,
+                               const Refitter& refitter, Monitor& monitor);
+
+}  // namespace bayesleaps

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "search/runner.hpp"
+
+namespace bayesleaps {
+
+Posterior search_window(const Engine& engine, const Runner& runner, const WindowOptions& options,
+                        Monitor& monitor);
+
+// The proven best model, found on this thread by a search that does not depend on the clock.
+// Nothing if that takes over `most_work`, as TreeWorker counts it, or once the monitor stops.
+std::optional<ScoredModel> find_best_model(const Engine& engine, Monitor& monitor,
+                                           double most_work);
+
+}  // namespace bayesleaps
