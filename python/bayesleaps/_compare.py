@@ -7,18 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _options
-from ._design.arrays import Floats, as_floats
-from ._design.messages import quoted, suggestion
+from ._design.arrays import as_floats
+from ._messages import quoted, suggestion
 from ._posterior import Predictive
 from ._posterior.frozen import Frozen, read_only
 from ._posterior.tables import Summary
-from ._strength import strength
+from ._strength import ratio_from_log, strength
+from ._types import Floats
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from .models import LinearFit
+
+# exp of this, and of its negative, is still a normal float64.
+_LARGEST_LOG = 700
 
 
 def compare(models: Mapping[Any, Any], prior: Any = None) -> "Comparison":
@@ -177,8 +180,7 @@ class Comparison(Frozen):
         first, second = logs[self._position(model)], logs[self._position(other)]
         if first == second == -math.inf:
             raise ValueError(f"{model!r} and {other!r} are both impossible, so they have no ratio.")
-        with np.errstate(over="ignore", under="ignore"):
-            return float(first - second if _options.switch("log", log) else np.exp(first - second))
+        return ratio_from_log(first - second, log)
 
 
 def _log_evidence(name: Any, value: Any) -> float:
@@ -228,6 +230,6 @@ def _log_prior(prior: Any, names: tuple[Any, ...]) -> Floats:
 
 def _exp_text(log_value: float) -> str:
     """exp(log_value), even past the range of a float."""
-    if abs(log_value) < 700 or math.isinf(log_value):
+    if abs(log_value) < _LARGEST_LOG or math.isinf(log_value):
         return f"{math.exp(log_value):.4g}"
     return f"10^{log_value / math.log(10):.6g}"

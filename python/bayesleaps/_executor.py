@@ -4,14 +4,16 @@ import os
 import platform
 import queue
 import uuid
+from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import Any, NamedTuple
 
 from . import _core
-from ._watch import Watch
 
+# The core looks at the clock and at Ctrl-C between waits, so this matches its own callbacks.
 _WAIT_SECONDS = 0.02
-# A job up to this size travels with every task. A larger one goes only to workers that ask.
+# A job up to this size travels with every task. A larger one goes only to workers that ask,
+# which costs a round trip. The size is a judgement: 2 ms on a gigabit link.
 _SMALL_JOB_BYTES = 256_000
 
 # In a worker: the last job, so that a large one arrives and is unpacked once.
@@ -41,14 +43,14 @@ class _Sent(NamedTuple):
 class Courier:
     """What `_core.Executor` calls during one fit."""
 
-    def __init__(self, executor: Any, watch: Watch) -> None:
+    def __init__(self, executor: Any, on_interrupt: Callable[[BaseException], None]) -> None:
         if not isinstance(executor, Executor):
             raise TypeError(
                 "executor must be a concurrent.futures.Executor, such as a Dask client's "
                 f"get_executor(), not {type(executor).__name__}."
             )
         self._executor = executor
-        self._watch = watch
+        self._on_interrupt = on_interrupt
         self._key = ""
         self._job = b""
         self._running: dict[Future[bytes | str], _Sent] = {}
@@ -74,7 +76,7 @@ class Courier:
         except queue.Empty:
             return None
         except KeyboardInterrupt as interrupt:
-            self._watch.error = interrupt
+            self._on_interrupt(interrupt)
             return None
 
     def cancel(self, number: int) -> None:

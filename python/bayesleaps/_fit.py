@@ -1,16 +1,15 @@
 """The two questions: Occam's window, and the whole posterior."""
 
 import warnings
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Unpack
 
 from . import _core, _options
-from ._design import build_design
-from ._design.response import FAMILIES
+from ._data_options import DataOptions, require_known, spelt_out
 from ._posterior import Posterior
 from ._posterior.glm import SeparationWarning, separation_note
-from ._posterior.summary import rounded_up, sampled_instead
-from ._reduce import DATA_DEFAULTS, Reduced, reduce_design
+from ._posterior.status import FINISHED, why_not_proven
+from ._reduce import as_reduced, traits_of_data
 from ._watch import Watch
 from .evidence import BIC, Evidence, GaussianPrior, ZellnerSiow
 from .priors import BetaBinomial, ModelPrior, Uniform
@@ -18,6 +17,8 @@ from .priors import BetaBinomial, ModelPrior, Uniform
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+# For the average that a window's share is taken of. A share sums many models' errors, so the
+# tolerance is below a sample's default.
 _FOR_SHARE = {"method": "auto", "tol": 0.002}
 
 
@@ -25,6 +26,7 @@ class NotProvenWarning(UserWarning):
     """A search stopped before it had proved its answer, or met its tolerance."""
 
 
+@spelt_out
 def occam_window(
     X: Any,
     y: Any = None,
@@ -36,21 +38,12 @@ def occam_window(
     nbest: int | None = None,
     max_models: int = 1_000_000,
     share: bool = False,
-    weights: Any = None,
-    always: Any = (),
-    groups: Mapping[str, Any] | None = None,
-    heredity: bool = True,
     max_size: int | None = None,
-    fit_intercept: bool = True,
-    family: str = "gaussian",
-    offset: Any = None,
-    ties: str = "efron",
-    dispersion: float | None = None,
-    missing: str = "raise",
     threads: int | None = None,
     time_limit: float | None = 60,
     progress: bool | None = None,
     executor: "Executor | None" = None,
+    **options: Unpack[DataOptions],
 ) -> Posterior:
     """Average over every model whose probability exceeds 1/`ratio` of the best one's.
 
@@ -84,16 +77,22 @@ def occam_window(
 
     Ctrl-C raises KeyboardInterrupt, with the best window found as its `posterior`.
     """
-    own = {
+    require_known(occam_window, options)
+    settings = {
         "ratio": _options.number("ratio", ratio, above=1, or_equal=True, infinite=True),
         "strict": _options.switch("strict", strict),
         "nbest": _options.optional_count("nbest", nbest, least=1),
         "max_models": _options.count("max_models", max_models, least=1),
         "share": _options.switch("share", share),
+        "max_size": _options.optional_count("max_size", max_size, least=0),
     }
-    return _search(_core.occam_window, locals(), own, BIC(), Uniform())
+    evidence = _instance("evidence", evidence, Evidence, BIC())
+    model_prior = _instance("model_prior", model_prior, ModelPrior, Uniform())
+    watch = Watch(threads, time_limit, progress, executor)
+    return _search(_core.occam_window, X, y, options, evidence, model_prior, settings, watch)
 
 
+@spelt_out
 def average(
     X: Any,
     y: Any = None,
@@ -103,21 +102,12 @@ def average(
     method: str = "auto",
     tol: float | None = None,
     seed: int = 0,
-    weights: Any = None,
-    always: Any = (),
-    groups: Mapping[str, Any] | None = None,
-    heredity: bool = True,
     max_size: int | None = None,
-    fit_intercept: bool = True,
-    family: str = "gaussian",
-    offset: Any = None,
-    ties: str = "efron",
-    dispersion: float | None = None,
-    missing: str = "raise",
     threads: int | None = None,
     time_limit: float | None = 60,
     progress: bool | None = None,
     executor: "Executor | None" = None,
+    **options: Unpack[DataOptions],
 ) -> Posterior:
     """Average over all models.
 
@@ -133,62 +123,64 @@ def average(
 
     The other arguments are those of `occam_window`.
     """
-    own = {
+    require_known(average, options)
+    settings = {
         "method": _options.choice("method", method, ("auto", "enumerate", "sample")),
         "tol": None if tol is None else _options.number("tol", tol, or_equal=True),
         "seed": _options.seed(seed),
+        "max_size": _options.optional_count("max_size", max_size, least=0),
     }
-    return _search(_core.average, locals(), own, ZellnerSiow(), BetaBinomial())
+    usual = ZellnerSiow() if traits_of_data(X, options).is_linear else BIC()
+    evidence = _instance("evidence", evidence, Evidence, usual)
+    model_prior = _instance("model_prior", model_prior, ModelPrior, BetaBinomial())
+    watch = Watch(threads, time_limit, progress, executor)
+    return _search(_core.average, X, y, options, evidence, model_prior, settings, watch)
 
 
 def _search(
     run: Callable[[_core.Problem, dict[str, Any]], _core.Posterior],
-    given: dict[str, Any],
-    own: dict[str, Any],
+    X: Any,
+    y: Any,
+    options: DataOptions,
     evidence: Evidence,
     model_prior: ModelPrior,
+    settings: dict[str, Any],
+    watch: Watch,
 ) -> Posterior:
-    """`given` holds all the caller's arguments, and `own` those of this search, checked."""
-    family = given["X"]._family if isinstance(given["X"], Reduced) else given["family"]
-    if _options.choice("family", family, FAMILIES) != "gaussian":
-        evidence = BIC()
-    evidence = _instance("evidence", given["evidence"], Evidence, evidence)
-    model_prior = _instance("model_prior", given["model_prior"], ModelPrior, model_prior)
-    own["max_size"] = _options.optional_count("max_size", given["max_size"], least=0)
-    with Watch(given["threads"], given["time_limit"], given["progress"]) as watch:
-        watch.send_work_to(given["executor"])
-        data = _reduced(given, watch)
-        priors = {
+    """`settings` are those of this kind of search, checked. The posterior records them."""
+    with watch:
+        data = as_reduced(X, y, options, watch, symmetric=isinstance(evidence, GaussianPrior))
+        request = settings | {
             "evidence": evidence._for_core(),
             "model_prior": model_prior._for_core(data._encoder.terms, data._always),
         }
-        core = run(data._problem, own | priors | watch.options())
-        settings = own | {
+        core = run(data._problem, request | watch.options())
+        record = settings | {
             "evidence": repr(evidence),
             "model_prior": repr(model_prior),
             "dropped_rows": data._dropped_rows,
         }
         if data._event is not None:
-            settings["event"] = data._event
-        if own.get("share") and watch.error is None:
-            settings |= _share(core, data._problem, own | _FOR_SHARE | priors, watch)
-        posterior = Posterior(core, data._encoder, settings)
+            record["event"] = data._event
+        if settings.get("share") and watch.error is None:
+            record |= _share(core, data._problem, request | _FOR_SHARE, watch)
+        posterior = Posterior(core, data._encoder, record)
         if watch.error is not None:
             watch.error.posterior = posterior  # type: ignore[attr-defined]
     if separating := core.separating:
         names = tuple(posterior.columns[j] for j in separating)
         warnings.warn(separation_note(names), SeparationWarning, stacklevel=3)
-    if core.stop_reason not in ("complete", "converged"):
-        warnings.warn(_why_not_proven(posterior, settings), NotProvenWarning, stacklevel=3)
+    if core.stop_reason not in FINISHED:
+        warnings.warn(why_not_proven(posterior._stored), NotProvenWarning, stacklevel=3)
     return posterior
 
 
 def _share(
-    window: _core.Posterior, problem: _core.Problem, options: dict[str, Any], watch: Watch
+    window: _core.Posterior, problem: _core.Problem, request: dict[str, Any], watch: Watch
 ) -> dict[str, Any]:
     """The settings that give the window's share. Ctrl-C leaves them out, and the window stands."""
     try:
-        whole = _core.average(problem, options | watch.options())
+        whole = _core.average(problem, request | watch.options())
         share, is_bound = _core.window_share(window, whole)
     except (KeyboardInterrupt, _core.Cancelled) as stop:
         watch.error = watch.error or stop
@@ -202,44 +194,3 @@ def _instance(name: str, value: Any, kind: type, default: Any) -> Any:
     if not isinstance(value, kind):
         raise TypeError(f"{name} must be an instance such as bl.{default!r}, not {value!r}.")
     return value
-
-
-def _reduced(given: dict[str, Any], watch: Watch) -> Reduced:
-    X, y = given["X"], given["y"]
-    options = {name: given[name] for name in DATA_DEFAULTS}
-    symmetric = isinstance(given["evidence"], GaussianPrior)
-    if not isinstance(X, Reduced):
-        return reduce_design(build_design(X, y, symmetric=symmetric, **options), watch)
-    for name, default in {"y": None, **DATA_DEFAULTS}.items():
-        if not (isinstance(given[name], type(default)) and given[name] == default):
-            raise TypeError(f"{name} cannot change once the data is reduced. Give it to reduce.")
-    if symmetric:
-        X._encoder.require_symmetric()
-    X._require_unchanged()
-    watch.columns = X._encoder.columns
-    return X
-
-
-def _why_not_proven(posterior: Posterior, settings: dict[str, Any]) -> str:
-    if posterior.search.method != "window":
-        error = posterior.inclusion_error.max(initial=0)
-        size = f"errors of up to {rounded_up(error)}" if error >= 0 else "unknown errors"
-        if sampled_instead(posterior.search.method, settings):
-            return (
-                "The time limit came before the enumeration finished, so the inclusion "
-                f"probabilities are sampled estimates, with {size}. Raise time_limit, or use "
-                'method="sample".'
-            )
-        return (
-            f"The time limit came before tol was met: inclusion probabilities have {size}. "
-            "Raise time_limit or tol."
-        )
-    if posterior.search.stop_reason == "out_of_reach":
-        return (
-            "No proof can finish with so many columns for these rows, so this window is the best "
-            "that a local search found. Lower max_size, or use average."
-        )
-    return (
-        "The time limit came before the window was proven complete, so it is the best found so "
-        "far. Raise time_limit, lower ratio, or use average."
-    )

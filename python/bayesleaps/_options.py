@@ -1,4 +1,4 @@
-"""Checks of scalar options. Checks of data are in `_design`."""
+"""Checks of scalar options. Checks of data are in `_design` and the core."""
 
 import math
 from numbers import Integral, Real
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+# The core counts in a C int.
 _LARGEST_COUNT = 2**31 - 1
 
 
@@ -23,7 +24,11 @@ def number(
     return result
 
 
-def integer(name: str, value: Any, *, least: int) -> int:
+def optional_number(name: str, value: Any) -> float | None:
+    return None if value is None else number(name, value)
+
+
+def integer(name: str, value: Any, *, least: float = -math.inf) -> int:
     """Whole floats pass, since people write 1e6."""
     whole = isinstance(value, int | Integral) or (isinstance(value, float) and value.is_integer())
     if isinstance(value, bool) or not whole:

@@ -3,29 +3,18 @@
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from . import _core
+from ._data_options import DEFAULTS, ChunkOptions, DataOptions, require_known, spelt_out
 from ._design import Design, Encoder, build_chunk_designs, build_design
-from ._design.arrays import Floats
+from ._family import FamilyTraits, traits_of
+from ._types import Floats
 from ._watch import Watch
 
-DATA_DEFAULTS = {
-    "weights": None,
-    "always": (),
-    "groups": None,
-    "heredity": True,
-    "fit_intercept": True,
-    "family": "gaussian",
-    "offset": None,
-    "ties": "efron",
-    "dispersion": None,
-    "missing": "raise",
-}
-"""The options that are settled when the data is reduced."""
-
+# Values at a time: 256 KB, which a core's cache holds.
 _CHECKSUM_BLOCK = 1 << 15
 
 
@@ -37,9 +26,9 @@ class Reduced:
     _encoder: Encoder
     _always: Sequence[int]
     _dropped_rows: int
-    _family: str = "gaussian"
-    _event: str | None = None
-    _borrowed: Any = None
+    _traits: FamilyTraits
+    _event: str | None
+    _borrowed: Any
     """Wide data is read in place, so it must stay alive."""
     _checksum: int | None = None
     """Of the borrowed data, where the caller has had the chance to change it."""
@@ -65,68 +54,83 @@ def _checksum_of(x: Floats) -> int:
     return checksum
 
 
-def reduce_design(design: Design, watch: Watch) -> Reduced:
+def traits_of_data(X: Any, options: Mapping[str, Any]) -> FamilyTraits:
+    if isinstance(X, Reduced):
+        return X._traits
+    return traits_of(options.get("family", DEFAULTS["family"]))
+
+
+def as_reduced(X: Any, y: Any, options: DataOptions, watch: Watch, *, symmetric: bool) -> Reduced:
+    """What a search works on, whether or not X is reduced already."""
+    if not isinstance(X, Reduced):
+        return _reduce_design(build_design(X, y, symmetric=symmetric, **options), watch)
+    for name, value in {"y": y, **options}.items():
+        default = DEFAULTS.get(name)
+        # The type comes first, since an array compares by its elements.
+        if not (isinstance(value, type(default)) and value == default):
+            raise TypeError(f"{name} cannot change once the data is reduced. Give it to reduce.")
+    if symmetric:
+        X._encoder.require_symmetric()
+    X._require_unchanged()
+    watch.columns = X._encoder.columns
+    return X
+
+
+def _reduce_design(design: Design, watch: Watch) -> Reduced:
     watch.design, watch.columns = design, design.encoder.columns
-    problem = _core.Problem(design, watch.options())
-    borrowed = design.x if problem.borrows_data else None
-    about = design.dropped_rows, design.response.family, design.response.event
-    return Reduced(problem, design.encoder, design.always.tolist(), *about, borrowed)
+    return _described(_core.Problem(design, watch.options()), design, design.dropped_rows)
 
 
+def _described(problem: _core.Problem, design: Design, dropped_rows: int) -> Reduced:
+    return Reduced(
+        _problem=problem,
+        _encoder=design.encoder,
+        _always=design.always.tolist(),
+        _dropped_rows=dropped_rows,
+        _traits=design.response.traits,
+        _event=design.response.event,
+        _borrowed=design.x if problem.borrows_data else None,
+    )
+
+
+@spelt_out
 def reduce(
     X: Any,
     y: Any,
     *,
-    weights: Any = None,
-    always: Any = (),
-    groups: Mapping[str, Any] | None = None,
-    heredity: bool = True,
-    fit_intercept: bool = True,
-    family: str = "gaussian",
-    offset: Any = None,
-    ties: str = "efron",
-    dispersion: float | None = None,
-    missing: str = "raise",
     threads: int | None = None,
     progress: bool | None = None,
+    **options: Unpack[DataOptions],
 ) -> Reduced:
     """Make the one pass over a regression's rows, to search it under several priors.
 
     The options are those of `occam_window`. With as many columns as rows, or more than 2,000, X
     is read in place by each search, which raises an error if X has changed.
     """
-    given = locals()
-    options = {name: given[name] for name in DATA_DEFAULTS}
+    require_known(reduce, options)
     with Watch(threads, None, progress) as watch:
-        reduced = reduce_design(build_design(X, y, **options), watch)
+        reduced = _reduce_design(build_design(X, y, **options), watch)
     if reduced._borrowed is None:
         return reduced
     return replace(reduced, _checksum=_checksum_of(reduced._borrowed))
 
 
+@spelt_out
 def reduce_chunks(
-    chunks: Iterable[Any],
-    *,
-    always: Any = (),
-    groups: Mapping[str, Any] | None = None,
-    fit_intercept: bool = True,
-    missing: str = "raise",
-    threads: int | None = None,
+    chunks: Iterable[Any], *, threads: int | None = None, **options: Unpack[ChunkOptions]
 ) -> Reduced:
     """As `reduce`, for linear data larger than memory: each chunk is (X, y) or (X, y, weights).
 
     The columns must be numeric. Only one chunk is held at a time.
     """
+    require_known(reduce_chunks, options)
     builder = None
     dropped_rows = 0
     with Watch(threads, None, False) as watch:
-        for design in build_chunk_designs(
-            chunks, always=always, groups=groups, fit_intercept=fit_intercept, missing=missing
-        ):
+        for design in build_chunk_designs(chunks, **options):
             watch.design, watch.columns = design, design.encoder.columns
             builder = builder or _core.ProblemBuilder(design)
             builder.add(design, watch.options())
             dropped_rows += design.dropped_rows
         assert builder is not None
-        problem = builder.build(watch.options())
-        return Reduced(problem, design.encoder, design.always.tolist(), dropped_rows)
+        return _described(builder.build(watch.options()), design, dropped_rows)

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _options
-from ._design.arrays import Floats
+from ._data_options import DEFAULTS
 from ._fit import average, occam_window
+from ._positions import one_or_many
 from ._posterior import Posterior
-from ._posterior.summary import headline
+from ._posterior.status import headline
 from ._posterior.tables import Summary
-from ._reduce import DATA_DEFAULTS, Reduced, reduce
+from ._reduce import Reduced, reduce, traits_of_data
+from ._types import Floats
 from .evidence import AIC, BIC, Evidence, GaussianPrior, GPrior, HyperG, Robust, ZellnerSiow
 from .priors import Bernoulli, BetaBinomial, ModelPrior, Uniform
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SEARCHES: dict[str, Callable[..., Posterior]] = {"average": average, "occam_window": occam_window}
+# The number of terms that the default prior for wide data expects. A convention, not an estimate.
 _SPARSE_SIZE = 5
 
 
@@ -43,8 +46,7 @@ def sensitivity(
         options: Those of that function. `time_limit` holds for each fit.
     """
     fit = _SEARCHES[_options.choice("search", search, tuple(_SEARCHES))]
-    family = X._family if isinstance(X, Reduced) else options.get("family", "gaussian")
-    linear = family == "gaussian"
+    linear = traits_of_data(X, options).is_linear
     if evidence is None:
         evidence = (ZellnerSiow(), GPrior("n"), HyperG(), Robust()) if linear else (BIC(), AIC())
     evidences = _listed("evidence", evidence, Evidence)
@@ -54,7 +56,7 @@ def sensitivity(
     # GaussianPrior may need its own coding of factors, so each fit then reads the data itself.
     one_coding = not any(isinstance(each, GaussianPrior) for each in evidences)
     if one_coding and y is not None and not isinstance(X, Reduced):
-        of_data = {name: options.pop(name) for name in DATA_DEFAULTS if name in options}
+        of_data = {name: options.pop(name) for name in DEFAULTS if name in options}
         of_run = {name: options[name] for name in ("threads", "progress") if name in options}
         X, y = reduce(X, y, **of_data, **of_run), None
 
@@ -141,7 +143,7 @@ class Sensitivity:
 
 
 def _listed(name: str, given: Any, kind: type) -> list[Any]:
-    items = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
+    items = one_or_many(given)
     if not items:
         raise ValueError(f"{name} is empty. List at least one, or leave it out.")
     for item in items:
@@ -153,6 +155,9 @@ def _listed(name: str, given: Any, kind: type) -> list[Any]:
 def _fixed_rate_prior(posterior: Posterior) -> ModelPrior:
     stored = posterior._stored
     terms = len(posterior.terms) - len(stored["always"])
-    if 2 * stored["basis.optional_columns"] <= stored["basis.rows"] or terms <= 2 * _SPARSE_SIZE:
+    many_columns = stored["basis.optional_columns"] > stored["basis.rows"] / 2
+    # With fewer terms, the uniform prior already expects no more than the sparse size.
+    many_terms = terms / 2 > _SPARSE_SIZE
+    if not (many_columns and many_terms):
         return Uniform()
     return Bernoulli(float(f"{_SPARSE_SIZE / terms:.2g}"))

@@ -1,7 +1,9 @@
-"""Words for the strength of a Bayes factor."""
+"""A Bayes factor as users are given it: as a number, and as a word for its strength."""
 
 import math
 from bisect import bisect_left
+
+import numpy as np
 
 from . import _options
 
@@ -13,6 +15,12 @@ _SCALES = {
     ),
     "bic": ((1, 3, 5), ("weak", "positive", "strong", "very strong")),
 }
+
+
+def ratio_from_log(log_ratio: float, log: bool) -> float:
+    """`log` is the user's switch. Past the range of a float, the ratio is 0 or inf."""
+    with np.errstate(over="ignore", under="ignore"):
+        return float(log_ratio if _options.switch("log", log) else np.exp(log_ratio))
 
 
 def strength(log_bayes_factor: float, scale: str) -> str:

@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 from . import _core, _options
 from ._design import Design
-from ._design.messages import quoted
+from ._messages import quoted
 
 if TYPE_CHECKING:
     from tqdm import tqdm
 
     from ._executor import Courier
 
+# A bar for shorter work would only flicker.
 _SECONDS_BEFORE_BAR = 2.0
+# The core takes only a positive limit, and reading the data may have used up all the time.
 _LEAST_SECONDS = 1e-3
 
 
@@ -23,7 +25,11 @@ class Watch:
     """One fit's use of the core. As a context, it turns the core's errors into the user's terms."""
 
     def __init__(
-        self, threads: int | None, time_limit: float | None, progress: bool | None
+        self,
+        threads: int | None,
+        time_limit: float | None,
+        progress: bool | None,
+        executor: Any = None,
     ) -> None:
         self._start = time.monotonic()
         self._threads = 0 if threads is None else _options.count("threads", threads, least=1)
@@ -34,18 +40,20 @@ class Watch:
         )
         self._progress = None if progress is None else _options.switch("progress", progress)
         self._bar: tqdm[Any] | None = None
-        self._courier: Courier | None = None
+        self._courier = None if executor is None else self._courier_for(executor)
         self.design: Design | None = None
         """The data being reduced, and the names of its columns, for error messages."""
         self.columns: tuple[str, ...] = ()
         self.error: BaseException | None = None
         """What was raised while the core was calling back. The core then winds up its work."""
 
-    def send_work_to(self, executor: Any) -> None:
-        if executor is not None:
-            from ._executor import Courier
+    def _courier_for(self, executor: Any) -> "Courier":
+        from ._executor import Courier
 
-            self._courier = Courier(executor, self)
+        return Courier(executor, on_interrupt=self._stop_with)
+
+    def _stop_with(self, error: BaseException) -> None:
+        self.error = error
 
     def options(self) -> dict[str, Any]:
         left = max(self._time_limit - (time.monotonic() - self._start), _LEAST_SECONDS)
@@ -99,7 +107,5 @@ class Watch:
                 except ValueError as fuller:
                     raise fuller from None
             pattern, columns = error.args
-            message = pattern.replace(
-                "{}", quoted(self.columns[j] if self.columns else f"#{j}" for j in columns)
-            )
-            raise ValueError(message + ".") from None
+            names = quoted(self.columns[j] if self.columns else f"#{j}" for j in columns)
+            raise ValueError(pattern.replace("{}", names) + ".") from None

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from . import _options
-from ._design.messages import quoted
+from ._messages import quoted
 
 __all__ = ["Bernoulli", "BetaBinomial", "ModelPrior", "SizePrior", "Uniform"]
 
+# A repr lists up to so many values, which fit on one line of a summary.
 _SHOWN = 6
 
 
@@ -45,9 +46,9 @@ class Bernoulli(ModelPrior):
         if not np.all((values >= 0) & (values <= 1)):
             raise ValueError("prob must lie from 0 to 1.")
         plain: Any = values.item() if values.ndim == 0 else tuple(values.tolist())
-        by_name = named and not _is_plain_series(self.prob)
-        frozen = dict(zip(map(str, named), plain, strict=True)) if named and by_name else plain
-        object.__setattr__(self, "prob", frozen)
+        if named and not _is_plain_series(self.prob):
+            plain = dict(zip(map(str, named), plain, strict=True))
+        object.__setattr__(self, "prob", plain)
 
     def __repr__(self) -> str:
         return f"Bernoulli(prob={_brief(self.prob)})"

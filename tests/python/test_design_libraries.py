@@ -206,3 +206,13 @@ def test_a_record_batch_is_a_chunk():
     batches = pa.table(USED).to_batches(25)
     reduced = bl.reduce_chunks((batch.select(["x", "w"]), batch["y"]) for batch in batches)
     assert_allclose(bl.average(reduced).coef, bl.average("y ~ .", USED).coef)
+
+
+def test_a_view_of_text_in_pandas_takes_zero_weights():
+    text = (["u", "v", "w"] * ROWS)[:ROWS]
+    view = pd.arrays.ArrowExtensionArray(pa.array(text, pa.string_view()))
+    data, weights = DATA.assign(v=view), np.arange(ROWS)
+    expected = build_design("x ~ v", DATA.assign(v=text), weights=weights).x
+    assert_array_equal(build_design("x ~ v", data, weights=weights).x, expected)
+    assert_array_equal(build_design(data[["v"]], data.x, weights=weights).x, expected)
+    assert isinstance(data.v.dtype, pd.ArrowDtype)

@@ -122,6 +122,9 @@ def test_every_transform_of_formulaic_is_offered_or_known_to_be_left_out():
         ("poly(day, 2)", "dates"),
         ("bs(x, knots=[2, 9])", "between the bounds"),
         ("cc(x, df=2)", "Raise df"),
+        ("cr(x, df=2)", "straight line"),
+        ("cr(x, df=1, constraints='center')", "straight line"),
+        ("cr(x, knots=[])", "straight line"),
     ],
 )
 def test_a_transform_refuses_what_it_would_get_wrong(term, message):

@@ -1,6 +1,8 @@
-"""From users' data to the numbers that the core takes. All validation of data is here."""
+"""From users' data to the numbers that the core takes."""
 
-from .build import Design, build_chunk_designs, build_design
+from .build import build_design
+from .chunks import build_chunk_designs
+from .design import Design
 from .encoder import Encoder
 from .rows import new_row_values, new_row_weights
 

@@ -70,7 +70,9 @@ def check_categories(values: Column, label: str) -> None:
     check_not_misread(values, label)
     levels: list[str] = values.unique().tolist()
     rows = len(values)
-    if len(levels) > _MOSTLY_DISTINCT * rows and len(levels) >= min(_FEW_LEVELS, max(3, rows)):
+    # With few levels, only text that never repeats is suspect, and two levels never are.
+    many = len(levels) > 2 and len(levels) >= min(_FEW_LEVELS, rows)
+    if many and len(levels) > _MOSTLY_DISTINCT * rows:
         raise ValueError(
             f"{label} is text with {len(levels)} distinct values in {rows} rows, such as "
             f"{_telling_sample(levels)!r}, so it looks like an identifier or a measurement. Remove "

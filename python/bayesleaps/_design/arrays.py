@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+from .._types import Floats, Mask
 
 # Known by name, so that recognising them imports nothing.
 _MISSING_TYPES = frozenset({"NoneType", "NAType", "NaTType", "MaskedConstant"})
 _OTHER_NUMBER_TYPES = frozenset({"Decimal", "bool"})
 
 
+# Wide data has many names to make, and a program fits data of only a few widths.
 @lru_cache(maxsize=4)
 def default_names(count: int) -> tuple[str, ...]:
     return tuple([f"x{j}" for j in range(count)])
@@ -100,11 +99,11 @@ def _as_array(values: Any, label: str) -> NDArray[Any]:
         hidden = np.ma.getmaskarray(values)
         return np.where(hidden, np.nan, as_floats(np.asarray(values.filled(0)), label))
     if is_arrow_column(values) or is_arrow_table(values):
-        from .tables import read_table
+        from .arrow import column_to_numpy, table_to_numpy
 
         # Arrow's own conversion to numpy turns a null of a chunked dictionary into some level.
-        matrix = read_table(values, label).frame.to_numpy()
-        return matrix if is_arrow_table(values) else matrix[:, 0]
+        convert = table_to_numpy if is_arrow_table(values) else column_to_numpy
+        return convert(values, label)
     if isinstance(values, list | tuple) and any(
         hasattr(kind, "filled") or hasattr(kind, "null_count") for kind in set(map(type, values))
     ):

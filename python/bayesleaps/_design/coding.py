@@ -14,9 +14,10 @@ from typing import TypedDict
 
 import numpy as np
 
-from .arrays import Floats, Indices
+from .._types import Floats, Indices
 from .variables import Values, Variable
 
+# A term has a column for each cell. Past this many, a factor is surely an identifier.
 _MAX_CELLS = 100_000
 # Removing empty cells from sum contrasts takes an SVD of that size.
 _MAX_CONSTRAINED_CELLS = 2_500
@@ -72,10 +73,10 @@ def plan_blocks(
         owner_of = {part: owners.setdefault(numeric | part, t) for part in _subsets(factors)}
         others = set(owner_of.values()) - {t, _INTERCEPT}
         may_lean_on_others = not symmetric or t in forced
-        if all(
-            may_lean_on_others and owner in complete and (owner in forced or (t, owner) in needs)
-            for owner in others
-        ):
+        others_always_beside = all(
+            owner in complete and (owner in forced or (t, owner) in needs) for owner in others
+        )
+        if not others or (may_lean_on_others and others_always_beside):
             complete.add(t)
         contrasts = [_contrast_kind(variables[f], t in complete) for f in factors]
         pieces = [
@@ -235,10 +236,11 @@ def _code_factor(variable: Variable, coding: str, codes: Values) -> Floats:
         return np.ones((len(codes), 1))
     if coding == "custom":
         return np.asarray(variable["contrast"], np.float64)[np.asarray(codes, np.intp)]
-    out = np.zeros((len(codes), len(_levels(variable)) - (coding != "full")))
-    _set_indicators(out, codes, int(coding == "treatment"))
+    levels = len(_levels(variable))
+    out = np.zeros((len(codes), levels if coding == "full" else levels - 1))
+    _set_indicators(out, codes, first_level=1 if coding == "treatment" else 0)
     if coding == "sum":
-        out[codes == out.shape[1]] = -1.0
+        out[codes == levels - 1] = -1.0
     return out
 
 
@@ -266,7 +268,8 @@ def _fill(
     factors = _factors(term, variables)
     if len(term) == 1 and block["pieces"] in ([["treatment"]], [["full"]]):
         # In place: a factor of a thousand levels is most of the design.
-        _set_indicators(out, values[term[0]], int(block["pieces"] == [["treatment"]]))
+        has_reference = block["pieces"] == [["treatment"]]
+        _set_indicators(out, values[term[0]], first_level=1 if has_reference else 0)
         return
     parts = [np.asarray(values[v], np.float64) for v in term if v not in factors]
     if factors:

@@ -5,7 +5,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from .arrays import Floats, Mask, as_floats, is_arrow_column, is_series
+from .._types import Floats, Mask
+from .arrays import as_floats, is_arrow_column, is_series
+from .arrow import from_arrow
 
 Column: TypeAlias = "pd.Series[Any]"
 
@@ -26,14 +28,23 @@ def is_text(values: Column) -> bool:
     return isinstance(values.dtype, pd.StringDtype)
 
 
+def needs_unwrapping(dtype: Any) -> bool:
+    """Whether pandas only wraps an Arrow type, as for text, where it may lack even `take`."""
+    return isinstance(dtype, pd.ArrowDtype) and dtype.kind not in "fiub"
+
+
+def unwrapped(values: Column, label: str) -> Any:
+    wrapper: Any = values.array
+    return from_arrow(wrapper.__arrow_array__(), label)
+
+
 def tidy(values: Column, label: str) -> Column:
     """Numbers held as objects become floats; text is trimmed, and blank text is missing."""
     if values.dtype.kind == "f" and not isinstance(values.dtype, np.dtype):
         # Arrow and nullable floats can hold a NaN that pandas does not count as missing.
         return pd.Series(column_floats(values, label))
-    if isinstance(values.dtype, pd.ArrowDtype) and values.dtype.kind not in "iub":
-        arrow: Any = values.array
-        values = pd.Series(_from_arrow(arrow.__arrow_array__(), label))
+    if needs_unwrapping(values.dtype):
+        values = pd.Series(unwrapped(values, label))
     if values.dtype == object:
         content = pd.api.types.infer_dtype(values.dropna())
         if content == "boolean":
@@ -65,7 +76,7 @@ def column_floats(values: Column, label: str) -> Floats:
 def for_pandas(values: Any, label: str) -> Any:
     """A column as a DataFrame can take it without losing its type or the order of its levels."""
     if is_arrow_column(values):
-        return _from_arrow(values, label)
+        return from_arrow(values, label)
     if isinstance(values, np.ndarray) and values.ndim > 1:
         return _nested(list(values))
     if isinstance(values, pd.Series) or not is_series(values):
@@ -92,22 +103,3 @@ def for_pandas(values: Any, label: str) -> Any:
 def _nested(rows: list[Any]) -> Any:
     """numpy would spread each row's values over a second axis."""
     return pd.Series(rows, dtype=object).to_numpy()
-
-
-def _from_arrow(values: Any, label: str) -> Any:
-    if not hasattr(values.type, "index_type"):
-        try:
-            return values.to_pandas(date_as_object=False).array
-        except NotImplementedError as error:
-            raise TypeError(
-                f"{label} has the Arrow type {values.type}. Cast it to numbers or text."
-            ) from error
-    # Arrow's own conversion refuses a dictionary that holds a null, a NaN or a value twice.
-    chunks = getattr(values, "chunks", [values])
-    dictionaries = [chunk.dictionary.to_pylist() for chunk in chunks]
-    levels = pd.Index([level for each in dictionaries for level in each]).dropna().unique()
-    codes = [np.empty(0, dtype=np.intp)]
-    for chunk, dictionary in zip(chunks, dictionaries, strict=True):
-        recoded = np.append(levels.get_indexer(pd.Index(dictionary)), -1)
-        codes.append(recoded[chunk.indices.cast("int64").fill_null(-1).to_numpy()])
-    return pd.Categorical.from_codes(np.concatenate(codes), levels)

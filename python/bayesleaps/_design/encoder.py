@@ -5,7 +5,8 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from .arrays import Floats, as_floats, is_series, is_table
+from .._types import Floats
+from .arrays import as_floats, is_series, is_table
 from .rows import NEW_ROW_ADVICE, require_finite
 
 if TYPE_CHECKING:

@@ -29,8 +29,8 @@ _LITERAL = re.compile(r"[\d.]+(e\d*)?")
 class ParsedFormula(NamedTuple):
     response: Variable
     variables: list[Variable]
-    terms: list[tuple[int, ...]]
-    """Each term's variables, as indices; terms of fewer variables come first."""
+    predictors: list[tuple[int, ...]]
+    """The variables of each, as indices; those of fewer variables come first."""
     intercept: bool
     offset: Variable | None
 
@@ -43,10 +43,8 @@ def parse_formula(
     left, tilde, _ = code.partition("~")
     if not tilde or not left.strip():
         raise ValueError(f"The formula {formula!r} has no response. Write it as 'y ~ a + b'.")
-    taken = {table.names[int(j)] for j in _PLACEHOLDER.findall(left)} | {
-        weight_column,
-        offset_column,
-    }
+    taken = {weight_column, offset_column}
+    taken.update(table.names[int(j)] for j in _PLACEHOLDER.findall(left))
     others = [f"_column{j}_" for j, name in enumerate(table.names) if name not in taken]
     try:
         _check_tokens(code, table)
@@ -70,7 +68,7 @@ def parse_formula(
         )
 
     indices: dict[str, int] = {}
-    terms = []
+    predictors = []
     offsets = []
     if offset_column is not None:
         table.require(offset_column, "offset")
@@ -86,7 +84,7 @@ def parse_formula(
         if any(factor.expr.startswith("offset(") for factor in term.factors):
             offsets += [_variable(factor.expr, table) for factor in term.factors]
             continue
-        terms.append(tuple(indices.setdefault(f.expr, len(indices)) for f in term.factors))
+        predictors.append(tuple(indices.setdefault(f.expr, len(indices)) for f in term.factors))
     if len(offsets) > 1:
         raise ValueError(
             f"The formula {formula!r} may have one offset, as a term of its own or by offset=. "
@@ -99,7 +97,9 @@ def parse_formula(
         )
     variables = [_variable(expression, table) for expression in indices]
     intercept = any(term.degree == 0 for term in parsed.rhs)
-    return ParsedFormula(response, variables, terms, intercept, offsets[0] if offsets else None)
+    return ParsedFormula(
+        response, variables, predictors, intercept, offsets[0] if offsets else None
+    )
 
 
 def _check_tokens(code: str, table: Table) -> None:

@@ -6,15 +6,18 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
+from .._data_options import DataOptions
+from .._family import SURVIVAL_FAMILIES
+from .._messages import quoted
+from .._types import Floats, Int32s, Mask
 from .ambiguity import check_no_saved_index, check_not_misread
-from .arrays import Floats, Mask, as_vector
+from .arrays import as_vector
 from .coding import Block, fill_blocks, margins, plan_blocks, term_name
 from .columns import gaps_in, is_text
-from .messages import quoted
 from .response import Response
 from .rows import DROP_ADVICE, NEW_ROW_ADVICE, raise_missing, raise_no_rows, require_finite
 from .tables import Table
-from .terms import Int32s, Selection, Terms, resolve_terms
+from .terms import Terms, resolve_terms
 from .variables import Variable, describe, learn, replay, take_rows, undefined_rows
 
 
@@ -26,7 +29,7 @@ class Recipe(TypedDict):
     offset: NotRequired[Variable]
 
 
-class Sample(NamedTuple):
+class KeptRows(NamedTuple):
     """The complete rows of positive weight."""
 
     columns: dict[str, Any]
@@ -48,11 +51,12 @@ def input_names(variables: Sequence[Variable]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for v in variables for name in v["inputs"].values()))
 
 
-def take_sample(
+def keep_rows(
     table: Table, variables: Sequence[Variable], vectors: dict[str, Floats], *, drop: bool
-) -> Sample:
+) -> KeptRows:
     """Settle the rows before anything is learnt, so that a row left out leaves no trace."""
     names = input_names(variables)
+    # C() declares a factor, which settles what its column means.
     undeclared = input_names([v for v in variables if "C(" not in (v["code"] or "")])
     check_no_saved_index(table, undeclared)
     total = len(table)
@@ -91,25 +95,25 @@ def take_sample(
         'The formula is undefined there. Change it, or pass missing="drop" to leave out the rows.',
     )
     vectors = {label: values[rows] for label, values in vectors.items()}
-    return Sample(columns, vectors, counted - len(rows), table.label)
+    return KeptRows(columns, vectors, counted - len(rows), table.label)
 
 
-def formula_response(variable: Variable, sample: Sample, response: Response) -> dict[str, Floats]:
+def formula_response(variable: Variable, kept: KeptRows, response: Response) -> dict[str, Floats]:
     label = f"the response {variable['name']!r}"
-    if (variable["code"] or "").startswith("Surv(") and response.family != "cox":
-        raise ValueError(f'{label} holds survival times. Pass family="cox".')
+    if (variable["code"] or "").startswith("Surv(") and not response.traits.has_baseline:
+        raise ValueError(f"{label} holds survival times. Pass {SURVIVAL_FAMILIES}.")
     if variable["code"] is None:
-        values = sample.columns[variable["name"]]
+        values = kept.columns[variable["name"]]
         return response.read(values, len(values), label)
-    computed = learn(variable, sample.columns, describe(variable, sample.argument))
-    if variable["levels"] is not None and response.family != "binomial":
+    computed = learn(variable, kept.columns, describe(variable, kept.argument))
+    if variable["levels"] is not None and not response.traits.takes_levels:
         raise TypeError(f"{label} gives categories. Make it give numbers.")
     response.levels = variable["levels"]
     return response.read(computed, len(computed), label)
 
 
-def formula_offset(variable: Variable, sample: Sample) -> Floats:
-    values = learn(variable, sample.columns, describe(variable, sample.argument))
+def formula_offset(variable: Variable, kept: KeptRows) -> Floats:
+    values = learn(variable, kept.columns, describe(variable, kept.argument))
     if variable["levels"] is not None:
         raise TypeError(f"The offset {variable['name']!r} holds categories. It must hold numbers.")
     return as_vector(values, "the offset", len(values))
@@ -125,31 +129,32 @@ def replay_offset(variable: Variable, table: Table) -> Floats:
 
 
 def encode(
-    sample: Sample,
+    kept: KeptRows,
     variables: list[Variable],
-    sources: Sequence[tuple[int, ...]],
-    selection: Selection,
+    predictors: Sequence[tuple[int, ...]],
+    options: DataOptions,
+    symmetric: bool,
 ) -> Encoded:
-    names = _unique([term_name(source, variables) for source in sources])
-    needs = margins(sources) if selection.heredity else []
-    terms = resolve_terms(names, selection.always, selection.groups, needs)
-    forced = set(np.flatnonzero(np.isin(terms.term_of_source, terms.always)).tolist())
-    values = [learn(v, sample.columns, describe(v, sample.argument)) for v in variables]
+    names = _unique([term_name(predictor, variables) for predictor in predictors])
+    needs = margins(predictors) if options["heredity"] else []
+    terms = resolve_terms(names, options["always"], options["groups"], needs)
+    forced = set(np.flatnonzero(np.isin(terms.term_of_predictor, terms.always)).tolist())
+    values = [learn(v, kept.columns, describe(v, kept.argument)) for v in variables]
     blocks = plan_blocks(
-        sources,
+        predictors,
         variables,
         values,
-        intercept=selection.intercept,
+        intercept=options["fit_intercept"],
         forced=forced,
         needs=set(needs),
-        symmetric=selection.symmetric,
+        symmetric=symmetric,
     )
     return Encoded(
-        fill_blocks(blocks, variables, values, len(sample.vectors["y"])),
+        fill_blocks(blocks, variables, values, len(kept.vectors["y"])),
         Recipe(variables=variables, blocks=blocks),
         _unique([name for block in blocks for name in block["columns"]]),
         terms,
-        np.repeat(terms.term_of_source, np.array([len(b["columns"]) for b in blocks], np.intp)),
+        np.repeat(terms.term_of_predictor, np.array([len(b["columns"]) for b in blocks], np.intp)),
     )
 
 

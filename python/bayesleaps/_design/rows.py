@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Floats, Indices, Mask, as_floats, as_vector
-from .messages import listing
+from .._messages import listing
+from .._types import Floats, Indices, Mask
+from .arrays import as_floats, as_vector
 
 DROP_ADVICE = 'Fill them in, or pass missing="drop" to leave out incomplete rows.'
 NEW_ROW_ADVICE = "Fill them in, or leave out those rows."
+# A megabyte of x at a time: small beside any data that matters, and large beside numpy's overhead.
 _BLOCK_VALUES = 1 << 17
 
 
@@ -57,6 +59,8 @@ def new_row_weights(weights: Any, rows: int) -> Floats:
 
 
 def all_finite(x: Floats) -> bool:
+    if x.size <= _BLOCK_VALUES:
+        return bool(np.isfinite(x).all())
     return all(np.isfinite(block).all() for block in _blocks(x))
 
 
@@ -94,7 +98,7 @@ def usable_rows(
     vectors: Mapping[str, Floats],
     *,
     drop: bool,
-    allow_none: bool,
+    may_be_empty: bool,
 ) -> tuple[Indices | None, int]:
     """The rows to keep (None for all), and how many of the others were incomplete.
 
@@ -104,14 +108,9 @@ def usable_rows(
     keep = None
     weights = vectors.get("weights")
     if weights is not None and not weights.all():
-        if not weights.any() and not allow_none:
+        if not weights.any() and not may_be_empty:
             raise_no_rows({})
-        idle = np.flatnonzero(weights == 0)
-        step = _block_rows(x)
-        if not (
-            all(np.isfinite(values[idle]).all() for values in vectors.values())
-            and all(all_finite(x[idle[i : i + step]]) for i in range(0, len(idle), step))
-        ):
+        if not _finite_in_rows(np.flatnonzero(weights == 0), x, vectors):
             keep = weights != 0
     dropped = 0
     if drop:
@@ -121,11 +120,18 @@ def usable_rows(
         counted = np.ones(len(x), dtype=bool) if weights is None else weights != 0
         if dropped := int(np.count_nonzero(incomplete & counted)):
             keep = counted & ~incomplete
-            if not keep.any() and not allow_none:
+            if not keep.any() and not may_be_empty:
                 raise_no_rows(_counts(np.isnan, x, columns, vectors))
-    if not len(x) and not allow_none:
+    if not len(x) and not may_be_empty:
         raise_no_rows({})
     return (None if keep is None else np.flatnonzero(keep)), dropped
+
+
+def _finite_in_rows(rows: Indices, x: Floats, vectors: Mapping[str, Floats]) -> bool:
+    if not all(np.isfinite(values[rows]).all() for values in vectors.values()):
+        return False
+    step = _block_rows(x)
+    return all(all_finite(x[rows[start : start + step]]) for start in range(0, len(rows), step))
 
 
 def _block_rows(x: Floats) -> int:

@@ -1,6 +1,5 @@
 """Tables of any library as pandas columns under clean, unique names."""
 
-import re
 from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
@@ -10,17 +9,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .arrays import Floats, Indices, as_floats, is_arrow_column, is_arrow_table, is_series
-from .columns import Column, column_floats, for_pandas, is_categorical, read_truths, tidy
-from .messages import quoted, suggestion
-
-# Arrow has no index, and keeps a pandas index that lacks a name as a column named so.
-_ARROW_INDEX = re.compile(r"__index_level_\d+__")
+from .._messages import quoted, suggestion
+from .._positions import by_name
+from .._types import Floats, Indices
+from .arrays import as_floats, is_arrow_column, is_arrow_table, is_series
+from .arrow import named_columns, without_index
+from .columns import (
+    Column,
+    column_floats,
+    for_pandas,
+    is_categorical,
+    needs_unwrapping,
+    read_truths,
+    tidy,
+    unwrapped,
+)
 
 
 @dataclass(frozen=True)
 class Table:
-    source: pd.DataFrame | list[tuple[Any, Any]]
+    content: pd.DataFrame | list[tuple[Any, Any]]
     """Another library's columns wait with their labels, so that unselected ones are never read."""
     names: tuple[str, ...]
     label: str
@@ -31,9 +39,9 @@ class Table:
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        if isinstance(self.source, pd.DataFrame):
-            return self.source
-        columns = {name: for_pandas(values, self.describe(name)) for name, values in self.source}
+        if isinstance(self.content, pd.DataFrame):
+            return self.content
+        columns = {name: for_pandas(values, self.describe(name)) for name, values in self.content}
         one_row = columns and all(map(pd.api.types.is_scalar, columns.values()))
         try:
             return pd.DataFrame([columns]) if one_row else pd.DataFrame(columns, copy=False)
@@ -44,7 +52,7 @@ class Table:
 
     @cached_property
     def positions(self) -> dict[str, int]:
-        return {name: j for j, name in enumerate(self.names)}
+        return by_name(self.names)
 
     def describe(self, name: str) -> str:
         return f"{self.label} column {name!r}"
@@ -64,7 +72,11 @@ class Table:
         return {name: v if name in as_text else read_truths(v) for name, v in tidied.items()}
 
     def take(self, rows: Indices) -> "Table":
-        return Table(self.frame.take(rows), self.names, self.label)
+        frame = self.frame.copy(deep=False)
+        for j, dtype in enumerate(frame.dtypes):
+            if needs_unwrapping(dtype):
+                frame.isetitem(j, unwrapped(frame.iloc[:, j], self.describe(self.names[j])))
+        return Table(frame.take(rows), self.names, self.label)
 
     def select(self, names: Sequence[str]) -> "Table":
         """These columns, in this order."""
@@ -76,12 +88,12 @@ class Table:
                 f"it has {quoted(self.names)}."
             )
         chosen = [self.positions[name] for name in names]
-        if isinstance(self.source, pd.DataFrame):
-            return Table(self.source.iloc[:, chosen], tuple(names), self.label)
+        if isinstance(self.content, pd.DataFrame):
+            return Table(self.content.iloc[:, chosen], tuple(names), self.label)
         if not chosen:
             rows = len(self.select(self.names[:1]))
             return Table(pd.DataFrame(index=range(rows)), (), self.label)
-        return Table([self.source[j] for j in chosen], tuple(names), self.label)
+        return Table([self.content[j] for j in chosen], tuple(names), self.label)
 
     def require(self, name: str, user: str) -> None:
         if name not in self.positions:
@@ -113,15 +125,17 @@ class Table:
 
 
 def read_table(data: Any, label: str) -> Table:
-    source = data if isinstance(data, pd.DataFrame) else _labelled_columns(data, label)
-    labels = [name for name, _ in source] if isinstance(source, list) else source.columns.tolist()
+    content = data if isinstance(data, pd.DataFrame) else _labelled_columns(data, label)
+    labels = (
+        [name for name, _ in content] if isinstance(content, list) else content.columns.tolist()
+    )
     names = tuple([str(name).strip() for name in labels])
     if len(set(names)) < len(names):
         repeated = [name for name, count in Counter(names).items() if count > 1]
         raise ValueError(
             f"{label} has repeated column names: {quoted(repeated)}. Rename or remove the repeats."
         )
-    return Table(source, names, label)
+    return Table(content, names, label)
 
 
 def _labelled_columns(data: Any, label: str) -> list[tuple[Any, Any]]:
@@ -134,15 +148,14 @@ def _labelled_columns(data: Any, label: str) -> list[tuple[Any, Any]]:
         return list(data.items())
     if is_arrow_table(data):
         # narwhals does not take a RecordBatch.
-        columns = list(zip(data.column_names, data.itercolumns(), strict=True))
-    else:
-        import narwhals as nw
+        return named_columns(data)
 
-        frame = nw.from_native(data, eager_only=True, pass_through=True)
-        if not isinstance(frame, nw.DataFrame):
-            raise TypeError(
-                f"{label} is a {type(data).__name__}. Pass a pandas or polars DataFrame, or an "
-                "Arrow Table or RecordBatch; a lazy table must be collected first."
-            )
-        columns = [(series.name, series) for series in frame.iter_columns()]
-    return [(name, values) for name, values in columns if not _ARROW_INDEX.fullmatch(str(name))]
+    import narwhals as nw
+
+    frame = nw.from_native(data, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        raise TypeError(
+            f"{label} is a {type(data).__name__}. Pass a pandas or polars DataFrame, or an "
+            "Arrow Table or RecordBatch; a lazy table must be collected first."
+        )
+    return without_index((series.name, series) for series in frame.iter_columns())

@@ -1,110 +1,79 @@
 """What is selected: `groups`, `always` and heredity, resolved to indices."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .messages import quoted, suggestion
-
-Int32s = NDArray[np.int32]
-
-
-class Selection(NamedTuple):
-    """The options that shape the terms, as the user gave them."""
-
-    always: Any
-    groups: Any
-    heredity: bool
-    intercept: bool
-    symmetric: bool
-    """Whether each optional term's own span, and not just each model's, must treat levels alike."""
+from .._messages import quoted
+from .._positions import by_name, one_or_many, position_of
+from .._types import Int32s
 
 
 class Terms(NamedTuple):
-    """A source is a term before grouping: a column of X, or a term of the formula."""
+    """A predictor is a term before grouping: a column of X, or a term of the formula."""
 
     names: tuple[str, ...]
-    term_of_source: Int32s
+    term_of_predictor: Int32s
     always: Int32s
     parents: Int32s
 
 
 def resolve_terms(
-    sources: tuple[str, ...], always: Any, groups: Any, needs: Sequence[tuple[int, int]] = ()
+    predictors: tuple[str, ...], always: Any, groups: Any, needs: Sequence[tuple[int, int]] = ()
 ) -> Terms:
-    """`needs` holds pairs of a source and another without which it may not enter."""
+    """`needs` holds pairs of a predictor and another without which it may not enter."""
     wanted = _items(always)
     if not wanted and groups is None and not needs:
-        each_its_own = np.arange(len(sources), dtype=np.int32)
-        return Terms(sources, each_its_own, np.empty(0, np.int32), np.empty((0, 2), np.int32))
+        each_its_own = np.arange(len(predictors), dtype=np.int32)
+        return Terms(predictors, each_its_own, np.empty(0, np.int32), np.empty((0, 2), np.int32))
 
-    positions = {name: j for j, name in enumerate(sources)}
+    positions = by_name(predictors)
     members = _read_groups(groups, positions)
-    names = list(sources)
+    names = list(predictors)
     for group, columns in members.items():
         for j in columns:
             names[j] = group
     # A group's name is no other term's, and its place is that of its first column.
     numbers: dict[str, int] = {}
-    term_of_source = [numbers.setdefault(name, len(numbers)) for name in names]
+    term_of_predictor = [numbers.setdefault(name, len(numbers)) for name in names]
     terms = tuple(numbers)
 
-    pairs = {(term_of_source[a], term_of_source[b]) for a, b in needs}
+    pairs = {(term_of_predictor[a], term_of_predictor[b]) for a, b in needs}
     parents = sorted((term, parent) for term, parent in pairs if term != parent)
-    forced = {term_of_source[j] for j in _forced_sources(wanted, positions, members)}
+    forced = {term_of_predictor[j] for j in _forced_predictors(wanted, positions, members)}
     if parents:
         _force_parents(forced, parents, terms)
     return Terms(
         terms,
-        np.array(term_of_source, dtype=np.int32),
+        np.array(term_of_predictor, dtype=np.int32),
         np.array(sorted(forced), dtype=np.int32),
         np.array(parents, dtype=np.int32).reshape(-1, 2),
     )
 
 
-def _items(value: Any) -> list[Any]:
-    if value is None:
-        return []
-    return (
-        [value]
-        if isinstance(value, str) or not isinstance(value, (list, Iterable))
-        else list(value)
-    )
+def _items(given: Any) -> list[Any]:
+    return [] if given is None else one_or_many(given)
 
 
 def _position(item: Any, positions: Mapping[str, int], argument: str) -> int:
-    if isinstance(item, str):
-        name = str(item).strip()
-        if name not in positions:
-            raise ValueError(
-                f"{argument} names {name!r}, which is not among the predictors. "
-                + suggestion(name, list(positions))
-            )
-        return positions[name]
-    if isinstance(item, bool) or not isinstance(item, (int, Integral)):
+    """A table's columns may have integers for names, so here an integer can mean either."""
+    if isinstance(item, bool) or not isinstance(item, str | int | Integral):
         raise TypeError(
             f"{argument} takes names or integer positions, not {item!r}. "
             "For a mask, pass numpy.flatnonzero(mask)."
         )
-    number, count = int(item), len(positions)
-    named = positions.get(str(number))
-    if not -count <= number < count:
-        if named is None:
-            raise ValueError(
-                f"{argument} has position {number}, but there are {count} predictors, "
-                "counted from 0."
-            )
-        return named
-    if named is not None and named != number % count:
+    if isinstance(item, str) or str(item) not in positions:
+        return position_of(argument, item, positions, "predictors")
+    number, count, named = int(item), len(positions), positions[str(item)]
+    if -count <= number < count and number % count != named:
         raise ValueError(
             f"{argument} has {number}, which is the name of one column and the position of "
             f"another. Pass the name as text: {str(number)!r} or {list(positions)[number]!r}."
         )
-    return number % count
+    return named
 
 
 def _read_groups(groups: Any, positions: Mapping[str, int]) -> dict[str, list[int]]:
@@ -138,7 +107,7 @@ def _read_groups(groups: Any, positions: Mapping[str, int]) -> dict[str, list[in
     return members
 
 
-def _forced_sources(
+def _forced_predictors(
     wanted: list[Any], positions: Mapping[str, int], members: Mapping[str, list[int]]
 ) -> set[int]:
     forced: set[int] = set()

@@ -10,7 +10,8 @@ import pandas as pd
 from formulaic.transforms import TRANSFORMS
 from formulaic.transforms.contrasts import Contrasts
 
-from .arrays import Floats, as_floats
+from .._types import Floats
+from .arrays import as_floats
 from .columns import Column, tidy
 
 State = dict[str, Any]
@@ -77,10 +78,30 @@ def _b_spline(
     return basis
 
 
-def _natural_spline(x: Any, *more: Any, _state: State | None = None, **named: Any) -> Any:
+def _natural_spline(
+    x: Any,
+    df: Any = None,
+    knots: Any = None,
+    lower_bound: Any = None,
+    upper_bound: Any = None,
+    constraints: Any = None,
+    *more: Any,
+    _state: State | None = None,
+    **named: Any,
+) -> Any:
+    """formulaic cannot do without an inner knot, and does not check for one."""
     if not _state:
         _require_room_for_power(x, 3)
-    return TRANSFORMS["cr"](x, *more, _state=_state, **named)
+        # Each constraint takes one column from the basis, which has one for each knot.
+        lost = 0 if constraints is None else len(np.atleast_2d(constraints))
+        only_bounds = np.size(knots) == 0 if df is None else df + lost <= 2
+        if only_bounds:
+            raise ValueError(
+                "a natural spline with no inner knot is a straight line. Raise df, add knots, or "
+                "use the variable as it is"
+            )
+    given = (df, knots, lower_bound, upper_bound, constraints, *more)
+    return TRANSFORMS["cr"](x, *given, _state=_state, **named)
 
 
 def _cyclic_spline(x: Any, *more: Any, _state: State | None = None, **named: Any) -> Any:
@@ -90,7 +111,7 @@ def _cyclic_spline(x: Any, *more: Any, _state: State | None = None, **named: Any
     if learning:
         _require_room_for_power(x, 3)
     basis = TRANSFORMS["cc"](x, *more, _state=state, **named)
-    if learning and len(state["knots"]) < 4:
+    if learning and len(state["knots"][1:-1]) < 2:
         raise ValueError("a cyclic spline needs at least two inner knots. Raise df, or add knots")
     return basis
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 import numpy as np
 import pandas as pd
 
+from .._messages import quoted
+from .._types import Floats, Indices, Mask
 from .ambiguity import check_categories
-from .arrays import Floats, Indices, Mask
 from .columns import Column, column_floats, gaps_in, is_categorical, is_text
-from .messages import quoted
 from .rows import raise_infinite, raise_missing
 
 if TYPE_CHECKING:
@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 Columns: TypeAlias = Mapping[str, Column]
 Values: TypeAlias = Floats | Indices
 """A matrix of numbers, or each row's level of a factor."""
+
+# A row alone may round differently from a row among many. As a share of the largest value, this is
+# far above that rounding, and far below any real dependence on the other rows.
+_REPLAY_TOLERANCE = 1e-9
 
 
 class Variable(TypedDict):
@@ -215,7 +219,8 @@ def _is_replayable(variable: Variable, columns: Columns, values: "Column | Float
         if found.shape != expected[rows].shape:
             return False
         if expected.dtype.kind == found.dtype.kind == "f":
-            same = np.allclose(found, expected[rows], rtol=0, atol=1e-9 * np.abs(expected).max())
+            tolerance = _REPLAY_TOLERANCE * np.abs(expected).max()
+            same = np.allclose(found, expected[rows], rtol=0, atol=tolerance)
         else:
             same = np.array_equal(found, expected[rows])
         if not same:

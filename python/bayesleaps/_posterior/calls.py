@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from .. import _options
 from .._watch import Watch
 
 Result = TypeVar("Result")
 
+# A result past 4 GiB is more likely a slip than a wish, and could get the process killed.
 _MOST_BYTES = 1 << 32
 
 
@@ -24,18 +24,11 @@ def call(
         return function(*arguments, watch.options())
 
 
-def require_room(what: str, shape: tuple[int, ...], advice: str, item_bytes: int = 8) -> None:
-    size = math.prod(shape) * item_bytes
+def require_memory(what: str, shape: tuple[int, ...], advice: str, *, bytes_each: int = 8) -> None:
+    """`bytes_each` allows for every table of that shape that is held at once."""
+    size = math.prod(shape) * bytes_each
     if size > _MOST_BYTES:
         raise ValueError(
             f"{what} would be {' by '.join(f'{n:,}' for n in shape)} and take "
             f"{size / 2**30:,.1f} GiB, where the limit is {_MOST_BYTES >> 30}. {advice}"
         )
-
-
-def checked_index(name: str, index: Any, count: int, things: str) -> int:
-    """Counted from 0, or from the end if negative."""
-    position = _options.integer(name, index, least=-(2**63))
-    if not -count <= position < count:
-        raise ValueError(f"{name} is {position}, but there are {count} {things}, counted from 0.")
-    return position % count

@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from .. import _core, _options
-from .._design.arrays import Floats, as_floats
+from .._design.arrays import as_floats
+from .._positions import checked_index
+from .._types import Floats
 from .._watch import Watch
-from .calls import Result, call, checked_index, require_room
+from .calls import Result, call, require_memory
 from .frozen import Frozen, read_only
+from .stored import Stored
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,7 +99,7 @@ class Distributions(Frozen):
             raise ValueError(f"q must be a number or a list of them, not of shape {levels.shape}.")
         if len(wrong := levels[~((levels >= 0) & (levels <= 1))]):
             raise ValueError(f"q must hold probabilities from 0 to 1, not {wrong[0]:g}.")
-        require_room("The quantiles", (len(self), levels.size), _FEWER)
+        require_memory("The quantiles", (len(self), levels.size), _FEWER)
         values = self._call(self._mixtures.quantile, levels.ravel())
         return values.reshape(len(self), *levels.shape)
 
@@ -126,7 +129,7 @@ class Distributions(Frozen):
     def sample(self, size: int = 1, seed: int = 0) -> Floats:
         """Rows by `size`. Each row is drawn independently of the others."""
         size = _options.count("size", size, least=0)
-        require_room("The sample", (len(self), size), _FEWER)
+        require_memory("The sample", (len(self), size), _FEWER)
         values = self._call(self._mixtures.sample, size, _options.seed(seed))
         return values.reshape(len(self), size)
 
@@ -151,8 +154,15 @@ class Distributions(Frozen):
         points = as_floats(y, "y")
         rows = len(self)
         is_table = points.ndim == 2 and points.shape[1] != 1
-        table = points if is_table else points.reshape((1, -1) if rows == 1 else (-1, 1))
-        if points.ndim > 2 or not (len(table) == rows or (len(table) == 1 and points.ndim != 1)):
+        if is_table:
+            table = points
+        elif rows == 1:
+            table = points.reshape(1, -1)
+        else:
+            table = points.reshape(-1, 1)
+        # A list of one value is more likely a slip than a value meant for all rows.
+        shared_by_all = len(table) == 1 and points.ndim != 1
+        if points.ndim > 2 or not (len(table) == rows or shared_by_all):
             raise ValueError(
                 f"y has shape {points.shape}, but there are {rows} rows. Pass a value for each "
                 "row, or a table with a row of points for each."
@@ -160,7 +170,7 @@ class Distributions(Frozen):
         if missing := np.count_nonzero(np.isnan(points)):
             raise ValueError(f"y has {missing} missing values. Leave out those rows.")
         shape = (rows, table.shape[1])
-        require_room("The result", shape, _FEWER)
+        require_memory("The result", shape, _FEWER)
         values = self._call(function, np.broadcast_to(table, shape))
         return values.reshape(shape) if is_table else values
 
@@ -224,6 +234,15 @@ class Effects(Distributions):
         frame = super().to_frame(level).assign(prob_positive=self.prob_positive)
         frame.insert(0, "inclusion", self.inclusion)
         return frame.set_axis(list(self.names))
+
+
+def effects_at(stored: Stored, positions: list[int], *, given_inclusion: bool) -> Effects:
+    return Effects(
+        partial(stored.effects, positions, given_inclusion),
+        stored.column_names(positions),
+        stored.by_column("inclusion", positions, stored["basis.has_intercept"]),
+        stored.encoder.columns,
+    )
 
 
 def _mixtures_of(*components: Floats) -> _core.Distributions:

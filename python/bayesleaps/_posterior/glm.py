@@ -1,4 +1,4 @@
-"""What only logistic, Poisson and Cox posteriors have."""
+"""What only the posteriors of generalised linear and survival models have."""
 
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._design import new_row_values
-from .._design.arrays import Floats, as_floats
-from .._design.messages import quoted
-from .calls import require_room
+from .._design.arrays import as_floats
+from .._family import SURVIVAL_FAMILIES, inverse_link, link, slope
+from .._messages import quoted
+from .._types import Floats
+from .calls import require_memory
 from .distributions import Builder, Distributions, Predictive
 from .frozen import read_only
 from .stored import Stored
-
-RATIO_NAMES = {"binomial": "odds_ratio", "poisson": "rate_ratio", "cox": "hazard_ratio"}
 
 
 class SeparationWarning(UserWarning):
@@ -57,10 +57,10 @@ class ResponsePredictive(Predictive):
         return read_only(self._moments[1])
 
     def quantile(self, q: Any) -> Floats:
-        return self._to_response(self.linear.quantile(q))
+        return inverse_link(self._family, self.linear.quantile(q))
 
     def sample(self, size: int = 1, seed: int = 0) -> Floats:
-        return self._to_response(self.linear.sample(size, seed))
+        return inverse_link(self._family, self.linear.sample(size, seed))
 
     def cdf(self, y: Any) -> Floats:
         return self.linear.cdf(self._to_linear(y))
@@ -69,13 +69,15 @@ class ResponsePredictive(Predictive):
         return self.linear.sf(self._to_linear(y))
 
     def logpdf(self, y: Any) -> Floats:
-        if not np.isfinite(eta := self._to_linear(y)).all():
+        means = as_floats(y, "y")
+        eta = link(self._family, means)
+        if not np.isfinite(eta).all():
             raise ValueError(
                 "y has values that the mean response cannot take. This is its density; for the "
                 "probability of outcomes, use log_score."
             )
         density = self.linear.logpdf(eta)
-        log_slope = eta - 2 * np.logaddexp(0, eta) if self._family == "binomial" else eta
+        log_slope = np.log(slope(self._family, means))
         return np.asarray(density - (log_slope if density.ndim == 2 else log_slope.ravel()))
 
     def log_score(self, y: Any) -> Floats:
@@ -89,22 +91,15 @@ class ResponsePredictive(Predictive):
     def _moments(self) -> tuple[Floats, Floats]:
         return self._call(self._mixtures.response_moments, self._family)
 
-    def _to_response(self, eta: Floats) -> Floats:
-        with np.errstate(over="ignore", under="ignore"):
-            return np.exp(-np.logaddexp(0, -eta) if self._family == "binomial" else eta)
-
     def _to_linear(self, y: Any) -> Floats:
-        logistic = self._family == "binomial"
-        mean = np.clip(as_floats(y, "y"), 0, 1 if logistic else None)
-        with np.errstate(divide="ignore"):
-            return np.asarray(np.log(mean) - (np.log1p(-mean) if logistic else 0))
+        return link(self._family, as_floats(y, "y"))
 
 
 def new_row_offset(stored: Stored, X: Any, offset: Any, rows: int) -> Floats | None:
     """Leaving an offset out is an error, since predictions would change their units in silence."""
     if offset is not None:
         return new_row_values(offset, "offset", rows)
-    if stored.family == "gaussian" or not len(stored["glm.offset"]):
+    if stored.traits.is_linear or not len(stored["glm.offset"]):
         return None
     if (values := stored.encoder.read_offset(X)) is None:
         raise ValueError(
@@ -116,15 +111,17 @@ def new_row_offset(stored: Stored, X: Any, offset: Any, rows: int) -> Floats | N
 def survival_curves(
     stored: Stored, X: Any, times: Any, offset: Any, threads: int | None
 ) -> Survival:
-    if stored.family != "cox":
-        raise ValueError(f'Survival curves need family="cox", but this fit is {stored.family}.')
+    if not stored.traits.has_baseline:
+        raise ValueError(
+            f"Survival curves need {SURVIVAL_FAMILIES}, but this fit is {stored.traits.name}."
+        )
     if times is None:
         times = np.unique(stored["glm.y"][stored["glm.event"] == 1])
     at = np.array(as_floats(times, "times"), ndmin=1)
     if at.ndim != 1:
         raise ValueError(f"times must be a number or a list of them, not of shape {at.shape}.")
     x = stored.encoder.transform(X)
-    require_room("The curves", (len(x), len(at)), "Pass fewer rows or times.")
+    require_memory("The curves", (len(x), len(at)), "Pass fewer rows or times.")
     offsets = new_row_offset(stored, X, offset, len(x))
     values = stored.call(stored.results.survival, x, at, offsets, threads=threads)
     return Survival(at, values.reshape(len(x), len(at)))

@@ -1,12 +1,15 @@
-"""What follows from which terms the models hold: odds, pairs and jointness."""
+"""What follows from which terms the models hold: rank, odds, pairs and jointness."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from .._design.arrays import Floats
-from .calls import require_room
+from .._types import Floats, Indices
+from .calls import require_memory
 from .stored import Stored
+
+# Below this, 1 - inclusion has lost six of its digits.
+_TINY_EXCLUSION = 1e-6
 
 
 class Cells(NamedTuple):
@@ -17,6 +20,17 @@ class Cells(NamedTuple):
     neither: Floats
 
 
+def most_probable(inclusion: Floats, always: Indices, optional: Indices, room: int) -> list[int]:
+    """At most `room` of these positions, in increasing order, for a table or a plot.
+
+    Those always in get a third of the room, or what is left over, so that many controls do not
+    crowd out what was selected.
+    """
+    always = always[: max(room // 3, room - len(optional))]
+    ranked = optional[np.argsort(-inclusion[optional], kind="stable")]
+    return sorted([*always.tolist(), *ranked[: room - len(always)].tolist()])
+
+
 def inclusion_bayes_factor(stored: Stored) -> Floats:
     inclusion, prior = stored["inclusion"], stored["prior_inclusion"]
     exclusion = np.maximum(1 - inclusion, 0)
@@ -24,7 +38,7 @@ def inclusion_bayes_factor(stored: Stored) -> Floats:
     if stored["models.listed"] == len(weights) and stored["search.method"] != "sample":
         # With every model at hand, a tiny probability of exclusion keeps its digits.
         owner = np.repeat(np.arange(len(weights)), np.diff(stored["models.start"]))
-        for term in np.setdiff1d(np.flatnonzero(exclusion < 1e-6), stored["always"]):
+        for term in np.setdiff1d(np.flatnonzero(exclusion < _TINY_EXCLUSION), stored["always"]):
             exclusion[term] = np.delete(weights, owner[stored["models.terms"] == term]).sum()
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         factors = inclusion / exclusion * (1 - prior) / prior
@@ -34,7 +48,9 @@ def inclusion_bayes_factor(stored: Stored) -> Floats:
 def pair_cells(stored: Stored, terms: list[int]) -> Cells:
     from scipy import sparse
 
-    require_room("The tables of pairs", (len(terms),) * 2, "Choose fewer with terms=.", 64)
+    require_memory(
+        "The tables of pairs", (len(terms),) * 2, "Choose fewer with terms=.", bytes_each=64
+    )
     weights, flat = stored["models.weight"], stored["models.terms"]
     shape = (len(weights), len(stored.encoder.terms))
     which = sparse.csr_array((np.ones(len(flat)), flat, stored["models.start"]), shape, copy=True)

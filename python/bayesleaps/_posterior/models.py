@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from .. import _options
-from .._design.arrays import Floats, Indices, Mask
-from .._design.messages import quoted
-from .calls import checked_index, require_room
+from .._messages import quoted
+from .._positions import checked_index
+from .._types import Floats, Indices, Mask
+from .calls import require_memory
 from .frozen import Frozen, read_only
 from .stored import INTERCEPT, Stored
 
@@ -47,7 +48,9 @@ class Models(Frozen):
     def which(self) -> Mask:
         """Models by terms: whether each holds each."""
         shape = (len(self), len(self._stored.encoder.terms))
-        require_room("models.which", shape, "Use models.head(count) or models.terms.", 1)
+        require_memory(
+            "models.which", shape, "Use models.head(count) or models.terms.", bytes_each=1
+        )
         which = np.zeros(shape, dtype=bool)
         rows = np.repeat(np.arange(len(self)), self.size)
         which[rows, self._stored["models.terms"][: len(rows)]] = True
@@ -153,6 +156,6 @@ class Models(Frozen):
     def _estimates(self, positions: list[int]) -> Estimates:
         shape = (len(self), len(positions))
         advice = "Use models.head(count) or models.estimates(columns)."
-        require_room("The models' coef and se", shape, advice, 16)
+        require_memory("The models' coef and se", shape, advice, bytes_each=16)
         tables = self._stored.call(self._stored.results.estimates, positions, len(self))
         return Estimates(*(read_only(table).reshape(shape) for table in tables))

@@ -9,16 +9,17 @@ import numpy as np
 
 from .. import _core, _options
 from .._design import Encoder, new_row_weights
-from .._design.arrays import Floats, Indices
-from .._strength import strength
-from .calls import require_room
-from .distributions import Effects, Predictive
+from .._strength import ratio_from_log, strength
+from .._types import Floats, Indices
+from .calls import require_memory
+from .distributions import Effects, Predictive, effects_at
 from .frozen import Frozen, read_only
-from .glm import RATIO_NAMES, ResponsePredictive, Survival, new_row_offset, survival_curves
+from .glm import ResponsePredictive, Survival, new_row_offset, survival_curves
 from .inclusion import inclusion_bayes_factor, jointness, pair_cells
 from .models import Models
+from .status import headline
 from .stored import Search, Stored
-from .summary import headline, left_out_note, summarise
+from .summary import left_out_note, summarise
 from .tables import Summary
 
 if TYPE_CHECKING:
@@ -70,13 +71,13 @@ class Posterior(Frozen):
 
     @property
     def family(self) -> str:
-        return self._stored.family
+        return self._stored.traits.name
 
     @property
     def dispersion(self) -> float | None:
         """The value used for a Poisson or binomial response, or None for any other."""
-        counts = self.family in ("binomial", "poisson")
-        return float(self._stored["glm.dispersion"]) if counts else None
+        stored = self._stored
+        return float(stored["glm.dispersion"]) if stored.traits.has_dispersion else None
 
     @property
     def term_of_column(self) -> Indices:
@@ -173,12 +174,7 @@ class Posterior(Frozen):
             columns, intercept=_options.switch("intercept", intercept)
         )
         given = _options.switch("given_inclusion", given_inclusion)
-        return Effects(
-            partial(stored.effects, positions, given),
-            stored.column_names(positions),
-            stored.by_column("inclusion", positions, stored["basis.has_intercept"]),
-            self.columns,
-        )
+        return effects_at(stored, positions, given_inclusion=given)
 
     def ratios(
         self, columns: Any = None, *, given_inclusion: bool = False, level: float = 0.95
@@ -190,12 +186,12 @@ class Posterior(Frozen):
         """
         import pandas as pd
 
-        if self.family == "gaussian":
+        if self._stored.traits.is_linear:
             raise ValueError("A linear model's coefficients are differences. Use effects().")
         effects = self.effects(columns, given_inclusion=given_inclusion)
         with np.errstate(over="ignore", under="ignore"):
             ratio, (lower, upper) = np.exp(effects.mean), np.exp(effects.interval(level).T)
-        table = {"inclusion": effects.inclusion, RATIO_NAMES[self.family]: ratio}
+        table = {"inclusion": effects.inclusion, self._stored.traits.ratio: ratio}
         return pd.DataFrame(table | {"lower": lower, "upper": upper}, index=list(effects.names))
 
     def covariance(self, columns: Any = None, *, intercept: bool = False) -> Floats:
@@ -204,14 +200,14 @@ class Posterior(Frozen):
             columns, intercept=_options.switch("intercept", intercept)
         )
         shape = (len(positions), len(positions))
-        require_room("The covariance", shape, "Choose fewer with columns=.", 16)
+        require_memory("The covariance", shape, "Choose fewer with columns=.", bytes_each=16)
         return self._stored.call(self._stored.results.covariance, positions).reshape(shape)
 
     def sample(self, size: int = 1, seed: int = 0, *, columns: Any = None) -> Draws:
         """Draws of a model, and then of its coefficients and its noise."""
         size = _options.count("size", size, least=0)
         positions = self._stored.column_positions(columns, intercept=True)
-        require_room("The sample", (size, len(positions)), "Lower size, or pass columns=.")
+        require_memory("The sample", (size, len(positions)), "Lower size, or pass columns=.")
         seed = _options.seed(seed)
         model, values, noise = self._stored.call(self._stored.results.draw, positions, size, seed)
         table = values.reshape(size, len(positions))
@@ -299,7 +295,7 @@ class Posterior(Frozen):
         build = partial(
             self._stored.predict, x, precisions, offsets, mean_response, bicreg, threads=threads
         )
-        if self.family == "gaussian":
+        if self._stored.traits.is_linear:
             predictive = Predictive(build, threads, columns=self.columns)
         else:
             predictive = ResponsePredictive(build, self.family, threads, self.columns)
@@ -320,7 +316,7 @@ class Posterior(Frozen):
     def summary(self, *, rows: int = 30, models: int = 5) -> Summary:
         """A table of at most `rows` columns of the data, beside the best `models`."""
         rows = _options.count("rows", rows, least=0)
-        return summarise(self, self._stored, rows, _options.count("models", models, least=0))
+        return summarise(self._stored, rows, _options.count("models", models, least=0))
 
     def to_frame(self) -> "pd.DataFrame":
         """The coefficient table. `effects().to_frame()` has intervals too."""
@@ -352,8 +348,7 @@ class Posterior(Frozen):
     def _ratio(self, parts: list[str], model: Any, other: Any, log: bool) -> float:
         first, second = self.models.index(model), self.models.index(other)
         difference = sum(self._stored[part][first] - self._stored[part][second] for part in parts)
-        with np.errstate(over="ignore", under="ignore"):
-            return float(difference if _options.switch("log", log) else np.exp(difference))
+        return ratio_from_log(difference, log)
 
     def _given(self, core: _core.Posterior, label: str, left_out: list[str]) -> "Posterior":
         settings = self._stored.settings | {"single_model": label, "left_out": left_out}

@@ -9,8 +9,9 @@ import numpy as np
 
 from .. import _core
 from .._design import Encoder
-from .._design.messages import suggestion
-from .calls import Result, call, checked_index
+from .._family import LINEAR, FamilyTraits, traits_of
+from .._positions import by_name, one_or_many, position_of
+from .calls import Result, call
 from .migrate import migrated
 
 FORMAT = 2
@@ -49,10 +50,10 @@ class Stored:
     def _fields(self) -> dict[str, Any]:
         return self.core.fields()
 
-    @property
-    def family(self) -> str:
+    @cached_property
+    def traits(self) -> FamilyTraits:
         """A linear posterior has no "glm." fields."""
-        return str(self._fields.get("glm.family", "gaussian"))
+        return traits_of(self._fields.get("glm.family", LINEAR.name))
 
     @cached_property
     def results(self) -> _core.Results:
@@ -71,11 +72,11 @@ class Stored:
         return self.call(self.results.predict, *arguments, threads=threads)
 
     def column_positions(self, columns: Any, *, intercept: bool = False) -> list[int]:
-        chosen = _positions("columns", columns, self.encoder.columns)
+        chosen = _positions("columns", columns, self.encoder.columns, "columns in the fit")
         return [INTERCEPT, *chosen] if intercept else chosen
 
     def term_positions(self, terms: Any, argument: str = "terms") -> list[int]:
-        return _positions(argument, terms, self.encoder.terms)
+        return _positions(argument, terms, self.encoder.terms, "terms in the fit")
 
     def column_names(self, positions: Iterable[int]) -> tuple[str, ...]:
         columns = self.encoder.columns
@@ -115,20 +116,9 @@ class Stored:
         return cls(core, Encoder.from_state(state["encoder"]), dict(state["settings"]))
 
 
-def _positions(argument: str, chosen: Any, names: Sequence[str]) -> list[int]:
+def _positions(argument: str, chosen: Any, names: Sequence[str], things: str) -> list[int]:
     """Names or positions, one or many. None is all."""
     if chosen is None:
         return list(range(len(names)))
-    known = {name: j for j, name in enumerate(names)}
-    positions = []
-    for item in [chosen] if isinstance(chosen, str) or not np.iterable(chosen) else chosen:
-        if not isinstance(item, str):
-            positions.append(checked_index(f"a position in {argument}", item, len(names), argument))
-        elif item.strip() in known:
-            positions.append(known[item.strip()])
-        else:
-            raise ValueError(
-                f"{argument} names {str(item)!r}, which is not in the fit. "
-                + suggestion(item, names)
-            )
-    return positions
+    known = by_name(names)
+    return [position_of(argument, item, known, things) for item in one_or_many(chosen)]

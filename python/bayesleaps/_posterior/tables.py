@@ -1,12 +1,12 @@
 """A summary's layout, as text in 80 columns and as HTML."""
 
-import html
 import textwrap
 import unicodedata
 from dataclasses import dataclass
 
+# A standard terminal, of which names may take half.
 _WIDTH = 80
-_WIDEST_NAME = 40
+_WIDEST_NAME = _WIDTH // 2
 
 Row = tuple[str, ...]
 
@@ -33,11 +33,11 @@ class Summary:
         return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
     def _repr_html_(self) -> str:
-        left = '<th style="text-align:left">'
+        left = ' style="text-align:left"'
 
         def rows(cells: tuple[Row, ...], tag: str = "td", style: str = "") -> str:
             return "".join(
-                f"<tr>{left}{_escape(name)}</th>"
+                f"<tr><th{left}>{_escape(name)}</th>"
                 + "".join(f"<{tag}{style}>{_escape(cell)}</{tag}>" for cell in rest)
                 + "</tr>"
                 for name, *rest in cells
@@ -47,7 +47,7 @@ class Summary:
         return (
             '<div class="tex2jax_ignore mathjax_ignore">'
             f"<p><strong>{_escape(self.title)}</strong></p>"
-            f"<table>{rows(self.facts, style=left[3:-1])}</table>"
+            f"<table>{rows(self.facts, style=left)}</table>"
             f"<table><thead>{rows((self.header,), 'th')}</thead><tbody>{rows(self.body)}</tbody>"
             f"<tfoot>{rows(self.footer)}</tfoot></table>"
             + "".join(f"<p>{_escape(note)}</p>" for note in self.notes)
@@ -62,7 +62,8 @@ class Summary:
         margin = [name + " " * (name_width - _width(name)) for name in names]
         blocks, used = [margin], name_width
         widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)][1:]
-        gap = 2 if name_width + sum(widths) + 2 * len(widths) <= _WIDTH else 1
+        fits_with_wide_gaps = name_width + sum(width + 2 for width in widths) <= _WIDTH
+        gap = 2 if fits_with_wide_gaps else 1
         for j, width in enumerate((gap + width for width in widths), start=1):
             if used + width > _WIDTH:
                 blocks.append(margin)
@@ -79,6 +80,8 @@ def printable(text: str) -> str:
 
 
 def _escape(text: str) -> str:
+    import html
+
     # A dollar sign in an element of its own cannot pair up with another to make a formula.
     return html.escape(printable(text)).replace("$", "<span>$</span>")
 
@@ -99,6 +102,7 @@ def _shorten(name: str) -> str:
 
 
 def _wrap(text: str, label: str = "") -> list[str]:
+    """textwrap counts characters, so text with wide ones is wrapped narrower until it fits."""
     text, width = printable(text), _WIDTH
     while True:
         lines = textwrap.wrap(text, width, initial_indent=label, subsequent_indent=" " * len(label))

@@ -11,12 +11,13 @@ import numpy as np
 
 from .. import _options
 from .._design import Encoder
-from .._design.arrays import Floats, as_matrix, as_vector, default_names, is_series, is_table
-from .._design.messages import quoted
+from .._design.arrays import as_matrix, as_vector, default_names, is_series, is_table
 from .._design.rows import NEW_ROW_ADVICE, check_indexes, require_finite
+from .._messages import quoted
 from .._posterior import Predictive
-from .._posterior.calls import require_room
+from .._posterior.calls import require_memory
 from .._posterior.frozen import Frozen, read_only
+from .._types import Floats
 from ._weights import Spread, covariance_root, finite, update
 
 
@@ -141,7 +142,9 @@ class LinearFit(Frozen):
     def covariance(self) -> Floats:
         """Of the weights. Infinite where `df` is 2 or less."""
         count = len(self.coef)
-        require_room("The covariance", (count, count), "Use predict with mean_response=True.", 32)
+        require_memory(
+            "The covariance", (count, count), "Use predict with mean_response=True.", bytes_each=32
+        )
         root = self._spread.of(np.eye(count)) * self._noise_scale
         cov = root @ root.T
         if self.df <= 2:

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._design.arrays import Floats, as_floats
+from .._design.arrays import as_floats
+from .._types import Floats
 
 # A correlation matrix may miss symmetry or definiteness by this much, as one saved to a file does.
 _ROUNDING = 1e-6

@@ -9,9 +9,10 @@ from typing import Any
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 
-from .._design.arrays import Floats
 from .._posterior import Posterior
+from .._posterior.status import FINISHED
 from .._posterior.tables import printable
+from .._types import Floats
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 BLUE, SKY, VERMILLION = "#0072B2", "#56B4E9", "#D55E00"
@@ -22,10 +23,14 @@ GREY, PALE = "#666666", "#EEEEEE"
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Keeps matplotlib from reading users' text as a formula."""
 
+# Sizes in this package are in inches or characters, and are judged by eye at the default font.
 _NOTE_WIDTH = 72
+_INCHES_PER_CHARACTER = 0.085
+LONGEST_LABEL = 40
+NOTE_HEIGHT = 0.2
 
 
-def require(name: str, value: Any, kind: type) -> None:
+def require_type(name: str, value: Any, kind: type) -> None:
     if not isinstance(value, kind):
         raise TypeError(f"{name} must be a {kind.__name__}, not a {type(value).__name__}.")
 
@@ -34,7 +39,7 @@ def axes(ax: Axes | None, width: float = 6.4, height: float = 4.2) -> Axes:
     """The user's axes, or those of a new figure."""
     if ax is None:
         _, ax = plt.subplots(figsize=(width, height), layout="constrained")
-    require("ax", ax, Axes)
+    require_type("ax", ax, Axes)
     ax.spines[["top", "right"]].set_visible(False)
     ax.set_axisbelow(True)
     return ax
@@ -42,8 +47,8 @@ def axes(ax: Axes | None, width: float = 6.4, height: float = 4.2) -> Axes:
 
 def row_axes(ax: Axes | None, names: Sequence[str], pitch: float = 0.22, extra: float = 0) -> Axes:
     """Axes with a named row at 0, 1, ... from the top, each `pitch` inches high."""
-    labels = short_names(names, 40)
-    margin = 0.085 * max(map(len, labels), default=0)
+    labels = short_names(names, LONGEST_LABEL)
+    margin = _INCHES_PER_CHARACTER * max(map(len, labels), default=0)
     ax = axes(ax, 6 + margin, 1.5 + extra + pitch * max(len(names), 3))
     ax.set_yticks(range(len(names)), labels, **PLAIN)
     ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
@@ -87,7 +92,7 @@ def legend(ax: Axes, entries: Mapping[str, Any], columns: int | None = None) -> 
 
 def caveats(*posteriors: Posterior) -> list[str]:
     """A picture travels without its summary, so it must own up to a stopped search itself."""
-    finished = all(post.search.stop_reason in ("complete", "converged") for post in posteriors)
+    finished = all(post.search.stop_reason in FINISHED for post in posteriors)
     return [] if finished else ["The search stopped early, so these figures are provisional."]
 
 

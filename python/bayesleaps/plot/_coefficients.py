@@ -8,15 +8,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .._design.arrays import Floats
 from .._posterior import Posterior
 from .._posterior.distributions import Distributions
+from .._types import Floats
 from . import _canvas
 from ._canvas import BLUE, GREY, PLAIN, VERMILLION
 from ._rows import column_rows
 
+# Too low to see: a density as a share of its peak, and a spike as a probability.
 _LEAST_HEIGHT = 0.005
 _LEAST_SPIKE = 0.001
+# The central probability that is drawn however low its density, as beside a narrow mode.
+_ALWAYS_DRAWN = 0.82
 _TITLE_WIDTH = 20
 
 
@@ -26,9 +29,8 @@ def density_curves(distributions: Distributions) -> tuple[Floats, Floats]:
     quantiles = distributions.quantile(levels)
     heights = distributions.pdf(np.nan_to_num(quantiles))
     # Tails too low to see are cut, or they would squeeze the modes into a line.
-    kept = (heights >= _LEAST_HEIGHT * heights.max(axis=1, keepdims=True)) | (
-        abs(levels - 0.5) < 0.41
-    )
+    visible = heights >= _LEAST_HEIGHT * heights.max(axis=1, keepdims=True)
+    kept = visible | (abs(levels - 0.5) < _ALWAYS_DRAWN / 2)
     low = np.where(kept, quantiles, np.inf).min(axis=1, keepdims=True)
     high = np.where(kept, quantiles, -np.inf).max(axis=1, keepdims=True)
     # Even steps draw the tails, and steps in probability find a narrow mode.
@@ -54,10 +56,10 @@ def coefficients(
     effects = post.effects(rows.positions, given_inclusion=True)
     points, heights = density_curves(effects)
     count = len(rows.names)
-    across = min(count, 5 if count > 12 else 4 if count > 6 else 3)
+    across = _panels_across(count)
     down = math.ceil(count / across)
     notes = _canvas.wrapped(rows.notes + _canvas.caveats(post))
-    size = (max(0.5 + 2 * across, 6), 0.5 + 1.6 * down + 0.2 * len(notes))
+    size = (max(0.5 + 2 * across, 6), 0.5 + 1.6 * down + _canvas.NOTE_HEIGHT * len(notes))
     figure = plt.figure(figsize=size, layout="constrained")
     for j, name in enumerate(_canvas.short_names(rows.names, 36)):
         ax = _canvas.axes(figure.add_subplot(down, across, j + 1))
@@ -96,7 +98,7 @@ def forest(
     both = [post.effects(rows.positions, given_inclusion=given) for given in (False, True)]
     intervals = [effects.interval(level) for effects in both]
     notes = rows.notes + _canvas.caveats(post)
-    ax = _canvas.row_axes(ax, rows.names, 0.27, 0.2 * len(notes))
+    ax = _canvas.row_axes(ax, rows.names, 0.27, _canvas.NOTE_HEIGHT * len(notes))
     at = np.arange(len(rows.names))
     ax.axvline(0, color=GREY, linewidth=0.8)
     styles = ("Averaged", BLUE, "o", -0.17), ("Given inclusion", VERMILLION, "s", 0.17)
@@ -108,6 +110,13 @@ def forest(
     _canvas.label_x(ax, f"Coefficient: mean and {100 * level:g}% interval", notes)
     _canvas.legend(ax, entries)
     return ax
+
+
+def _panels_across(count: int) -> int:
+    """A grid a little wider than it is high, up to the five panels that a page can hold."""
+    if count > 12:
+        return 5
+    return 4 if count > 6 else min(count, 3)
 
 
 def _two_lines(name: str) -> str:

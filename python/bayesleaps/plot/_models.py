@@ -10,17 +10,23 @@ from matplotlib.ticker import MaxNLocator
 
 from .. import _options
 from .._compare import Comparison
-from .._design.arrays import Floats
 from .._posterior import Posterior
+from .._types import Floats
 from . import _canvas
 from ._canvas import BLUE, PALE, SKY, VERMILLION
-from ._rows import column_rows, require_room
+from ._rows import column_rows, require_few
 
 _SIGNS = {"Negative": BLUE, "Absent": PALE, "Positive": VERMILLION}
+# Far more than an axis has pixels.
 _MOST_MODELS = 10_000
+# Shares of the axis: the room for one digit of a label, and the narrowest model with a border.
 _LABEL_SHARE = 0.03
 _DIVIDER_SHARE = 0.008
+# A bar below this share of the highest is under a pixel.
 _VISIBLE_SIZE = 1e-3
+# From so many bars on, gaps and markers would blur.
+_CROWDED_SIZES = 80
+# In log evidence. A model this far behind the best has a Bayes factor near 1e-11.
 _EVIDENCE_RANGE = 25
 
 
@@ -48,7 +54,7 @@ def models(
     if share < 1 - 1e-9:
         whole = "window" if post.search.method == "window" else "posterior"
         notes.insert(0, f"These {len(best):,} hold {100 * share:.3g}% of the {whole}.")
-    ax = _canvas.row_axes(ax, rows.names, extra=0.2 * len(notes))
+    ax = _canvas.row_axes(ax, rows.names, extra=_canvas.NOTE_HEIGHT * len(notes))
     widths = best.prob / share
     edges = np.append(0, np.cumsum(widths))
     lines = np.arange(len(rows.names) + 1) - 0.5
@@ -70,7 +76,7 @@ def models(
 
 def size(post: Posterior, *, ax: Axes | None = None) -> Axes:
     """The posterior and the prior of the number of optional terms."""
-    _canvas.require("post", post, Posterior)
+    _canvas.require_type("post", post, Posterior)
     after, before = post.size_prob, post.prior_size_prob
     # The prior may reach a thousand terms, so the posterior sets the range.
     visible = np.flatnonzero(after >= _VISIBLE_SIZE * after.max())
@@ -83,8 +89,9 @@ def size(post: Posterior, *, ax: Axes | None = None) -> Axes:
             f"The prior has mean {mean:.3g}, and {100 * beyond:.3g}% of it is off the plot."
         )
     ax = _canvas.axes(ax)
-    bars = ax.bar(sizes, after[sizes], color=SKY, width=0.8 if len(sizes) < 80 else 1)
-    (line,) = ax.plot(sizes, before[sizes], "D-", color=VERMILLION, ms=4 if len(sizes) < 80 else 0)
+    roomy = len(sizes) < _CROWDED_SIZES
+    bars = ax.bar(sizes, after[sizes], color=SKY, width=0.8 if roomy else 1)
+    (line,) = ax.plot(sizes, before[sizes], "D-", color=VERMILLION, ms=4 if roomy else 0)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set_ylabel("Probability")
     _canvas.label_x(ax, "Number of optional terms", notes)
@@ -94,10 +101,10 @@ def size(post: Posterior, *, ax: Axes | None = None) -> Axes:
 
 def evidence(result: Comparison, *, top: int = 30, ax: Axes | None = None) -> Axes:
     """The log evidence of the `top` most probable models of a comparison, in the order given."""
-    _canvas.require("result", result, Comparison)
+    _canvas.require_type("result", result, Comparison)
     ranked = np.argsort(-result.log_prob, kind="stable")
     shown, hidden = np.split(ranked, [_options.count("top", top, least=1)])
-    require_room(len(shown), "models", "Lower top.")
+    require_few(len(shown), "models", "Lower top.")
     shown.sort()
     notes = []
     if len(hidden):

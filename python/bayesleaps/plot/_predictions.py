@@ -8,14 +8,16 @@ from matplotlib.colors import to_rgb
 
 from .._design import new_row_values
 from .._design.arrays import as_floats
+from .._positions import checked_index
 from .._posterior import Predictive
-from .._posterior.calls import checked_index
 from .._posterior.glm import ResponsePredictive
 from . import _canvas
 from ._canvas import BLUE, GREY, PLAIN, VERMILLION
 from ._coefficients import density_curves
 
+# From so many rows on, full-sized dots would hide the bands.
 _CROWD = 1000
+# Deciles, as in the Hosmer-Lemeshow test.
 _RISK_GROUPS = 10
 
 
@@ -131,4 +133,8 @@ def _require_rows(predictive: Predictive) -> None:
 
 def _name(values: Any, default: str) -> str:
     name = getattr(values, "name", None)
-    return default if name in (None, "") else _canvas.short_names([str(name)], 40)[0]
+    return (
+        default
+        if name in (None, "")
+        else _canvas.short_names([str(name)], _canvas.LONGEST_LABEL)[0]
+    )

@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _options
-from .._design.arrays import Floats
 from .._posterior import Posterior
-from ._canvas import require
+from .._posterior.inclusion import most_probable
+from .._types import Floats
+from ._canvas import require_type
 
+# At the usual pitch, a figure of so many rows is already over a metre high.
 _MOST_ROWS = 200
 
 
@@ -22,7 +24,7 @@ class Rows(NamedTuple):
 def term_rows(
     post: Posterior, terms: Any, top: int, order: str, inclusion: Floats | None = None
 ) -> Rows:
-    require("post", post, Posterior)
+    require_type("post", post, Posterior)
     chosen = None if terms is None else post._stored.term_positions(terms)
     inclusion = post.inclusion if inclusion is None else inclusion
     return _rows(
@@ -31,13 +33,13 @@ def term_rows(
 
 
 def column_rows(post: Posterior, columns: Any, top: int, order: str) -> Rows:
-    require("post", post, Posterior)
+    require_type("post", post, Posterior)
     chosen = None if columns is None else post._stored.column_positions(columns)
     terms = post.term_of_column
     return _rows(post, "columns", post.columns, terms, post.inclusion[terms], chosen, top, order)
 
 
-def require_room(count: int, kind: str, advice: str) -> None:
+def require_few(count: int, kind: str, advice: str) -> None:
     if count > _MOST_ROWS:
         raise ValueError(f"A plot has room for {_MOST_ROWS} {kind}, not {count:,}. {advice}")
 
@@ -56,18 +58,17 @@ def _rows(
     by_inclusion = _options.choice("order", order, ("data", "inclusion")) == "inclusion"
     notes = []
     if chosen is None:
-        # Many controls that are always in must not crowd out what was selected.
         always = np.isin(terms, post._stored["always"])
-        forced = np.flatnonzero(always)
-        optional = np.flatnonzero(~always)[np.argsort(-inclusion[~always], kind="stable")]
-        kept = min(len(forced), max(top // 3, top - len(optional)))
-        chosen = sorted([*forced[:kept].tolist(), *optional[: top - kept].tolist()])
-        parts = [f"{len(forced) - kept:,} always in"] if kept < len(forced) else []
-        if len(hidden := optional[top - kept :]):
+        chosen = most_probable(inclusion, np.flatnonzero(always), np.flatnonzero(~always), top)
+        left_out = np.delete(np.arange(len(terms)), chosen)
+        forced, hidden = left_out[always[left_out]], left_out[~always[left_out]]
+        parts = [f"{len(forced):,} always in"] if len(forced) else []
+        if len(hidden):
             parts.append(f"{len(hidden):,} with inclusion up to {inclusion[hidden].max():.2g}")
         if parts:
             notes.append(f"{kind.capitalize()} not shown: {' and '.join(parts)}.")
-    require_room(len(chosen), kind, f"Lower top, or list fewer in {kind}.")
+    require_few(len(chosen), kind, f"Lower top, or list fewer in {kind}.")
     if by_inclusion:
+        # Rounded, so that terms that tie but for rounding error keep the order of the data.
         chosen.sort(key=lambda j: -round(float(inclusion[j]), 12))
     return Rows(chosen, [names[j] for j in chosen], notes)

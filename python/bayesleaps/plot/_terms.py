@@ -47,7 +47,7 @@ def inclusion(
 
 def chains(post: Posterior, terms: Any = None, *, top: int = 30, ax: Axes | None = None) -> Axes:
     """How far each chain's inclusion is from the pooled one, for the terms that differ most."""
-    _canvas.require("post", post, Posterior)
+    _canvas.require_type("post", post, Posterior)
     if post.chain_inclusion is None:
         raise ValueError('post has no chains. Fit it with average(..., method="sample").')
     gaps = post.chain_inclusion - post.inclusion
@@ -57,7 +57,7 @@ def chains(post: Posterior, terms: Any = None, *, top: int = 30, ax: Axes | None
     if rows.notes:
         others = np.delete(widest, rows.positions)
         notes.append(f"Terms not shown: {len(others):,} with gaps up to {others.max():.2g}.")
-    ax = _canvas.row_axes(ax, rows.names, extra=0.2 * len(notes))
+    ax = _canvas.row_axes(ax, rows.names, extra=_canvas.NOTE_HEIGHT * len(notes))
     at = np.arange(len(rows.names))
     reach = 2 * np.sqrt(len(gaps)) * post.inclusion_error[rows.positions]
     ax.use_sticky_edges = False
@@ -84,7 +84,7 @@ def sensitivity(
 
     Terms are ranked by their largest inclusion. The arguments are those of `inclusion`.
     """
-    _canvas.require("result", result, Sensitivity)
+    _canvas.require_type("result", result, Sensitivity)
     rows = term_rows(result.posteriors[0], terms, top, order, result.inclusion.max(axis=0))
     priors, evidences = len(result.model_priors), len(result.evidences)
     if priors > len(PALETTE) or evidences > len(MARKERS):
@@ -117,7 +117,7 @@ def _probability_axes(
     ax: Axes | None, rows: Rows, notes: list[str], pitch: float = 0.22, extra: float = 0
 ) -> Axes:
     notes = rows.notes + notes
-    ax = _canvas.row_axes(ax, rows.names, pitch, extra + 0.2 * len(notes))
+    ax = _canvas.row_axes(ax, rows.names, pitch, extra + _canvas.NOTE_HEIGHT * len(notes))
     ax.set_xlim(0, 1)
     ax.grid(axis="x", color="#DDDDDD")
     _canvas.label_x(ax, "Inclusion probability", notes)

@@ -12,12 +12,13 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from .. import _options
-from .._design.arrays import Mask, is_table
+from .._design.arrays import is_table
 from .._design.rows import check_indexes
 from .._design.tables import read_table
 from .._design.terms import resolve_terms
 from .._fit import average, occam_window
 from .._posterior import Posterior
+from .._types import Mask
 from ..evidence import Evidence
 from ..priors import ModelPrior
 
@@ -110,7 +111,7 @@ class BMAEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             own = {name: getattr(self, name) for name in _WINDOW_OPTIONS}
             posterior = occam_window(X, y, **own, **options)
         features = posterior._stored.encoder.inputs
-        term_of_feature = resolve_terms(features, (), self.groups).term_of_source
+        term_of_feature = resolve_terms(features, (), self.groups).term_of_predictor
         self.inclusion_ = posterior.inclusion[term_of_feature]
         self.coef_ = posterior.coef
         self.intercept_ = posterior.intercept

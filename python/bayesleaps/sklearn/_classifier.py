@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
-from .._design.arrays import Floats
 from .._design.rows import read_weights
+from .._types import Floats
 from ._base import BMAEstimator
 
+# The rule of thumb for how many columns a logistic regression can bear.
 _CASES_FOR_EACH_COLUMN = 10
 
 
@@ -46,7 +47,8 @@ class BMAClassifier(ClassifierMixin, BMAEstimator):  # type: ignore[misc]
 
     def _size_cap(self, cases: float) -> int | None:
         """Wide data needs a cap, and an estimator in a pipeline should fit whatever it is given."""
-        if self.max_size is not None or not 1 < cases <= self.n_features_in_ + 2:
+        is_wide = 1 < cases <= self.n_features_in_ + 2
+        if self.max_size is not None or not is_wide:
             return self.max_size
         cap = max(1, int(cases) // _CASES_FOR_EACH_COLUMN)
         warnings.warn(

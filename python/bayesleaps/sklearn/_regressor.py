@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from sklearn.base import RegressorMixin
 
-from .._design.arrays import Floats
+from .._types import Floats
 from ._base import BMAEstimator
 
 

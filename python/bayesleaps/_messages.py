@@ -1,7 +1,8 @@
-"""Pieces of error messages."""
+"""Pieces of messages and notes."""
 
 from collections.abc import Iterable, Sequence
 
+# So many names fill about a line.
 _SHOWN = 8
 
 
@@ -10,6 +11,10 @@ def listing(items: Iterable[str]) -> str:
     parts = list(items)
     rest = f" and {len(parts) - _SHOWN} more" if len(parts) > _SHOWN else ""
     return ", ".join(parts[:_SHOWN]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def quoted(names: Iterable[object]) -> str:

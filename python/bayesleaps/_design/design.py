@@ -1,0 +1,65 @@
+"""The numbers that the core takes, however the data came."""
+
+from dataclasses import dataclass
+
+from .._types import Floats, Int32s
+from .encoder import Encoder
+from .response import SECOND, Response
+from .rows import DROP_ADVICE, require_finite
+from .terms import Terms
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """What the core takes. The arrays may be the caller's own, and must not be written to."""
+
+    x: Floats
+    """Rows by columns, with any strides and no intercept. See `raise_if_not_finite`."""
+    y: Floats
+    weights: Floats | None
+    """Rows of zero weight may remain, but then all their values are finite."""
+    term_of_column: Int32s
+    always: Int32s
+    """Terms, in increasing order; with their parents under heredity."""
+    parents: Int32s
+    """Pairs of a term and a term that it needs. There are no cycles."""
+    fit_intercept: bool
+    dropped_rows: int
+    """How many rows were left out for being incomplete."""
+    encoder: Encoder
+    response: Response
+    second: Floats | None
+    """The failures of binomial counts, or a Cox model's events."""
+    offset: Floats | None
+
+    def raise_if_not_finite(self) -> None:
+        """Name any missing or infinite values in x, which is not scanned when it is built."""
+        require_finite(self.x, self.encoder.columns, {}, DROP_ADVICE)
+
+
+def assemble(
+    x: Floats,
+    vectors: dict[str, Floats],
+    response: Response,
+    terms: Terms,
+    term_of_column: Int32s,
+    encoder: Encoder,
+    *,
+    fit_intercept: bool,
+    dropped_rows: int,
+) -> Design:
+    """`vectors` holds all that has a value for each row, under the name that messages use."""
+    return Design(
+        x=x,
+        y=response.coded(vectors),
+        second=vectors.get(SECOND),
+        weights=vectors.get("weights"),
+        offset=vectors.get("offset"),
+        term_of_column=term_of_column,
+        always=terms.always,
+        parents=terms.parents,
+        fit_intercept=fit_intercept,
+        dropped_rows=dropped_rows,
+        encoder=encoder,
+        response=response,
+    )

@@ -1,0 +1,66 @@
+"""What the core says of each family. No other module tests a family's name or computes a link."""
+
+from typing import NamedTuple
+
+from . import _core, _options
+from ._types import Floats
+
+
+class FamilyTraits(NamedTuple):
+    """The fields are those of the core's struct of this name."""
+
+    name: str
+    ratio: str
+    """What exp of a coefficient is called."""
+    shape: str
+    """Words that complete "y must have"."""
+    least_columns: int
+    most_columns: int
+    takes_levels: bool
+    """Whether one column of y stands for two categories."""
+    has_dispersion: bool
+    has_baseline: bool
+    """Whether y holds times, with a baseline hazard for an intercept and a rule for ties."""
+
+    @property
+    def is_linear(self) -> bool:
+        return self is LINEAR
+
+
+LINEAR = FamilyTraits(
+    name="gaussian",
+    ratio="",
+    shape="one column of numbers",
+    least_columns=1,
+    most_columns=1,
+    takes_levels=False,
+    has_dispersion=False,
+    has_baseline=False,
+)
+"""The core fits it by least squares, so it is not among the core's families."""
+
+_TRAITS = {LINEAR.name: LINEAR} | {
+    each["name"]: FamilyTraits._make(each[field] for field in FamilyTraits._fields)
+    for each in _core.glm_families()
+}
+FAMILIES = tuple(_TRAITS)
+SURVIVAL_FAMILIES = " or ".join(f'family="{t.name}"' for t in _TRAITS.values() if t.has_baseline)
+"""In words, for error messages."""
+
+
+def traits_of(family: object) -> FamilyTraits:
+    return _TRAITS[_options.choice("family", family, FAMILIES)]
+
+
+def link(family: str, means: Floats) -> Floats:
+    """The linear predictors. A mean out of range counts as the nearer end of the range."""
+    return _core.link(family, means).reshape(means.shape)
+
+
+def inverse_link(family: str, etas: Floats) -> Floats:
+    return _core.mean(family, etas).reshape(etas.shape)
+
+
+def slope(family: str, means: Floats) -> Floats:
+    """The derivative of the mean in the linear predictor, at these means."""
+    return _core.slope(family, means).reshape(means.shape)
