@@ -15,9 +15,9 @@ endif()
 include(cmake/compiler.cmake)
 
 if(BAYESLEAPS_SANITIZE)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -fno-sanitize-recover=all")
-  add_compile_options(-fsanitize=${BAYESLEAPS_SANITIZE})
-  add_link_options(-fsanitize=${BAYESLEAPS_SANITIZE})
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
+  # In any build type, a fault ends the program and assertions are on.
+  add_compile_options(-fsanitize=${BAYESLEAPS_SANITIZE} -fno-sanitize-recover=all -UNDEBUG)
 endif()
 
 if(BAYESLEAPS_PYTHON)

@@ -13,8 +13,11 @@ target_compile_definitions(bayesleaps_private INTERFACE
   Eigen=bayesleaps_Eigen EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE
   EIGEN_STACK_ALLOCATION_LIMIT=32768)
 # Assertions, Eigen's and the standard library's too, go with the sanitizers and with nothing else.
-target_compile_definitions(bayesleaps_private INTERFACE
-  $<IF:$<BOOL:${BAYESLEAPS_SANITIZE}>,_GLIBCXX_ASSERTIONS,NDEBUG>)
+if(BAYESLEAPS_SANITIZE)
+  target_compile_definitions(bayesleaps_private INTERFACE _GLIBCXX_ASSERTIONS)
+else()
+  target_compile_definitions(bayesleaps_private INTERFACE NDEBUG)
+endif()
 
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
@@ -26,6 +29,9 @@ target_include_directories(bayesleaps PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_
 # Parsing these is a third of the time that a typical file takes.
 target_precompile_headers(bayesleaps PRIVATE <Eigen/Core> <future> <map> <optional> <unordered_map>)
 target_link_libraries(bayesleaps PUBLIC Threads::Threads PRIVATE "$<BUILD_INTERFACE:bayesleaps_private>")
+if(BAYESLEAPS_SANITIZE)
+  target_link_options(bayesleaps INTERFACE -fsanitize=${BAYESLEAPS_SANITIZE})
+endif()
 
 function(bayesleaps_add_kernels isa)
   add_library(bayesleaps_${isa} OBJECT ${kernel_sources})
@@ -49,7 +55,7 @@ endif()
 # For languages that load a library at run time.
 if(BAYESLEAPS_SHARED_C)
   add_library(bayesleaps_c SHARED src/api/c_interface.cpp)
-  target_link_libraries(bayesleaps_c PRIVATE bayesleaps)
+  target_link_libraries(bayesleaps_c PRIVATE bayesleaps bayesleaps_private)
   set_target_properties(bayesleaps_c PROPERTIES
     CXX_VISIBILITY_PRESET default VISIBILITY_INLINES_HIDDEN ON WINDOWS_EXPORT_ALL_SYMBOLS ON)
 endif()

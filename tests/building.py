@@ -7,6 +7,7 @@ import sysconfig
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+SANITIZERS = os.environ.get("BAYESLEAPS_SANITIZE", "")
 
 
 def eigen_prefix():
@@ -45,4 +46,5 @@ def build_library(name, **settings):
 
 
 def ctest(folder):
-    run("ctest", "--test-dir", folder, "--output-on-failure", "--no-tests=error")
+    at_once = f"-j{os.cpu_count()}"
+    run("ctest", "--test-dir", folder, "--output-on-failure", "--no-tests=error", at_once)

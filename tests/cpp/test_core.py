@@ -4,13 +4,23 @@ import mpmath
 import numpy as np
 import pytest
 
-from building import ctest, run
+from building import SANITIZERS, ctest, run
 
 MIXTURES = [("hyper_g", 3), ("hyper_g", 2.1), ("hyper_g_n", 4), ("zellner_siow", 0), ("robust", 0)]
 
 
 def test_ctest(build):
     ctest(build)
+
+
+def test_assertions_go_with_the_sanitizers(build):
+    library = next(build.glob("cpp/*bayesleaps.[al]*")).read_bytes()
+    marks = {
+        b"index >= 0 && index < size()": bool(SANITIZERS),  # Eigen's check of a subscript.
+        b"__asan_report_load": "address" in SANITIZERS,
+        b"__ubsan_handle_add_overflow_abort": "undefined" in SANITIZERS,
+    }
+    assert {mark: mark in library for mark in marks} == marks
 
 
 def printed(build, points):

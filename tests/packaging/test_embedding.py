@@ -1,18 +1,19 @@
 """The C and C++ examples, by each route into another project."""
 
-import ctypes
 import importlib.metadata
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import bayesleaps as bl
-from building import ROOT, cmake_build, eigen_prefix, run
+from building import ROOT, SANITIZERS, cmake_build, eigen_prefix, run
 
 HOST = Path(__file__).parent / "host"
+HAS_WHEEL = any(importlib.metadata.distributions(name="bayesleaps"))
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +40,7 @@ def host(request, tmp_path_factory):
         route = {"BAYESLEAPS_SOURCE": ROOT, "BAYESLEAPS_OPTIMIZE": request.param == "optimised"}
     elif request.param == "installed":
         route = {"CMAKE_PREFIX_PATH": request.getfixturevalue("prefix")}
-    elif any(importlib.metadata.distributions(name="bayesleaps")):
+    elif HAS_WHEEL:
         route = {"bayesleaps_DIR": bl.cmake_dir()}
     else:
         pytest.skip("bayesleaps was not installed by pip")
@@ -84,11 +85,25 @@ def test_a_project_in_c_alone(prefix, tmp_path):
     check_example(tmp_path / "build" / "crime")
 
 
-def test_another_language_loads_the_shared_library(prefix):
-    library = ctypes.CDLL(next(prefix.glob("*/*bayesleaps_c.*")))
-    error = ctypes.create_string_buffer(1024)
-    assert library.bayesleaps_average(None, None, ctypes.byref(ctypes.c_void_p()), error) == 1
-    assert error.value == b"data is a null pointer"
+LOADER = """
+import ctypes, sys
+library = ctypes.CDLL(sys.argv[1])
+error = ctypes.create_string_buffer(1024)
+print(library.bayesleaps_average(None, None, ctypes.byref(ctypes.c_void_p()), error))
+print(error.value.decode())
+"""
+
+
+def test_another_language_loads_the_shared_library(prefix, monkeypatch):
+    library = next(prefix.glob("*/*bayesleaps_c.*"))
+    if SANITIZERS:
+        # A sanitizer must be there when a process starts, with the `throw` that it wraps.
+        runtimes = re.findall(r"/\S+/lib(?:\w+san|stdc\+\+)\.\S+", run("ldd", library))
+        if not any("san." in path for path in runtimes):
+            pytest.skip("this compiler links its sanitizers into programs only")
+        monkeypatch.setenv("LD_PRELOAD", " ".join(runtimes))
+        monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # Python frees little at exit.
+    assert run(sys.executable, "-c", LOADER, library) == "1\ndata is a null pointer\n"
 
 
 def test_one_header_includes_the_others():
@@ -98,8 +113,30 @@ def test_one_header_includes_the_others():
 
 
 @pytest.fixture(scope="module")
-def symbols(prefix):
-    listing = run("nm", "--demangle", "--format=sysv", next(prefix.glob("*/libbayesleaps.a")))
+def archive(request):
+    """The static library as users get it, with no sanitizer and no assertion."""
+    if HAS_WHEEL:
+        return Path(bl.cmake_dir()).parents[1] / "libbayesleaps.a"
+    if SANITIZERS:
+        pytest.skip("bayesleaps was not installed by pip")
+    return next(request.getfixturevalue("prefix").glob("*/libbayesleaps.a"))
+
+
+def test_kernels_export_nothing_outside_their_namespace(archive):
+    """See tests/cpp/check_symbols.cmake, which cannot check a build with sanitizers."""
+    listing = run("nm", "--extern-only", "--defined-only", archive)
+    objects = [re.findall(r"_Z\w+", part) for part in re.split(r"\.o:\n", listing)]
+    namespaces = set(re.findall(r"10bayesleaps7kernels\d(?:baseline|avx2|avx512)", listing))
+    assert len(namespaces) >= len(bl.instruction_sets())
+    for namespace in namespaces:
+        kernels = [names for names in objects if any(namespace in each for each in names)]
+        assert len(kernels) == len(list(ROOT.glob("cpp/src/kernels/*.cpp")))
+        assert not [each for names in kernels for each in names if namespace not in each]
+
+
+@pytest.fixture(scope="module")
+def symbols(archive):
+    listing = run("nm", "--demangle", "--format=sysv", archive)
     rows = [line.rsplit("|", 6) for line in listing.splitlines() if "|" in line]
     return {(row[0].strip(), row[-1].strip()) for row in rows}
 
@@ -119,7 +156,9 @@ def test_the_library_shares_no_eigen_symbol(symbols):
 def test_the_only_global_state_is_set_once(symbols):
     writable = r"\.t?(bss|data)(?!\.rel\.ro)"
     names = {name for name, section in symbols if re.match(writable, section)}
-    # The choice of kernels, and Eigen's record of the cache sizes. The rest is for exceptions.
-    known = r"kernels::table\(\)::chosen|m_cacheSizes|^DW\.ref\."
+    # The choice of kernels, Eigen's record of the cache sizes, and constants that are made on first
+    # use. The rest is for exceptions.
+    constants = r"_family\(\)::family$|Ridge::none\(\)::empty$"
+    known = rf"kernels::table\(\)::chosen|m_cacheSizes|{constants}|^DW\.ref\."
     assert names
     assert not [name for name in names if not re.search(known, name)]
