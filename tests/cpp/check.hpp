@@ -1,8 +1,12 @@
 #pragma once
 
 #include <cmath>
+#include <sstream>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "bayesleaps/error.hpp"
 
@@ -10,20 +14,78 @@ namespace bayesleaps::testing {
 
 bool add_test(const char* name, void (*body)());
 
-inline void check(bool passed, const std::string& what, const char* file, int line) {
-  if (!passed) throw std::logic_error(file + (":" + std::to_string(line)) + ": " + what);
+// Text and numbers, and pairs and containers of them.
+template <class Value>
+void print(std::ostream& out, const Value& value);
+
+template <class First, class Second>
+void print(std::ostream& out, const std::pair<First, Second>& pair) {
+  print(out, pair.first);
+  out << ": ";
+  print(out, pair.second);
 }
 
-// The message of the InputError that `work` throws, or nothing.
-template <class Work>
-std::string refusal_of(const Work& work) {
-  try {
-    work();
-  } catch (const InputError& error) {
-    return error.what();
+template <class Value>
+void print(std::ostream& out, const Value& value) {
+  if constexpr (std::is_scalar_v<Value> || std::is_convertible_v<Value, std::string>) {
+    out << value;
+  } else {
+    out << '{';
+    const char* separator = "";
+    for (const auto& item : value) print(out << std::exchange(separator, ", "), item);
+    out << '}';
   }
-  return "";
 }
+
+// One check in the source. It throws if it fails, with the values that it compared.
+struct Check {
+  const char* file;
+  int line;
+  const char* text;
+
+  template <class... Parts>
+  [[noreturn]] void fail(const Parts&... parts) const {
+    std::ostringstream out;
+    out.precision(17);
+    out << file << ':' << line << ": " << text;
+    (print(out, parts), ...);
+    throw std::logic_error(out.str());
+  }
+
+  void holds(bool condition) const {
+    if (!condition) fail();
+  }
+  // `wanted` takes the type of `found`, so it may be a list in braces.
+  template <class Value>
+  void equal(const Value& found, const std::common_type_t<Value>& wanted) const {
+    if (!(found == wanted)) fail("\n  found  ", found, "\n  wanted ", wanted);
+  }
+  void less(double smaller, double larger) const {
+    if (!(smaller < larger)) fail("\n  ", smaller, " is not below ", larger);
+  }
+  void close(double found, double wanted, double tolerance) const {
+    if (!(std::abs(found - wanted) <= tolerance))
+      fail("\n  found  ", found, "\n  wanted ", wanted, " within ", tolerance);
+  }
+  void close(const std::vector<double>& found, const std::vector<double>& wanted,
+             double tolerance) const {
+    bool agree = found.size() == wanted.size();
+    for (std::size_t i = 0; agree && i < found.size(); ++i)
+      agree = std::abs(found[i] - wanted[i]) <= tolerance;
+    if (!agree) fail("\n  found  ", found, "\n  wanted ", wanted, " within ", tolerance);
+  }
+  // `work` must throw an InputError whose message holds `words`.
+  template <class Work>
+  void refused(const char* words, const Work& work) const {
+    try {
+      work();
+    } catch (const InputError& error) {
+      if (std::string(error.what()).find(words) != std::string::npos) return;
+      fail("\n  found  ", error.what(), "\n  wanted ", words);
+    }
+    fail("\n  was not refused");
+  }
+};
 
 }  // namespace bayesleaps::testing
 
@@ -31,7 +93,9 @@ std::string refusal_of(const Work& work) {
   void name();                                                          \
   const bool added_##name = bayesleaps::testing::add_test(#name, name); \
   void name()
-#define CHECK(...) bayesleaps::testing::check((__VA_ARGS__), #__VA_ARGS__, __FILE__, __LINE__)
-#define CHECK_NEAR(found, wanted, tolerance) CHECK(std::abs((found) - (wanted)) <= (tolerance))
-#define CHECK_REFUSED(words, ...) \
-  CHECK(bayesleaps::testing::refusal_of([&] { __VA_ARGS__; }).find(words) != std::string::npos)
+#define CHECK_HERE(text) (bayesleaps::testing::Check{__FILE__, __LINE__, text})
+#define CHECK(...) CHECK_HERE(#__VA_ARGS__).holds(__VA_ARGS__)
+#define CHECK_EQUAL(...) CHECK_HERE(#__VA_ARGS__).equal(__VA_ARGS__)
+#define CHECK_LESS(...) CHECK_HERE(#__VA_ARGS__).less(__VA_ARGS__)
+#define CHECK_NEAR(...) CHECK_HERE(#__VA_ARGS__).close(__VA_ARGS__)
+#define CHECK_REFUSED(words, ...) CHECK_HERE(#__VA_ARGS__).refused(words, [&] { __VA_ARGS__; })

@@ -91,8 +91,36 @@ TEST(c_fits_a_glm) {
   double logits[2] = {};
   const bayesleaps_new_data rows{data.x, nullptr, nullptr, 0, 0};
   const bayesleaps_output output{logits, nullptr, nullptr, 0, nullptr};
-  CHECK(bayesleaps_predict(call.fit, &rows, nullptr, &output, nullptr) == BAYESLEAPS_OK);
+  CHECK_EQUAL(bayesleaps_predict(call.fit, &rows, nullptr, &output, nullptr), BAYESLEAPS_OK);
   CHECK_NEAR(logits[1], std::log(1.5), 1e-8);
+}
+
+TEST(c_fixes_or_estimates_the_dispersion) {
+  const double x[] = {0, 0, 0, 0, 0, 1, 1, 1, 1, 1};
+  const double counts[] = {1, 19, 4, 16, 10, 10, 50, 20, 40, 30};
+  const double pearson = (234.0 / 10) + (1000.0 / 30);
+  const int column = 0;
+  bayesleaps_data data{};
+  data.x = {x, 10, 1, 1, 1};
+  data.y = counts;
+  data.always = &column;
+  data.always_count = 1;
+  data.dispersion = 2;
+  CHECK(Call(bayesleaps_occam_window, data).refuses("need a family"));
+  data.family = "poisson";
+  for (const double given : {0.0, 1.0, 2.5}) {
+    data.dispersion = given;
+    const Call call(bayesleaps_occam_window, data);
+    double sd = 0;
+    const bayesleaps_output output{nullptr, &sd, nullptr, 0, nullptr};
+    CHECK_EQUAL(bayesleaps_coefficients(call.fit, &column, 1, nullptr, &output, nullptr),
+                BAYESLEAPS_OK);
+    CHECK_NEAR(sd * sd / ((1 / 50.0) + (1 / 150.0)), given == 0 ? pearson / 8 : given, 1e-6);
+  }
+  for (const double bad : {-1.0F, NAN, INFINITY}) {
+    data.dispersion = bad;
+    CHECK(Call(bayesleaps_occam_window, data).refuses("dispersion"));
+  }
 }
 
 TEST(c_reports_bad_input) {
@@ -117,18 +145,20 @@ TEST(c_reports_bad_input) {
   for (const char* name : {"bernoulli", "beta_binomial", "expected_size", "size", "unknown"}) {
     CHECK(changed([&](auto&, auto& options) { options.model_prior.name = name; }).refuses(""));
   }
-  CHECK(bayesleaps_average(nullptr, nullptr, nullptr, nullptr) == BAYESLEAPS_BAD_INPUT);
+  CHECK_EQUAL(bayesleaps_average(nullptr, nullptr, nullptr, nullptr), BAYESLEAPS_BAD_INPUT);
 
   const Call call(bayesleaps_occam_window, data_of(example));
   double mean[30];
   const bayesleaps_output output{mean, nullptr, nullptr, 0, nullptr};
   for (const int column : {-2, 3}) {
-    CHECK(bayesleaps_coefficients(call.fit, &column, 1, nullptr, &output, nullptr) ==
-          BAYESLEAPS_BAD_INPUT);
+    CHECK_EQUAL(bayesleaps_coefficients(call.fit, &column, 1, nullptr, &output, nullptr),
+                BAYESLEAPS_BAD_INPUT);
   }
   const bayesleaps_new_data narrow{{example.x.data(), 30, 2, 1, 30}, nullptr, nullptr, 0, 0};
-  CHECK(bayesleaps_predict(call.fit, &narrow, nullptr, &output, nullptr) == BAYESLEAPS_BAD_INPUT);
-  CHECK(bayesleaps_predict(nullptr, &narrow, nullptr, &output, nullptr) == BAYESLEAPS_BAD_INPUT);
+  CHECK_EQUAL(bayesleaps_predict(call.fit, &narrow, nullptr, &output, nullptr),
+              BAYESLEAPS_BAD_INPUT);
+  CHECK_EQUAL(bayesleaps_predict(nullptr, &narrow, nullptr, &output, nullptr),
+              BAYESLEAPS_BAD_INPUT);
 }
 
 TEST(c_cancels_and_lets_no_exception_out) {
@@ -138,12 +168,13 @@ TEST(c_cancels_and_lets_no_exception_out) {
   options.run = {2, [](double, void* count) { return ++*static_cast<int*>(count) < 3 ? 1 : 0; },
                  &calls};
   const Call cancelled(bayesleaps_occam_window, data_of(endless), options);
-  CHECK(calls == 3 && cancelled.summary.exact == 0);
+  CHECK_EQUAL(calls, 3);
+  CHECK_EQUAL(cancelled.summary.exact, 0);
   CHECK(cancelled.status == BAYESLEAPS_CANCELLED ||
         std::string(cancelled.summary.stop_reason) == "cancelled");
 
   options.run.progress = [](double, void*) -> int { throw 1; };
-  CHECK(Call(bayesleaps_occam_window, data_of(endless), options).status == BAYESLEAPS_FAILED);
+  CHECK_EQUAL(Call(bayesleaps_occam_window, data_of(endless), options).status, BAYESLEAPS_FAILED);
 }
 
 TEST(searches_at_the_same_time_do_not_meet) {

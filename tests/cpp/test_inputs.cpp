@@ -8,7 +8,9 @@ namespace bayesleaps::testing {
 namespace {
 
 TEST(eigen_is_the_pinned_release) {
-  CHECK(EIGEN_WORLD_VERSION == 3 && EIGEN_MAJOR_VERSION == 4 && EIGEN_MINOR_VERSION == 1);
+  CHECK_EQUAL(EIGEN_WORLD_VERSION, 3);
+  CHECK_EQUAL(EIGEN_MAJOR_VERSION, 4);
+  CHECK_EQUAL(EIGEN_MINOR_VERSION, 1);
 }
 
 TEST(bad_data_is_refused) {
@@ -90,7 +92,7 @@ TEST(a_refused_chunk_leaves_the_builder_as_it_was) {
   builder.add(chunk(1, 0));
   builder.add(chunk(1, 59));
   const Scores found = scores_of(occam_window(builder.build()));
-  CHECK(found.size() == wanted.size());
+  CHECK_EQUAL(found.size(), wanted.size());
   for (const auto& [model, score] : wanted) CHECK_NEAR(found.at(model), score, 1e-9);
 }
 

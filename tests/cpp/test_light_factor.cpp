@@ -27,12 +27,12 @@ void check_flips(const Problem& problem, double ridge_strength) {
     light.flip(term);
     if (step % 7 == 0) {
       light.restore();
-      CHECK(light.rss() == rss);
+      CHECK_EQUAL(light.rss(), rss);
       continue;
     }
     model = contains(model, term) ? without(model, {term}) : sorted(joined(model, {term}));
     fresh.compute(model);
-    CHECK(light.size() == fresh.size());
+    CHECK_EQUAL(light.size(), fresh.size());
     CHECK_NEAR(light.rss() / fresh.rss(), 1, 1e-9);
     CHECK_NEAR((rss + change.rss) / fresh.rss(), 1, 1e-9);
     CHECK_NEAR(light.log_determinant(), fresh.log_determinant(fresh.size()), 1e-8);

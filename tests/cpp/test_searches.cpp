@@ -86,7 +86,8 @@ void check_all_searches(const Example& example, int max_size) {
   const Posterior found = occam_window(problem, window);
   const Scores scores = scores_of(found);
   const Scores wanted = truth.window(window.ratio);
-  CHECK(found.exact && scores.size() == wanted.size());
+  CHECK(found.exact);
+  CHECK_EQUAL(scores.size(), wanted.size());
   for (const auto& [model, score] : wanted) CHECK_NEAR(scores.at(model), score, 1e-6);
 
   auto whole = untimed<AverageOptions>(2);
@@ -140,9 +141,9 @@ TEST(threads_change_nothing) {
   const std::vector<Posterior> alone = results(1);
   const std::vector<Posterior> together = results(4);
   for (std::size_t i = 0; i < alone.size(); ++i) {
-    CHECK(alone[i].models.terms == together[i].models.terms);
-    CHECK(alone[i].models.weight == together[i].models.weight);
-    CHECK(alone[i].inclusion == together[i].inclusion);
+    CHECK_EQUAL(alone[i].models.terms, together[i].models.terms);
+    CHECK_EQUAL(alone[i].models.weight, together[i].models.weight);
+    CHECK_EQUAL(alone[i].inclusion, together[i].inclusion);
   }
 }
 
@@ -151,7 +152,7 @@ TEST(threads_reduce_tall_data_to_the_same_bits) {
   const auto factor = [&](int threads) {
     return occam_window(Problem(example.data(), {}, untimed<RunOptions>(threads))).basis.factor;
   };
-  CHECK(factor(1) == factor(3));
+  CHECK_EQUAL(factor(1), factor(3));
 }
 
 TEST(callers_can_share_a_problem) {
@@ -160,7 +161,7 @@ TEST(callers_can_share_a_problem) {
   const auto search = [&] { return scores_of(occam_window(problem, untimed<WindowOptions>(2))); };
   auto other = std::async(std::launch::async, search);
   const Scores own = search();
-  CHECK(own == other.get());
+  CHECK_EQUAL(own, other.get());
 }
 
 TEST(groups_and_parents_hold_under_every_kind_of_evidence) {
@@ -172,7 +173,7 @@ TEST(groups_and_parents_hold_under_every_kind_of_evidence) {
     window.model_prior = ModelPrior::beta_binomial();
     window.ratio = INFINITY;
     const Posterior all = occam_window(problem, window);
-    CHECK(all.models.listed == 192);
+    CHECK_EQUAL(all.models.listed, 192);
     auto whole = untimed<AverageOptions>(2);
     whole.evidence = evidence;
     for (const Method method : {Method::kEnumerate, Method::kSample}) {
@@ -200,7 +201,7 @@ void check_stops(Options options, bool by_clock, const Search& search) {
     try {
       const Posterior stopped = search(options);
       CHECK(!stopped.exact && stopped.models.listed > 0);
-      CHECK(stopped.search.stop_reason == (by_clock ? "time_limit" : "cancelled"));
+      CHECK_EQUAL(stopped.search.stop_reason, (by_clock ? "time_limit" : "cancelled"));
       return;
     } catch (const Cancelled&) {
       CHECK(!by_clock && patience < 1000);

@@ -46,7 +46,8 @@ TEST(only_a_monitor_with_a_grace_is_cancelled_by_the_clock) {
   Monitor search({1, 1e-9, {}}, 0);
   std::this_thread::sleep_for(std::chrono::milliseconds(1));
   CHECK(pass.should_stop() && !pass.cancelled());
-  CHECK(search.cancelled() && search.stop_reason() == "time_limit");
+  CHECK(search.cancelled());
+  CHECK_EQUAL(search.stop_reason(), "time_limit");
 }
 
 CgroupLimits limits_from(const std::map<std::string, std::string>& files) {
@@ -62,13 +63,15 @@ CgroupLimits limits_from(const std::map<std::string, std::string>& files) {
 }
 
 TEST(the_tightest_cgroup_limits_are_read) {
-  CHECK(limits_from({}).cores == kInfinity && limits_from({}).bytes == kInfinity);
+  CHECK_EQUAL(limits_from({}).cores, kInfinity);
+  CHECK_EQUAL(limits_from({}).bytes, kInfinity);
   const CgroupLimits second = limits_from({{"proc/self/cgroup", "0::/a/b\n"},
                                            {"sys/fs/cgroup/a/b/cpu.max", "max 100000\n"},
                                            {"sys/fs/cgroup/a/b/memory.max", "4096\n"},
                                            {"sys/fs/cgroup/a/cpu.max", "150000 100000\n"},
                                            {"sys/fs/cgroup/a/memory.max", "max\n"}});
-  CHECK(second.cores == 1.5 && second.bytes == 4096);
+  CHECK_EQUAL(second.cores, 1.5);
+  CHECK_EQUAL(second.bytes, 4096);
   const CgroupLimits first =
       limits_from({{"proc/self/cgroup", "5:memory:/box\n4:cpu,cpuacct:/box\n0::/\n"},
                    {"sys/fs/cgroup/cpu/box/cpu.cfs_quota_us", "-1\n"},
@@ -76,7 +79,8 @@ TEST(the_tightest_cgroup_limits_are_read) {
                    {"sys/fs/cgroup/cpu/cpu.cfs_quota_us", "300000\n"},
                    {"sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n"},
                    {"sys/fs/cgroup/memory/memory.limit_in_bytes", "8192\n"}});
-  CHECK(first.cores == 3 && first.bytes == 8192);
+  CHECK_EQUAL(first.cores, 3);
+  CHECK_EQUAL(first.bytes, 8192);
 }
 
 #ifndef _WIN32
@@ -86,8 +90,8 @@ TEST(omp_num_threads_caps_the_default) {
   for (const auto& [setting, threads] :
        std::map<std::string, int>{{"1", 1}, {"1,4", 1}, {"9999", all}, {"0", all}, {"x", all}}) {
     setenv("OMP_NUM_THREADS", setting.c_str(), 1);
-    CHECK(allowed_threads() == threads);
-    CHECK(Monitor({3, std::nullopt, {}}).threads() == 3);
+    CHECK_EQUAL(allowed_threads(), threads);
+    CHECK_EQUAL(Monitor({3, std::nullopt, {}}).threads(), 3);
   }
   unsetenv("OMP_NUM_THREADS");
 }
