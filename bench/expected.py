@@ -1,4 +1,7 @@
-"""Known answers, computed by a separate program, against which the suites check results."""
+"""Known answers, computed by a separate program, against which results are checked.
+
+The suites use all of them, and tests/python/test_known_windows.py some of the windows.
+"""
 
 from typing import NamedTuple
 
