@@ -33,40 +33,60 @@ double score_of(const Example& example, const std::vector<int>& columns) {
   return -((rows * std::log(dot(y, y) / total)) + (k * std::log(rows))) / 2;
 }
 
-// The last term has 67 columns. It is useless, weak, or so strong that an enumeration takes it
-// in from the start.
-TEST(a_wide_term_matches_brute_force) {
-  Terms terms{{0, 1, 2, 2, 2}, {}, {}};
-  terms.term_of_column.resize(72, 3);
-  std::vector<int> every_column(72);
-  std::iota(every_column.begin(), every_column.end(), 0);
-  for (const double strength : {0.0, 0.23, 3.0}) {
-    Example example(200, 72, 2, 1);
-    for (int i = 0; i < example.rows; ++i) {
-      for (int j = 5; j < 71; ++j)
-        example.y[i] += (j % 2 == 0 ? 1 : -1) * strength * example.at(i, j);
+// Terms of 1, 1, 3 and `width` columns.
+struct WideTerm {
+  WideTerm(int width, double strength) : example(200, 5 + width, 2, 1), columns(5 + width) {
+    std::iota(columns.begin(), columns.end(), 0);
+    terms.term_of_column.resize(example.columns, 3);
+    for (int j = 5; j + 1 < example.columns; j += 2) {
+      for (int i = 0; i < example.rows; ++i)
+        example.y[i] += strength * (example.at(i, j) - example.at(i, j + 1));
     }
-    Scores wanted;
     for (int bits = 0; bits < 16; ++bits) {
       std::vector<int> model;
-      std::vector<int> columns;
-      for (const int j : every_column) {
+      std::vector<int> in;
+      for (const int j : columns) {
         const int term = terms.term_of_column[j];
-        if ((bits >> term & 1) == 0) continue;
-        columns.push_back(j);
+        if (((bits >> term) & 1) == 0) continue;
+        in.push_back(j);
         if (model.empty() || model.back() != term) model.push_back(term);
       }
-      wanted[model] = score_of(example, columns);
+      scores[model] = score_of(example, in);
     }
-    const Problem problem(example.data(), terms);
-    const Posterior all = every_model(problem);
-    check_scores(all, wanted, 1e-7);
-    const Searches found(problem, untimed<SearchOptions>(3));
-    found.check_against(wanted);
-    // An enumeration passes moments up its tree, where a window fits each model.
-    CHECK_NEAR(Results(found.enumerated).effects(every_column).mean(),
-               Results(all).effects(every_column).mean(), 1e-5);
   }
+
+  Example example;
+  Terms terms{{0, 1, 2, 2, 2}, {}, {}};
+  std::vector<int> columns;
+  Scores scores;
+};
+
+// It is useless, weak, or so strong that an enumeration takes it in from the start.
+TEST(a_term_of_over_64_columns_matches_brute_force) {
+  for (const double strength : {0.0, 0.23, 3.0}) {
+    const WideTerm wide(67, strength);
+    const Problem problem(wide.example.data(), wide.terms);
+    const Posterior all = every_model(problem);
+    check_scores(all, wide.scores, 1e-7);
+    check_scores(occam_window(problem, untimed<WindowOptions>(3)), window_of(wide.scores, 20),
+                 1e-7);
+    auto options = untimed<AverageOptions>(3);
+    options.evidence = Evidence::bic();
+    options.model_prior = ModelPrior::uniform();
+    options.method = Method::kEnumerate;
+    const Posterior enumerated = average(problem, options);
+    CHECK_NEAR(enumerated.inclusion, all.inclusion, 1e-6);
+    // An enumeration passes moments up its tree, where a window fits each model.
+    CHECK_NEAR(Results(enumerated).effects(wide.columns).mean(),
+               Results(all).effects(wide.columns).mean(), 1e-5);
+  }
+}
+
+// The sampler factors the term's block at every step, so this one is narrower.
+TEST(a_term_of_many_columns_is_sampled) {
+  const WideTerm wide(19, 0.19);
+  Searches(Problem(wide.example.data(), wide.terms), untimed<SearchOptions>(3))
+      .check_against(wide.scores);
 }
 
 // Each layout ends at its last value, so that a sanitizer sees any read past it.
