@@ -30,6 +30,7 @@ class StoredColumns final : public Columns {
   [[nodiscard]] int rows() const override { return values_.rows(); }
   void gather(const Indices& columns, Block& out) const override {
     const int count = length(columns);
+    assert(rows() <= out.rows() && count <= out.columns());
     for (int i = 0; i < rows(); ++i) {
       const double* from = values_[i];
       double* to = out[i];

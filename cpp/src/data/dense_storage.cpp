@@ -3,7 +3,8 @@
 namespace bayesleaps {
 namespace {
 
-constexpr int kDoublesInCacheLine = 8;
+constexpr int kCacheLineBits = 3;
+constexpr int kDoublesInCacheLine = 1 << kCacheLineBits;
 // Columns that are read together, so that both the data's cache lines and the block's stay in the
 // first-level cache: where a row is contiguous, and where it is not.
 constexpr int kTileAlongRows = 512;
@@ -63,7 +64,7 @@ class DenseStorage final : public Storage {
           const std::ptrdiff_t later = rows[std::min(i + (kLinesAhead * rows_in_line), count - 1)];
           const double* ahead = x_.data + (later * x_.row_stride);
           for (int j = first; j < end; ++j) {
-            if (j == first || offsets[j] >> 3 != offsets[j - 1] >> 3)
+            if (j == first || offsets[j] >> kCacheLineBits != offsets[j - 1] >> kCacheLineBits)
               __builtin_prefetch(ahead + offsets[j]);
           }
         }

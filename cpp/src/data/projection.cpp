@@ -10,7 +10,10 @@
 namespace bayesleaps {
 namespace {
 
+// One thread's batch: wide enough for the products, and small in memory beside X.
 constexpr int kColumnsAtOnce = 64;
+// Copies of the forced columns that factor_forced holds at once.
+constexpr double kCopiesOfForced = 4;
 
 // `centred` is the norm about the mean, and `mean_part` the coordinate along the ones.
 double uncentred_norm(const Projection& out, int column, double centred, double mean_part) {
@@ -71,6 +74,7 @@ void normalise(const Indices& columns, const std::vector<double>& norms,
 }
 
 Indices all_but(const Indices& forced_columns, int columns) {
+  assert(std::is_sorted(forced_columns.begin(), forced_columns.end()));
   const Indices all = index_range(0, columns);
   Indices rest;
   std::set_difference(all.begin(), all.end(), forced_columns.begin(), forced_columns.end(),
@@ -222,7 +226,7 @@ Projection project_tall(const TallFactor& tall, const Indices& forced_columns, M
 Projection project_wide(const Rows& rows, const Indices& forced_columns, bool fit_intercept,
                         Monitor& monitor) {
   require(rows.kept() < std::numeric_limits<int>::max(), "X has too many rows for its width");
-  require_memory(4.0 * static_cast<double>(rows.kept()) * length(forced_columns),
+  require_memory(kCopiesOfForced * static_cast<double>(rows.kept()) * length(forced_columns),
                  "always has too many columns for these rows");
   const auto source = std::make_shared<BorrowedColumns>(rows, rows.guess_scaling(fit_intercept));
   Projection out;

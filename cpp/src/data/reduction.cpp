@@ -6,6 +6,15 @@
 #include "support/monitor.hpp"
 
 namespace bayesleaps {
+namespace {
+
+// Below this RSS ratio the fit of all the columns is all but exact, and no safe floor for the
+// others.
+constexpr double kLeastTrustedRss = 1e-6;
+// Fingerprints only choose the pairs to test, so they may differ by this multiple of the tolerance.
+constexpr double kFingerprintMargin = 10;
+
+}  // namespace
 
 Reduction::Reduction(TermGraph terms, Projection projection, Monitor& monitor)
     : graph(std::move(terms)), projection_(std::move(projection)) {
@@ -82,9 +91,9 @@ void Reduction::find_dependent_sets(Monitor& monitor) {
   } else {
     triangle.factor(rows, &monitor);
   }
-  // Half of it leaves room for rounding, unless the fit is all but exact.
+  // Half of it leaves room for rounding.
   const double rss = square(triangle[count][count]);
-  if (rss > 1e-6) least_rss = rss / 2;
+  if (rss > kLeastTrustedRss) least_rss = rss / 2;
   for (const auto& removed : triangle.remove_dependent(magnitudes, count, &monitor)) {
     dependencies.sets.push_back(
         sorted(data_columns_of(joined(removed.involved, {removed.column}))));
@@ -105,7 +114,8 @@ void Reduction::find_duplicates(Monitor& monitor) {
   Triangle triangle;
   for (int i = 1; i < length(order); ++i) {
     const Indices pair{order[i - 1], order[i]};
-    const double rounding = 10 * kDependenceTolerance * (magnitudes[pair[0]] + magnitudes[pair[1]]);
+    const double rounding =
+        kFingerprintMargin * kDependenceTolerance * (magnitudes[pair[0]] + magnitudes[pair[1]]);
     if (mark(pair[1]) - mark(pair[0]) > rounding) continue;
     monitor.throw_if_cancelled();
     regressors.gather(pair, rows);

@@ -8,17 +8,40 @@
 namespace bayesleaps {
 namespace {
 
+// Segments are the threads' tasks. Each needs a triangle and a merge, so they are limited in
+// number, and are at least some milliseconds of work.
 constexpr int kMostSegments = 64;
 constexpr double kLeastSegmentFlops = 3e7;
+// Their triangles take at most a twentieth of the data's memory, or else there are two, where the
+// rows are still several times as many as a merge absorbs.
+constexpr double kDataForTriangles = 20;
+constexpr double kRowsForColumnToHalve = 6;
 
-// A block that stays in the first-level cache, where that leaves it enough rows.
-int rows_in_block(int columns) { return std::clamp(4096 / padded(columns) / 8 * 8, 64, 128); }
+// A block stays in a first-level cache of 32 KB, unless that leaves too few rows to repay its pass
+// over the triangle.
+constexpr int kDoublesInCache = 4096;
+constexpr int kLeastBlockRows = 64;
+constexpr int kMostBlockRows = 128;
+// A narrower block is so quick that progress is reported only for several at once.
+constexpr int kMostQuickColumns = 200;
+constexpr int kQuickBlocksInReport = 64;
 
-// Depends on the shape alone, so that the sums are the same on any number of threads. The
-// segments' triangles take at most a twentieth of the data's memory, or there are two.
+// The reduction and its test for dependent columns hold so many squares at once.
+constexpr double kSquaresHeld = 8;
+// A shift may lengthen a column by this factor, which leaves most of kDependenceTolerance to spare.
+constexpr double kMostLengthening = 8;
+
+int rows_in_block(int columns) {
+  const int rows = kDoublesInCache / padded(columns) / kernels::kPadding * kernels::kPadding;
+  return std::clamp(rows, kLeastBlockRows, kMostBlockRows);
+}
+
+// Depends on the shape alone, so that the sums are the same on any number of threads.
 int count_segments(double rows, double columns) {
-  const double worthwhile = 2 * rows * square(columns + 8) / kLeastSegmentFlops;
-  const double affordable = std::max(rows / (20 * (columns + 8)), rows > 6 * columns ? 2.0 : 1.0);
+  const double width = columns + kernels::kPadding;
+  const double worthwhile = 2 * rows * square(width) / kLeastSegmentFlops;
+  const double affordable = std::max(rows / (kDataForTriangles * width),
+                                     rows > kRowsForColumnToHalve * columns ? 2.0 : 1.0);
   int segments = 1;
   while (2 * segments <= std::min({worthwhile, affordable, 1.0 * kMostSegments})) segments *= 2;
   return segments;
@@ -34,8 +57,8 @@ void merge(Triangle& into, const Triangle& other, Monitor& monitor) {
 TallFactor::TallFactor(int columns, Terms terms) : terms_(std::move(terms)), columns_(columns) {
   require(columns >= 0 && columns <= kMostColumns,
           "a fit from chunks takes at most 20,000 columns; pass X whole instead");
-  // The reduction and its test for dependent columns hold this many squares at once.
-  require_memory(8 * square(columns), "X has too many columns to reduce to a square factor");
+  require_memory(kSquaresHeld * square(columns),
+                 "X has too many columns to reduce to a square factor");
 }
 
 void TallFactor::pack(const Rows& rows, std::ptrdiff_t first, Block& block) const {
@@ -66,6 +89,7 @@ Triangle TallFactor::reduce(const Rows& rows, Monitor& monitor) const {
   const std::ptrdiff_t blocks = (total + height - 1) / height;
   const int segments = count_segments(static_cast<double>(total), size);
   std::vector<Triangle> parts(segments);
+  const int blocks_in_report = size > kMostQuickColumns ? 1 : kQuickBlocksInReport;
   std::atomic<std::ptrdiff_t> done{0};
   parallel_for(monitor, segments, [&](int segment, int /*worker*/) {
     parts[segment].reset(size);
@@ -74,9 +98,8 @@ Triangle TallFactor::reduce(const Rows& rows, Monitor& monitor) const {
       if (monitor.cancelled()) return;
       pack(rows, i * height, block);
       parts[segment].absorb(block);
-      if (size > 200 || i % 64 == 0) {
-        monitor.report(static_cast<double>(done += size > 200 ? 1 : 64) /
-                       static_cast<double>(blocks));
+      if (i % blocks_in_report == 0) {
+        monitor.report(static_cast<double>(done += blocks_in_report) / static_cast<double>(blocks));
       }
     }
   });
@@ -108,7 +131,8 @@ bool TallFactor::drop_harmful_shifts(const Triangle& whole) {
     const double shift = scaling_.shift[column] / scaling_.scale[column];
     const double along_ones = whole[0][column + 1];
     const double centred = whole.matrix().col(column + 1).tail(columns_ + 1).norm();
-    if (std::abs(along_ones) <= 8 * std::hypot(centred, along_ones + (shift * whole[0][0])))
+    if (std::abs(along_ones) <=
+        kMostLengthening * std::hypot(centred, along_ones + (shift * whole[0][0])))
       continue;
     if (rows_ > 0) triangle_[0][column + 1] += shift * triangle_[0][0];
     scaling_.shift[column] = 0;

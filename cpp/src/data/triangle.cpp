@@ -3,14 +3,23 @@
 #include <Eigen/Jacobi>
 #include <Eigen/QR>
 
+#include "kernels/product.hpp"
 #include "support/monitor.hpp"
 
 namespace bayesleaps {
 namespace {
 
+// Long work goes in bands of so many rows, which share each pass over a triangle and leave chances
+// to cancel.
 constexpr int kRowsAtOnce = 128;
+// Eigen factors a panel and the kernels do the rest, so it is narrow, but whole vectors wide.
 constexpr int kPanelColumns = 32;
+static_assert(kPanelColumns % kernels::kPadding == 0);
+// Far below any rounding error, and yet the square of its reciprocal is finite.
 constexpr double kLeastPivot = 1e-90;
+// A column is part of a dependence if its share is this multiple of the whole combination's
+// rounding error.
+constexpr double kInvolvedMultiple = 100;
 // A few milliseconds. Shorter work is never cancelled, so a small model can be scored after a stop.
 constexpr double kProductsBetweenPolls = 2e7;
 // With fewer columns, the search for rows that need no reflection costs about what it saves.
@@ -57,15 +66,23 @@ Eigen::MatrixXd factor_panel(Block& panel) {
 
 void add_cross_product(Block& out, const Block& left, const Block& right, double sign,
                        Monitor* monitor) {
-  multiply_in_bands({out[0], out.stride(), left[0], 1, left.stride(), right[0], right.stride(),
-                     out.rows(), left.rows(), out.stride(), sign},
+  // `left` may have spare columns, and `right` spare rows.
+  assert(out.rows() <= left.columns() && left.rows() <= right.rows() &&
+         out.stride() <= right.stride());
+  multiply_in_bands(kernels::product_of(
+                        {out[0], out.stride()}, kernels::transposed(left[0], left.stride()),
+                        {right[0], right.stride()}, {out.rows(), left.rows(), out.stride()}, sign),
                     monitor);
 }
 
 void add_product(Block& out, const Block& left, const Block& right, double sign, Monitor* monitor) {
-  multiply_in_bands({out[0], out.stride(), left[0], left.stride(), 1, right[0], right.stride(),
-                     left.rows(), right.rows(), out.stride(), sign},
-                    monitor);
+  assert(left.rows() <= out.rows() && right.rows() <= left.columns() &&
+         out.stride() <= right.stride());
+  multiply_in_bands(
+      kernels::product_of({out[0], out.stride()}, kernels::upright(left[0], left.stride()),
+                          {right[0], right.stride()}, {left.rows(), right.rows(), out.stride()},
+                          sign),
+      monitor);
 }
 
 void Triangle::reset(int size) {
@@ -77,6 +94,7 @@ void Triangle::reset(int size) {
 void Triangle::absorb(Block& rows, Monitor* monitor) { absorb_rows(rows, rows.rows(), monitor); }
 
 void Triangle::absorb_rows(Block& rows, int count, Monitor* monitor) {
+  assert(count <= rows.rows() && rows.stride() == r_.stride());
   inverted_ = 0;
   Pacer pacer(monitor);
   for (int first = 0; first < count; first += kRowsAtOnce) {
@@ -104,6 +122,7 @@ void Triangle::factor(Block& rows, Monitor* monitor) {
 }
 
 const Block& Triangle::inverse(int end, Monitor* monitor) {
+  assert(end <= size_);
   if (inverted_ == 0) inverse_.reset(size_, r_.columns());
   Pacer pacer(monitor);
   while (inverted_ < end) {
@@ -134,6 +153,7 @@ bool Triangle::is_dependent(const std::vector<double>& magnitudes, int column) {
 }
 
 int Triangle::first_dependent(const std::vector<double>& magnitudes, int end, Monitor* monitor) {
+  assert(end <= size_ && end <= length(magnitudes));
   // Substitution with absolute values bounds the exact test's sum, without the inverse.
   growth_.assign(magnitudes.begin(), magnitudes.begin() + end);
   int column = 0;
@@ -154,8 +174,8 @@ Indices Triangle::involved(const std::vector<double>& magnitudes, int column) {
   for (int i = 0; i <= column; ++i) total += std::abs(coefficients[i]) * magnitudes[i];
   Indices columns;
   for (int i = 0; i < column; ++i) {
-    // Its own part of the column, beside the rounding error of the whole combination.
-    if (std::abs(coefficients[i]) > 100 * kDependenceTolerance * total) columns.push_back(i);
+    if (std::abs(coefficients[i]) > kInvolvedMultiple * kDependenceTolerance * total)
+      columns.push_back(i);
   }
   return columns;
 }
@@ -197,6 +217,7 @@ std::vector<Triangle::Removed> Triangle::remove_dependent(std::vector<double> ma
 // A panel's reflectors are I - V T V' together (Schreiber and Van Loan 1989), so the kernels can
 // apply them to the other columns.
 void make_trapezoid(Block& rows) {
+  assert(rows.rows() <= rows.columns());
   for (int first = 0; first < rows.rows(); first += kPanelColumns) {
     const int height = rows.rows() - first;
     const int width = std::min(kPanelColumns, height);
@@ -210,10 +231,12 @@ void make_trapezoid(Block& rows) {
     const Eigen::MatrixXd vt = v * t;
     Block along(width, rows.columns() - first);
     double* corner = rows[first] + first;
-    kernels::table().multiply({along[0], along.stride(), vt.data(), height, 1, corner,
-                               rows.stride(), width, height, along.stride(), 1});
-    kernels::table().multiply({corner, rows.stride(), v.data(), 1, height, along[0], along.stride(),
-                               height, width, along.stride(), -1});
+    kernels::table().multiply(
+        kernels::product_of({along[0], along.stride()}, kernels::upright(vt.data(), height),
+                            {corner, rows.stride()}, {width, height, along.stride()}));
+    kernels::table().multiply(
+        kernels::product_of({corner, rows.stride()}, kernels::transposed(v.data(), height),
+                            {along[0], along.stride()}, {height, width, along.stride()}, -1));
     panel = qr.matrixQR().triangularView<Eigen::Upper>();
   }
 }

@@ -26,6 +26,7 @@ struct Panel {
 // Subtracts `step` times column Done from the panel, and returns its products with column Done + 1.
 template <int Done>
 BAYESLEAPS_INLINE Vec reflect_and_multiply(const Panel& panel, Vec step) {
+  // Separate sums, so that each addition need not wait for the last.
   constexpr int kChains = 4;
   Vec products[kChains] = {};
   const auto take = [&](double* row, Vec& product) {
@@ -104,6 +105,7 @@ void reflect_strip(const Panel& panel, int offset) {
 }  // namespace
 
 void absorb(double* triangle, double* block, int rows, int stride) {
+  assert(stride % kPadding == 0);
   Panel panel;
   panel.rows = rows;
   panel.stride = stride;

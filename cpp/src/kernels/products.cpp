@@ -1,11 +1,13 @@
 // Matrix products by register tiles, the triangular inverse that is built on them, and small fits.
 
 #include "kernels/entries.hpp"
+#include "kernels/product.hpp"
 #include "kernels/simd.hpp"
 
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
 
+// A tile's 12 sums, 3 vectors of the right factor and 1 of the left fill 16 registers.
 constexpr int kTileRows = 4;
 constexpr int kTileVectors = 3;
 // So many rows of a strip of the right factor stay in the first-level cache.
@@ -46,6 +48,9 @@ void multiply_strip(const Product p, int column) {
 }  // namespace
 
 void multiply(const Product& product) {
+  assert(product.rows >= 0 && product.depth >= 0 && product.width % kLanes == 0);
+  assert(product.out_stride % kLanes == 0 && product.right_stride % kLanes == 0);
+  static_assert(kTileVectors == 3, "the strips below cover what is left of a row");
   for (int done = 0; done < product.depth; done += kDepthBlock) {
     Product part = product;
     part.depth = smaller(kDepthBlock, product.depth - done);
@@ -62,6 +67,7 @@ void multiply(const Product& product) {
 
 // Each column of the result comes from one substitution, so it is backward stable by itself.
 void invert(const double* triangle, double* inverse, int first, int end, int stride) {
+  assert(first <= end && end <= stride && stride % kPadding == 0);
   const std::ptrdiff_t step = stride;
   for (int band = first; band < end; band += kPadding) {
     const int rows = smaller(kPadding, end - band);
@@ -71,8 +77,9 @@ void invert(const double* triangle, double* inverse, int first, int end, int str
     // The inverse is zero above its diagonal.
     for (int done = 0; done < band; done += kDepthBlock) {
       const int depth = smaller(kDepthBlock, band - done);
-      multiply({out, step, triangle + (done * step) + band, 1, step, inverse + (done * step), step,
-                rows, depth, padded(done + depth), -1});
+      multiply(product_of({out, step}, transposed(triangle + (done * step) + band, step),
+                          {inverse + (done * step), step}, {rows, depth, padded(done + depth)},
+                          -1));
     }
     for (int j = band; j < band + rows; ++j) {
       const double scale = 1 / triangle[(j * step) + j];

@@ -39,6 +39,7 @@ void locate_lanes(const Coefficients& model, const double* x, const Tiles& tiles
 
 void locate(const Coefficients& model, const Tiles& tiles, double* location, double* square,
             std::ptrdiff_t out_stride) {
+  // Tiles that share each load of a coefficient. Their 12 sums still fit the registers.
   constexpr int kTogether = 4;
   for (int tile = 0; tile < tiles.count;) {
     const bool many = tile + kTogether <= tiles.count;

@@ -3,6 +3,7 @@
 // The widest vector of doubles that the instruction set has, and the few operations on it that the
 // compilers' vector extension lacks.
 
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 
@@ -24,6 +25,18 @@ inline constexpr int kLanes = 4;
 #else
 inline constexpr int kLanes = 2;
 #endif
+
+static_assert(kPadding % kLanes == 0, "a padded row must be whole vectors");
+
+// Hands a generic lambda a number that is known at compile time.
+template <int Value>
+struct Constant {
+  static constexpr int kValue = Value;
+};
+
+// Added to a score whose low bits are to carry its column, so that a zero does not become a slow
+// subnormal.
+inline constexpr double kAboveSubnormals = 1e-200;
 
 inline constexpr int padded(int count) { return (count + kPadding - 1) / kPadding * kPadding; }
 

@@ -2,8 +2,8 @@
 
 // The hot loops. Each source file beside this one is compiled once for each instruction set, in a
 // namespace of its own. They use no Eigen and no standard template, and the headers that they
-// share with other code define no function: the linker could otherwise hand a copy that holds wide
-// instructions to a machine that lacks them.
+// share with other code define only static functions: the linker could otherwise hand a copy that
+// holds wide instructions to a machine that lacks them.
 
 #include <cstddef>
 
@@ -14,7 +14,7 @@ namespace bayesleaps::kernels {
 // Rows of every matrix are aligned and padded to so many doubles.
 inline constexpr int kPadding = 8;
 
-// out(i, :) += sign * sum over l of left(i, l) * right(l, :)
+// out(i, :) += sign * sum over l of left(i, l) * right(l, :). product.hpp builds one.
 struct Product {
   double* out;
   std::ptrdiff_t out_stride;

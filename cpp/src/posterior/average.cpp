@@ -8,12 +8,16 @@
 namespace bayesleaps {
 namespace {
 
+// Above this, 1 less a slope's weight has lost three digits, so the other models are summed
+// instead.
+constexpr double kNearlyCertain = 0.999;
+
 // The weight of the models that lack each slope.
 void weigh_absence(const Fits& fits, const std::vector<double>& weights,
                    std::vector<Average::Slope>& slopes) {
   for (int j = 0; j < length(slopes); ++j) {
     Average::Slope& slope = slopes[j];
-    if (slope.in > 0.999) {
+    if (slope.in > kNearlyCertain) {
       for (int model = 0; model < fits.count(); ++model) {
         if (fits.find(model, j) < 0) slope.out += weights[model];
       }
@@ -109,6 +113,7 @@ bool Average::uses_moments(Spread spread) const {
 // `slopes` is ascending.
 Average::Covariance Average::covariance(const Indices& slopes, Spread spread,
                                         Monitor& monitor) const {
+  assert(std::is_sorted(slopes.begin(), slopes.end()));
   if (!uses_moments(spread)) return covariance_of_models(slopes, spread, monitor);
   const Moments& moments = posterior_->moments;
   const Eigen::Map<const RowMatrix> all(moments.covariance.data(), axes_.slopes(), axes_.slopes());

@@ -2,20 +2,30 @@
 
 #include <array>
 
+#include "kernels/product.hpp"
 #include "posterior/average.hpp"
 
 namespace bayesleaps {
 namespace {
 
+// Products in one thread's part, which is under a millisecond, and what any row costs beside them.
 constexpr std::int64_t kWorkAtOnce = 1 << 20;
+constexpr int kWorkOfRow = 16;
 // The most locations that a worker holds, unless one tile needs more.
 constexpr std::int64_t kMostLocations = 1 << 21;
+// A few tiles stay in the cache. Many share the cost of fitting a model again.
+constexpr int kTilesInCache = 4;
+constexpr int kTilesForRefit = 256;
+// The covariance of so many slopes takes 128 MB.
 constexpr int kWidestForm = 4096;
+// A row costs the square of the slopes through that form, or else the square of each model's size.
+// The form runs on dense vectors, so it is preferred up to this multiple.
+constexpr double kAdvantageOfForm = 4;
 // A quadratic form that is less than this share of its diagonal terms has lost too many digits.
 constexpr double kLeastShare = 1e-7;
 
 std::int64_t tiles_at_once(std::int64_t work_for_each_row) {
-  return 1 + (kWorkAtOnce / (kTileRows * (work_for_each_row + 16)));
+  return 1 + (kWorkAtOnce / (kTileRows * (work_for_each_row + kWorkOfRow)));
 }
 
 }  // namespace
@@ -26,9 +36,9 @@ std::vector<double> Average::mean(const Combinations& combinations, Monitor& mon
   const auto work = [&](std::int64_t from, std::int64_t to, int /*worker*/) {
     for (std::int64_t tile = from; tile < to; ++tile) {
       alignas(64) std::array<double, kTileRows> sums{};
-      kernels::table().multiply({sums.data(), kTileRows, slopes.data(), 0, 1,
-                                 combinations.tiles(tile, to).values, kTileRows, 1,
-                                 combinations.width(), kTileRows, 1});
+      kernels::table().multiply(kernels::product_of(
+          {sums.data(), kTileRows}, kernels::one_row(slopes.data()),
+          {combinations.tiles(tile, to).values, kTileRows}, {1, combinations.width(), kTileRows}));
       for (auto i = tile * kTileRows; i < std::min(combinations.count(), (tile + 1) * kTileRows);
            ++i) {
         out[i] = combinations.origin(i) + (combinations.unit(i) * sums[i % kTileRows]);
@@ -46,7 +56,7 @@ bool Average::worth_a_form(const Combinations& combinations, Spread spread,
   if (spread == Spread::kCoefficient && combinations.tile_count() == 1) return false;
   const Fits& all = fits(monitor);
   const double entries = static_cast<double>(all.start(all.count())) + all.count();
-  return square(axes_.slopes()) < 4 * square(entries) / all.count();
+  return square(axes_.slopes()) < kAdvantageOfForm * square(entries) / all.count();
 }
 
 std::vector<double> Average::sd(const Combinations& combinations, Spread spread,
@@ -120,9 +130,8 @@ void Average::locate(const Combinations& combinations, std::int64_t first, std::
   };
   PerWorker<Space> spaces(monitor);
   const std::ptrdiff_t stride = std::ptrdiff_t{models} * kTileRows;
-  // A few tiles stay in the cache. Many share the cost of fitting a model again.
-  const std::int64_t step =
-      std::clamp<std::int64_t>(kMostLocations / (stride + 1), 1, all.keeps_all_roots() ? 4 : 256);
+  const std::int64_t step = std::clamp<std::int64_t>(
+      kMostLocations / (stride + 1), 1, all.keeps_all_roots() ? kTilesInCache : kTilesForRefit);
   const auto batch = [&](std::int64_t from, std::int64_t to, int worker) {
     Space& space = spaces[worker];
     space.locations.resize((to - from) * stride);
@@ -130,7 +139,7 @@ void Average::locate(const Combinations& combinations, std::int64_t first, std::
     const kernels::Tiles tiles = combinations.tiles(from, to);
     const auto locate_model = kernels::table().results->locate;
     for (int model = 0; model < models; ++model) {
-      if (model % 256 == 255) monitor.throw_if_cancelled();
+      if ((model + 1) % kModelsBetweenPolls == 0) monitor.throw_if_cancelled();
       const std::ptrdiff_t at = std::ptrdiff_t{model} * kTileRows;
       locate_model(space.read(all, model), tiles, &space.locations[at], &space.squares[at], stride);
     }

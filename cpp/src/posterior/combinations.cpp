@@ -8,12 +8,16 @@
 #endif
 
 #include "data/triangle.hpp"
+#include "kernels/product.hpp"
 #include "posterior/source.hpp"
 
 namespace bayesleaps {
 namespace {
 
+// Products in one thread's part: enough to repay its workspace, and well under a millisecond.
 constexpr std::int64_t kValuesAtOnce = 1 << 17;
+// Of a tile's scaled values. It leaves room for their products with a covariance to stay finite.
+constexpr double kMostSumOfSquares = 1e280;
 
 // With small pages, first touching the memory takes longer than all the arithmetic on it.
 void ask_for_huge_pages([[maybe_unused]] Buffer& values) {
@@ -23,6 +27,11 @@ void ask_for_huge_pages([[maybe_unused]] Buffer& values) {
   std::size_t bytes = values.size() * sizeof(double);
   if (std::align(kPage, kPage, start, bytes) != nullptr) madvise(start, bytes, MADV_HUGEPAGE);
 #endif
+}
+
+// The line of the basis's column j, while a tile's forced lines are still apart from it.
+double* line_of(int j, Block& forced, double* tile) {
+  return j < forced.rows() ? forced[j] : tile + (std::ptrdiff_t{j - forced.rows()} * kTileRows);
 }
 
 }  // namespace
@@ -53,12 +62,14 @@ void Axes::project(const Block& forced, Block& along, double* tile) const {
   // By substitution: no explicit inverse is accurate for both new rows and single coefficients.
   for (int j = 0; j < basis_.forced; ++j) {
     const double* column = basis_.factor.data() + j;
-    kernels::table().multiply(
-        {along[j], kTileRows, column, 0, width, along[0], kTileRows, 1, j, kTileRows, -1});
+    kernels::table().multiply(kernels::product_of({along[j], kTileRows},
+                                                  kernels::one_row(column, width),
+                                                  {along[0], kTileRows}, {1, j, kTileRows}, -1));
     along.matrix().row(j) *= 1 / column[j * width];
   }
-  kernels::table().multiply({tile, kTileRows, basis_.factor.data() + basis_.forced, 1, width,
-                             along[0], kTileRows, slopes(), basis_.forced, kTileRows, -1});
+  kernels::table().multiply(kernels::product_of(
+      {tile, kTileRows}, kernels::transposed(basis_.factor.data() + basis_.forced, width),
+      {along[0], kTileRows}, {slopes(), basis_.forced, kTileRows}, -1));
   for (int j = 0; j < basis_.forced; ++j) {
     const double response = basis_.factor[((j + 1) * width) - 1];
     for (int i = 0; i < kTileRows; ++i) {
@@ -89,9 +100,7 @@ Axes::Split Axes::split(const Indices& columns) const {
     double* tile = out.forced.tile(first / kTileRows);
     std::fill_n(tile, slopes() * kTileRows, 0.0);
     forced.reset(basis_.forced, kTileRows);
-    const auto line = [&](int j) {
-      return j < basis_.forced ? forced[j] : tile + (std::ptrdiff_t{j - basis_.forced} * kTileRows);
-    };
+    const auto line = [&](int j) { return line_of(j, forced, tile); };
     for (int i = 0; i < std::min(kTileRows, count - first); ++i) {
       const int column = columns[forced_positions[first + i]];
       if (column == kIntercept) {
@@ -129,7 +138,8 @@ Combinations Axes::new_rows(const MatrixView& x, const PredictOptions& options,
       double* tile = out.tile(index);
       // The last tile is filled up with copies of the last row.
       std::array<std::ptrdiff_t, kTileRows> rows{};
-      for (int i = 0; i < kTileRows; ++i) rows[i] = std::min((index * kTileRows) + i, x.rows - 1);
+      for (int i = 0; i < kTileRows; ++i)
+        rows[i] = std::min<std::int64_t>((index * kTileRows) + i, x.rows - 1);
       Line check = Line::Zero();
       for (int j = 0; j < width; ++j) {
         Line values = Line::Ones();
@@ -138,11 +148,10 @@ Combinations Axes::new_rows(const MatrixView& x, const PredictOptions& options,
           values = (values - basis_.shift[j]) * (1 / basis_.scale[j]);
         }
         check += values * values;
-        Eigen::Map<Line>(j < basis_.forced ? forced[j]
-                                           : tile + (std::ptrdiff_t{j - basis_.forced} * kTileRows))
-            .operator=(values);
+        Line::Map(line_of(j, forced, tile)) = values;
       }
-      require(check.sum() < 1e280, "X has values that are not finite, or too large to predict at");
+      require(check.sum() < kMostSumOfSquares,
+              "X has values that are not finite, or too large to predict at");
       project(forced, along, tile);
       double* leverage = tile + (std::ptrdiff_t{slopes()} * kTileRows);
       for (int i = 0; i < kTileRows && !options.mean_response; ++i) {

@@ -9,9 +9,19 @@ namespace {
 
 // Of the coarser rule. The finer one, which is kept, is far more accurate.
 constexpr double kTolerance = 1e-7;
+// The tail is cut where it is this share of the integral, far below that tolerance.
 constexpr double kNegligible = 1e-11;
+// Each level cuts an interval to under a quarter, so by here it is below the spacing of float64.
 constexpr int kDeepest = 32;
+// sinh overflows at 710.
 constexpr double kLargestArgumentOfSinh = 700;
+// Steps in s are short, so that the tail is cut soon, but longer while y is far below the
+// components.
+constexpr double kShortestStep = 1;
+constexpr double kLongestStep = 8;
+// A normal's least score is under a quarter of its scale, so this share of the narrowest scale
+// sizes the tolerances until some of the integral is known.
+constexpr double kLeastScoreInScales = 0.1;
 
 // Gander and Gautschi 2000. The rule takes in both ends, so that it cannot miss the step which a
 // narrow component makes in a monotone tail.
@@ -60,9 +70,9 @@ double Mixture::squared_tail_integral(double y, double sign) const {
   double s = std::asinh(((sign * y) - centre) / width);
   double value = integrand(s);
   double total = 0;
-  const double least = 0.1 * smooth_ * narrowest_ / width;
+  const double least = kLeastScoreInScales * smooth_ * narrowest_ / width;
   while (s > -kLargestArgumentOfSinh && (s > past_all || value > kNegligible * (least + total))) {
-    const double next = s - std::max(1.0, std::min(8.0, past_all - s));
+    const double next = s - std::max(kShortestStep, std::min(kLongestStep, past_all - s));
     const double next_value = integrand(next);
     total += lobatto(integrand, next, s, next_value, value, least + total, 0);
     s = next;

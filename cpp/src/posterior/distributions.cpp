@@ -7,7 +7,10 @@
 namespace bayesleaps {
 namespace {
 
+// One thread's part. Rows are independent, so this bears only on how evenly they are shared.
 constexpr int kRowsAtOnce = 256;
+// A row with more components times values is long enough to look for a cancellation within it.
+constexpr int kMostUnwatchedTerms = 10'000;
 
 class GivenMixtures final : public MixtureSource {
  public:
@@ -92,7 +95,7 @@ std::vector<double> tabulate(const MixtureSource& source, std::int64_t columns,
   std::vector<double> out(source.rows() * columns);
   source.visit(0, source.rows(), monitor, [&](std::int64_t row, const Mixture& mixture) {
     for (std::int64_t j = 0; j < columns; ++j) {
-      if (static_cast<std::int64_t>(mixture.size()) * columns > 10'000)
+      if (static_cast<std::int64_t>(mixture.size()) * columns > kMostUnwatchedTerms)
         monitor.throw_if_cancelled();
       out[(row * columns) + j] = value(mixture, row, j);
     }

@@ -7,6 +7,13 @@
 namespace bayesleaps {
 namespace {
 
+// One thread's part has about so many components, or else one row.
+constexpr int kComponentsAtOnce = 100'000;
+// A variance below this share of the squared mean, found by difference, is mostly rounding.
+constexpr double kLeastVarianceShare = 1e-8;
+// A sum of weights this near 1 differs from it only by rounding.
+constexpr double kCertain = 1 - 1e-12;
+
 class Effects final : public MixtureSource {
  public:
   Effects(std::shared_ptr<const Average> average, const Indices& columns, bool given_inclusion)
@@ -42,7 +49,7 @@ class Effects final : public MixtureSource {
     const Fits& fits = average_->fits(monitor);
     const std::vector<Indices> holders = models_holding(fits);
     PerWorker<Mixture> mixtures(monitor);
-    const std::int64_t step = 1 + (100'000 / fits.count());
+    const std::int64_t step = 1 + (kComponentsAtOnce / fits.count());
     for_each_part(monitor, first, end, step, [&](auto from, auto to, int worker) {
       for (std::int64_t row = from; row < to; ++row) {
         if (std::binary_search(forced.begin(), forced.end(), row)) continue;
@@ -84,8 +91,7 @@ class Effects final : public MixtureSource {
       const double mean = average_->mean(monitor)[slope] / share;
       const double variance =
           (average_->variance(slope, monitor) / share) - ((1 - share) * square(mean));
-      // Below this the difference is rounding, and the stored models tell more.
-      if (variance > 1e-8 * square(mean)) return {mean, variance};
+      if (variance > kLeastVarianceShare * square(mean)) return {mean, variance};
     }
     const Average::Slope& stored = average_->slopes(monitor)[slope];
     return stored.in > 0 ? stored.given : MeanAndVariance{kNotANumber, kNotANumber};
@@ -106,7 +112,7 @@ class Effects final : public MixtureSource {
 
   // The stored models give the shape, and the inclusion probability gives its mass.
   void load(int slope, const Indices& models, const Fits& fits, Mixture& mixture) const {
-    const bool in_all = length(models) == fits.count() && inclusion(slope) > 1 - 1e-12;
+    const bool in_all = length(models) == fits.count() && inclusion(slope) > kCertain;
     const double share = given_ || in_all ? 1 : std::min(1.0, inclusion(slope));
     double total = 0;
     for (const int model : models) total += average_->weights()[model];

@@ -5,7 +5,9 @@
 namespace bayesleaps {
 namespace {
 
+// 320 MB. Past that a root is made again when it is needed, which trades time for memory.
 constexpr std::int64_t kMostRootValues = 40'000'000;
+// One thread's part: small enough that a few thousand models are shared evenly.
 constexpr int kModelsAtOnce = 128;
 
 }  // namespace
@@ -15,6 +17,7 @@ Fits::Fits(const Posterior& posterior, const Refitter& refitter, Monitor& monito
   columns_.reserve(posterior.models.terms.size());
   for (int model = 0; model < count(); ++model) {
     fitter_->add_columns(model, columns_);
+    assert(std::is_sorted(columns_.begin() + start_.back(), columns_.end()));
     start_.push_back(static_cast<std::int64_t>(columns_.size()));
     const std::int64_t size = start_[model + 1] - start_[model];
     const std::int64_t end = root_start_.back() + (size * (size + 1) / 2);
@@ -36,6 +39,8 @@ Fits::Fits(const Posterior& posterior, const Refitter& refitter, Monitor& monito
 }
 
 void Fits::store(int model, const Fit& fit) {
+  assert(length(fit.mean) == start_[model + 1] - start_[model]);
+  assert(fit.root.size() == fit.mean.size() * (fit.mean.size() + 1) / 2);
   figures_[model] = fit.figures;
   double* squares = squares_.data() + start_[model];
   const double* row = fit.root.data();

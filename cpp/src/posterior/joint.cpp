@@ -6,7 +6,10 @@
 namespace bayesleaps {
 namespace {
 
-// Slopes by combinations.
+// Each draw has a stream of its own, so this only spreads the cost of a thread's workspace.
+constexpr int kDrawsAtOnce = 1024;
+
+// A row for each slope, and a column for each combination.
 Block coordinates(const Combinations& combinations) {
   Block x(combinations.width(), static_cast<int>(combinations.count()));
   for (int j = 0; j < x.rows(); ++j) {
@@ -89,7 +92,7 @@ Results::Draws Results::draw(const std::vector<int>& columns, std::int64_t size,
   Draws out{std::vector<std::int64_t>(size), std::vector<double>(size * columns.size()),
             std::vector<double>(size)};
   PerWorker<Fits::Reader> readers(monitor);
-  for_each_part(monitor, 0, size, 1024, [&](auto from, auto to, int worker) {
+  for_each_part(monitor, 0, size, kDrawsAtOnce, [&](auto from, auto to, int worker) {
     std::vector<double> slopes;
     Eigen::RowVectorXd forced(x.columns());
     for (std::int64_t i = from; i < to && !monitor.cancelled(); ++i) {

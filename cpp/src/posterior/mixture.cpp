@@ -9,6 +9,20 @@ constexpr int kTableBits = 6;
 constexpr double kLeastSum = 0x1p-500;
 // Enough to bisect the whole range of float64 twice.
 constexpr int kMostSteps = 5000;
+// The first guess is for a lower tail, and needs a share short of 1.
+constexpr double kMostShareForGuess = 0.999;
+// Halley's correction is trusted while it changes Newton's step by less than this factor.
+constexpr double kMostCorrection = 2;
+// The error left is about the cube of a step that is small beside every component, so one this
+// small, in the narrowest scale and in log probability, is the last.
+constexpr double kLastStep = 1e-3;
+constexpr double kLastGap = 1e-2;
+// In log probability: below the table's error.
+constexpr double kNegligibleGap = 1e-11;
+// Until there is a bracket, steps are held to a reach that starts at so many spreads and grows
+// quickly, since a heavy tail's quantile may be many orders of magnitude away.
+constexpr double kFirstReach = 2;
+constexpr double kGrowthOfReach = 4;
 
 }  // namespace
 
@@ -21,6 +35,7 @@ Mixture::Mixture()
           2, 1, 2 * kFarthestInTable, kTableBits) {}
 
 void Mixture::set_shapes(const std::vector<double>& weight, const std::vector<double>& freedom) {
+  assert(weight.size() == freedom.size());
   all_weight_ = weight;
   freedom_ = freedom;
   curve_.clear();
@@ -134,33 +149,34 @@ double Mixture::log_density(double y) const {
   return (in_table ? std::log(sums.density / narrowest_) : far_log_density(y)) - std::log(unit_);
 }
 
-// Halley's method on the log of the tail, kept inside a bracket. `t` is sign * y.
+// Halley's method on the log of the tail, kept inside a bracket. The kernel gives both derivatives
+// with the value, so a quantile takes few sums. `t` is sign * y.
 double Mixture::solve(double probability, double sign) const {
-  const double target = std::log(probability);
+  const double wanted = std::log(probability);
   const double share = probability / smooth_;
   double t = (sign * centre_) +
-             (spread_ * rough_student_quantile(freedom_[0], std::log(std::min(share, 0.999))));
+             (spread_ *
+              rough_student_quantile(freedom_[0], std::log(std::min(share, kMostShareForGuess))));
   double low = -kInfinity;
   double high = kInfinity;
-  double reach = 2 * spread_;
+  double reach = kFirstReach * spread_;
   double last_move = kInfinity;
   double earlier_move = kInfinity;
   for (int steps = 0; steps < kMostSteps && std::isfinite(t); ++steps) {
     const Tail here = tail(sign * t, sign);
-    const double gap = target - here.log_probability;
+    const double gap = wanted - here.log_probability;
     double step = gap / here.rate;
     const double correction = 1 + (0.5 * step * here.bend);
-    const bool cubic = correction > 0.5 && correction < 2;
+    const bool cubic = correction > 1 / kMostCorrection && correction < kMostCorrection;
     if (cubic) step /= correction;
     double move = step * narrowest_;
-    // The error left is about the cube of a step that is small beside every component.
-    if (cubic && std::abs(step) < 1e-3 && std::abs(gap) < 1e-2) return sign * (t + move);
-    if (std::abs(gap) < 1e-11 || t + move == t) break;
+    if (cubic && std::abs(step) < kLastStep && std::abs(gap) < kLastGap) return sign * (t + move);
+    if (std::abs(gap) < kNegligibleGap || t + move == t) break;
     (gap > 0 ? low : high) = t;
     if (low == -kInfinity || high == kInfinity) {
       if (!(std::abs(move) < reach)) move = reach;
       move = std::copysign(move, gap);
-      reach *= 4;
+      reach *= kGrowthOfReach;
     } else if (!(t + move > low && t + move < high && 2 * std::abs(move) < earlier_move)) {
       const double middle = (low / 2) + (high / 2);
       if (middle <= low || middle >= high) break;

@@ -42,6 +42,7 @@ class Mixture {
   [[nodiscard]] Component component(int i) const;
 
  private:
+  // In scales. Unused pieces cost nothing, so the table reaches far past any ordinary value.
   static constexpr double kFarthestInTable = 0x1p63;
 
   // The log probability that sign * Y is below a point, and its derivatives in steps of
@@ -89,8 +90,8 @@ class WeightedChoice {
     std::partial_sum(sums_.begin(), sums_.end(), sums_.begin());
   }
   int operator()(Random& random) const {
-    const double target = random.uniform() * sums_.back();
-    return static_cast<int>(std::lower_bound(sums_.begin(), sums_.end(), target) - sums_.begin());
+    const double drawn = random.uniform() * sums_.back();
+    return static_cast<int>(std::lower_bound(sums_.begin(), sums_.end(), drawn) - sums_.begin());
   }
 
  private:

@@ -20,7 +20,7 @@ Results::Estimates Results::estimates(const std::vector<int>& columns, std::int6
   };
 
   for (int model = 0; model < models; ++model) {
-    if (model % 256 == 255) monitor.throw_if_cancelled();
+    if ((model + 1) % kModelsBetweenPolls == 0) monitor.throw_if_cancelled();
     for (int j = 0; j < length(split.slopes); ++j) {
       const std::int64_t entry = fits.find(model, split.slopes[j]);
       if (entry < 0) continue;

@@ -30,9 +30,13 @@ class MixtureSource {
                      const Work& work) const = 0;
 };
 
+// Loops over models look for a cancellation once in so many, which even for large ones is a moment.
+inline constexpr int kModelsBetweenPolls = 256;
+
 // Runs work(from, to, worker) over a range in parts of `step`. Throws if it is cancelled.
 inline void for_each_part(Monitor& monitor, std::int64_t first, std::int64_t end, std::int64_t step,
                           const std::function<void(std::int64_t, std::int64_t, int)>& work) {
+  assert(step > 0 && first <= end);
   parallel_for(monitor, static_cast<int>((end - first + step - 1) / step),
                [&](int part, int worker) {
                  const std::int64_t from = first + (part * step);

@@ -5,9 +5,13 @@ namespace {
 
 // Stands for the normal, from which it parts only where a log density is near overflow.
 constexpr double kMostFreedom = 1e300;
+// From here three terms of Stirling's series are exact to rounding. std::tgamma overflows near 340.
+constexpr double kLeastFreedomForStirling = 200;
+// The series is subtracted from a half, which within 3 scales costs under three digits.
+constexpr double kMostSquareForSeries = 9;
 
 double log_peak(double freedom) {
-  if (freedom < 200) {
+  if (freedom < kLeastFreedomForStirling) {
     return std::log(std::tgamma((freedom + 1) / 2) / std::tgamma(freedom / 2) /
                     std::sqrt(freedom * kPi));
   }
@@ -43,7 +47,7 @@ double Student::log_density(double distance) const {
 // The incomplete beta function, in two forms whose terms are all positive at any freedom.
 double Student::log_survival(double distance) const {
   const double squared = square(distance);
-  if (squared <= std::min(freedom_, 9.0)) {
+  if (squared <= std::min(freedom_, kMostSquareForSeries)) {
     const double x = squared / (freedom_ + squared);
     double total = 1;
     double term = 1;

@@ -2,6 +2,7 @@
 
 #include <Eigen/Core>
 #include <algorithm>
+#include <cassert>
 #include <cstddef>
 #include <new>
 #include <vector>
@@ -49,6 +50,7 @@ class Block {
 
   // Fills with zeros, and keeps the memory that it has.
   void reset(int rows, int columns) {
+    assert(rows >= 0 && columns >= 0);
     rows_ = rows;
     columns_ = columns;
     stride_ = padded(columns);
@@ -60,8 +62,15 @@ class Block {
   [[nodiscard]] int rows() const { return rows_; }
   [[nodiscard]] int columns() const { return columns_; }
   [[nodiscard]] int stride() const { return stride_; }
-  double* operator[](std::ptrdiff_t row) { return values_.data() + (row * stride_); }
-  const double* operator[](std::ptrdiff_t row) const { return values_.data() + (row * stride_); }
+  // The row past the last serves as an end.
+  double* operator[](std::ptrdiff_t row) {
+    assert(row >= 0 && row <= rows_);
+    return values_.data() + (row * stride_);
+  }
+  const double* operator[](std::ptrdiff_t row) const {
+    assert(row >= 0 && row <= rows_);
+    return values_.data() + (row * stride_);
+  }
 
   using Stride = Eigen::OuterStride<>;
   Eigen::Map<RowMatrix, 0, Stride> matrix() {

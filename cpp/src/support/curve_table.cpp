@@ -1,6 +1,7 @@
 #include "support/curve_table.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <cstring>
 #include <new>
@@ -10,6 +11,9 @@ namespace bayesleaps::kernels {
 namespace {
 
 constexpr int kMantissaBits = 52;
+// A piece has room for 1, 2 or 4 cubics, so that its size is a power of two.
+constexpr int kLog2BytesOfCubic = 5;
+static_assert(1 << kLog2BytesOfCubic == 4 * sizeof(double));
 // Chebyshev nodes on [0, 1].
 constexpr std::array<double, 4> kNodes = {0.03806023374435663, 0.3086582838174551,
                                           0.6913417161825449, 0.9619397662556434};
@@ -25,7 +29,12 @@ double* piece_at(std::int64_t address) {
 CurveTable::CurveTable(Function function, int outputs, double lowest, double highest, int bits)
     : function_(std::move(function)),
       outputs_(outputs),
-      curves_{this, kMantissaBits - bits, 4 + outputs, lowest, highest} {}
+      curves_{this, kMantissaBits - bits, kLog2BytesOfCubic + outputs - 1, lowest, highest} {
+  assert(outputs >= 1 && outputs <= static_cast<int>(Values().size()));
+  assert(lowest > 0 && lowest <= highest);
+  // Lookup finds a piece's address by one shift to the right.
+  assert(curves_.dropped_bits >= curves_.piece_bytes_log2);
+}
 
 std::int64_t CurveTable::piece_of(double x) const {
   std::int64_t bits = 0;
