@@ -1,10 +1,18 @@
 #include "data/subset_factor.hpp"
 
 namespace bayesleaps {
+namespace {
+
+// Within these, products of a few squared strengths stay far from underflow and overflow.
+constexpr double kLeastStrength = 1e-40;
+constexpr double kMostStrength = 1e40;
+
+}  // namespace
 
 Ridge::Ridge(const Regressors& regressors, double strength, double data_rows) {
   if (strength == 0) return;
-  require(strength > 1e-40 && strength < 1e40, "scale is too far from the noise to compute with");
+  require(strength > kLeastStrength && strength < kMostStrength,
+          "scale is too far from the noise to compute with");
   // Slopes are standardised before the always columns are projected out.
   const auto restored = regressors.forced_part.bottomRows(regressors.forced_part.rows() -
                                                           (regressors.has_intercept ? 1 : 0));
@@ -36,9 +44,11 @@ const Ridge& Ridge::none() {
 }
 
 void Ridge::stack(const Indices& columns, int count, Block& out, int first_row) const {
-  for (int j = 0; j < count; ++j) {
+  assert(first_row + rows(count) <= out.rows());
+  for (int j = 0; j < rows(count); ++j) {
     const std::size_t start = start_[columns[j]];
     const int height = static_cast<int>(start_[columns[j] + 1] - start);
+    assert(height <= j + 1);
     for (int i = 0; i < height; ++i) out[first_row + j + 1 - height + i][j] = values_[start + i];
   }
 }
@@ -46,8 +56,8 @@ void Ridge::stack(const Indices& columns, int count, Block& out, int first_row) 
 void SubsetFactor::compute(const Indices& terms, Monitor* monitor) {
   regressors_->list_columns(terms, columns_);
   columns_.push_back(regressors_->response());
-  regressors_->gather(columns_, rows_, ridge_->active() ? size() : 0);
-  if (ridge_->active()) ridge_->stack(columns_, size(), rows_, regressors_->rows());
+  regressors_->gather(columns_, rows_, ridge_->rows(size()));
+  ridge_->stack(columns_, size(), rows_, regressors_->rows());
   // All of a square factor's columns, in their order, are a factor already.
   if (rows_.rows() == rows_.columns() && rows_.matrix().isUpperTriangular(0)) {
     triangle_.reset(rows_.columns());
@@ -57,10 +67,19 @@ void SubsetFactor::compute(const Indices& terms, Monitor* monitor) {
   }
 }
 
+SubsetFactor& SubsetFactor::without_ridge(const Indices& terms, SubsetFactor& spare,
+                                          Monitor* monitor) {
+  assert(!spare.ridge_->active());
+  if (!ridge_->active()) return *this;
+  spare.compute(terms, monitor);
+  return spare;
+}
+
 double SubsetFactor::log_determinant(int end) const {
+  assert(end <= size());
   double total = 0;
   for (int j = 0; j < end && ridge_->active(); ++j) {
-    total += 2 * std::log(std::abs(triangle_[j][j] / ridge_->diagonal(columns_[j])));
+    total += 2 * std::log(std::abs(ridge_->stretch(columns_[j], triangle_[j][j])));
   }
   return total;
 }

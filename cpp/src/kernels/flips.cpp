@@ -11,14 +11,23 @@ namespace {
 constexpr double kEvenOdds = 4;
 constexpr double kLeastDamping = 0.15;
 
-// Calls act(first, tag) on chunks that fit the registers. sizeof(*tag) is the number of vectors.
-template <int Vectors = 8, class Act>
+// Log ratios are shifted down to this, so that sums of rates stay far from overflow.
+constexpr double kMostLog2Ratio = 200;
+// Keeps 0 / 0 out of a column whose two weights both underflow.
+constexpr double kLeastDivisor = 1e-300;
+// Below any finite log odds.
+constexpr double kLowestOdds = -1e300;
+// Half of the registers, which leaves the rest for operands.
+constexpr int kChunkVectors = 8;
+
+// Calls act(first, Constant<number of vectors>) on whole chunks, and then once on what is left.
+template <int Vectors = kChunkVectors, class Act>
 BAYESLEAPS_INLINE void for_chunks(int first, int width, Act act) {
-  using Tag = char (*)[Vectors];
-  if constexpr (Vectors == 8) {
-    for (; width - first >= 8 * kLanes; first += 8 * kLanes) act(first, Tag{});
+  if constexpr (Vectors == kChunkVectors) {
+    for (; width - first >= Vectors * kLanes; first += Vectors * kLanes)
+      act(first, Constant<Vectors>{});
   } else if (width - first == Vectors * kLanes) {
-    return act(first, Tag{});
+    return act(first, Constant<Vectors>{});
   }
   if constexpr (Vectors > 1) for_chunks<Vectors - 1>(first, width, act);
 }
@@ -27,8 +36,8 @@ BAYESLEAPS_INLINE void for_chunks(int first, int width, Act act) {
 
 void swept_row(const double* gram_row, const double* const* rows, const int* columns, int count,
                int width, double* out) {
-  for_chunks(0, width, [&](int first, auto tag) __attribute__((always_inline)) {
-    constexpr int kVectors = sizeof(*tag);
+  for_chunks(0, width, [&](int first, auto vectors) __attribute__((always_inline)) {
+    constexpr int kVectors = decltype(vectors)::kValue;
     Vec sums[kVectors];
     BAYESLEAPS_UNROLL
     for (int v = 0; v < kVectors; ++v) sums[v] = at(gram_row + first + (v * kLanes));
@@ -51,8 +60,8 @@ void sweep(const Sweep& job) {
   double* const pivot_row = job.pivot_row;
   double* const factors = job.scratch;
   for (int l = 0; l < count; ++l) factors[l] = rows[l][j];
-  for_chunks(0, job.width, [&](int first, auto tag) __attribute__((always_inline)) {
-    constexpr int kVectors = sizeof(*tag);
+  for_chunks(0, job.width, [&](int first, auto vectors) __attribute__((always_inline)) {
+    constexpr int kVectors = decltype(vectors)::kValue;
     Vec scaled[kVectors];
     BAYESLEAPS_UNROLL
     for (int v = 0; v < kVectors; ++v) {
@@ -85,11 +94,11 @@ int score_flips(const Flips& flips) {
     const Vec rss =
         free ? job.rss - (at(job.cross + i) * at(job.cross + i) / pivot) : splat(job.rss);
     const Vec log =
-        log_bayes_factor(evidence, in ? Ints{} + job.origins[1] : Ints{} + job.origins[0], rss);
-    at(job.log_ratios + i) = free ? log + (in ? job.logs[1] - odds : job.logs[0] + odds) : odds;
+        log_bayes_factor(evidence, in ? Ints{} + job.exit.origin : Ints{} + job.entry.origin, rss);
+    at(job.log_ratios + i) = free ? log + (in ? job.exit.log - odds : job.entry.log + odds) : odds;
     unsigned found =
         ~(at_least(pivot, splat(job.least_pivot)) & at_least(rss, splat(job.least_rss))) &
-        at_least(in ? splat(-__builtin_inf()) : odds, splat(-1e300));
+        at_least(in ? splat(-__builtin_inf()) : odds, splat(kLowestOdds));
     for (; found != 0; found &= found - 1) job.doubtful[doubtful++] = i + __builtin_ctz(found);
   }
   return doubtful;
@@ -100,7 +109,8 @@ int take_step(const Step& step) {
   Vec most{};
   for (int i = 0; i < job.width; i += kLanes) most = larger(most, at(job.log_ratios + i));
   // Rates are scaled into range. The time in such a state is then as good as zero.
-  const double shift = at_least(most, splat(200)) != 0 ? largest(most) - 200 : 0;
+  const double shift =
+      at_least(most, splat(kMostLog2Ratio)) != 0 ? largest(most) - kMostLog2Ratio : 0;
   const Vec one = shift > 0 ? exp2(splat(-shift)) : splat(1);
   double* const running = job.scratch;
   double* const conditional = job.scratch + job.width;
@@ -112,10 +122,10 @@ int take_step(const Step& step) {
     const Vec ratio = exp2(log - shift);
     const Vec with = in ? one : ratio;
     const Vec against = kEvenOdds * (in ? ratio : one);
-    const Vec damping = ((kLeastDamping * with) + against) / (with + against + 1e-300);
+    const Vec damping = ((kLeastDamping * with) + against) / (with + against + kLeastDivisor);
     const Vec rate = at(job.pace + i) * ((damping * with) + (job.exploration * (one + ratio)));
     at(running + i) = totals += at(rates + i) = log > -__builtin_inf() ? rate : Vec{};
-    at(conditional + i) = with / (one + ratio + 1e-300);
+    at(conditional + i) = with / (one + ratio + kLeastDivisor);
   }
   const double total = sum(totals) + (job.event_rate * one[0]);
   const double reciprocal = 1 / total;
@@ -134,20 +144,20 @@ int take_step(const Step& step) {
   }
 
   // First the lane, then the vector, both without a branch that the draw would make unpredictable.
-  const double target = job.uniform * total;
+  const double drawn = job.uniform * total;
   double before = 0;
   double reached = 0;
   int lane = 0;
   BAYESLEAPS_UNROLL
   for (int l = 0; l < kLanes; ++l) {
     reached += totals[l];
-    lane += reached <= target ? 1 : 0;
-    before = larger(before, reached <= target ? reached : 0);
+    lane += reached <= drawn ? 1 : 0;
+    before = larger(before, reached <= drawn ? reached : 0);
   }
   if (lane == kLanes) return -1;
   int column = lane;
   for (int i = lane; i < job.width; i += kLanes)
-    column += running[i] <= target - before ? kLanes : 0;
+    column += running[i] <= drawn - before ? kLanes : 0;
   return column < job.width ? column : -1;
 }
 

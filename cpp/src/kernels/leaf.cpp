@@ -9,6 +9,7 @@ namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
 
 constexpr int kLaneBits = kLanes == 8 ? 3 : kLanes / 2;
+static_assert(1 << kLaneBits == kLanes);
 // So many columns go down, get their weights and come back in three separate passes, which keeps
 // the long chain of each weight's operations off the critical path.
 constexpr int kBlockColumns = 5;
@@ -58,7 +59,7 @@ BAYESLEAPS_INLINE void pivot(const Vec* __restrict gram, Vec reciprocal,
 }
 
 template <LeafKind Kind>
-class Enumerator {
+class Subsets {
   static constexpr bool kMixture = Kind == LeafKind::kMixture;
   static constexpr bool kRidge = Kind == LeafKind::kRidge;
 
@@ -71,7 +72,7 @@ class Enumerator {
   };
 
  public:
-  explicit Enumerator(Leaf& leaf) : leaf_(leaf), evidence_(*leaf.evidence) {}
+  explicit Subsets(Leaf& leaf) : leaf_(leaf), evidence_(*leaf.evidence) {}
 
   template <int M = 0>
   void run() {
@@ -312,13 +313,14 @@ class Enumerator {
 }  // namespace
 
 void enumerate_leaf(Leaf& leaf) {
+  assert(leaf.count >= 0 && leaf.count <= kMostLeafColumns);
   switch (leaf.kind) {
     case LeafKind::kFixedShrinkage:
-      return Enumerator<LeafKind::kFixedShrinkage>(leaf).run();
+      return Subsets<LeafKind::kFixedShrinkage>(leaf).run();
     case LeafKind::kMixture:
-      return Enumerator<LeafKind::kMixture>(leaf).run();
+      return Subsets<LeafKind::kMixture>(leaf).run();
     case LeafKind::kRidge:
-      return Enumerator<LeafKind::kRidge>(leaf).run();
+      return Subsets<LeafKind::kRidge>(leaf).run();
   }
 }
 
@@ -327,7 +329,9 @@ void weigh(const Weighing& job) {
     const Ints origins = *reinterpret_cast<const Ints*>(job.origins + i);
     const Vec log = log_bayes_factor(*job.evidence, origins, at(job.rss + i)) + at(job.logs + i);
     at(job.weights + i) =
-        log > -__builtin_inf() ? exp2(smaller(larger(log, splat(-300)), splat(300))) : Vec{};
+        log > -__builtin_inf()
+            ? exp2(smaller(larger(log, splat(-kMostLog2Weight)), splat(kMostLog2Weight)))
+            : Vec{};
   }
 }
 

@@ -7,12 +7,15 @@ namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
 
 // These steer only the effort. They were tuned on two dozen problems of assorted structure.
+
+// The branch is on the column with the highest drop cost plus this share of its gain.
 constexpr double kWeightOfGain = 0.4;
 // A wider node is pruned mostly by the diagonal bound, so it branches on what that relies on.
 constexpr int kMostColumnsByCost = 48;
 constexpr double kWeightOfGainForBound = 2;
 // With three sizes left, a narrower node is quicker searched than bounded.
 constexpr int kLeastColumnsAtThreeSizes = 37;
+// A narrower frame is searched in less time than its diagonal takes.
 constexpr int kLeastColumnsForDiagonal = 12;
 // How many times its cost each step must be expected to save, or to have been wasted without it.
 constexpr double kReturnOnBound = 1.6;
@@ -23,12 +26,22 @@ constexpr double kShrunk = 0.6;
 // The share of a subtree that one size fewer is taken to save.
 constexpr double kSavingOfSize = 0.3;
 
-double work_to_compact(const Node& node) {
-  return 500 + (node.undecided * node.undecided *
-                (1.5 + (0.08 * (node.forward.pivots + node.backward.pivots))));
-}
+// With fewer sizes left, any node is quicker searched than bounded.
+constexpr int kLeastSizesToBound = 3;
+// A pass of the bound is followed by another if it cuts the sizes left to this share.
+constexpr double kSizesLeftForRepeat = 0.95;
 
-double work_to_pivot(int width, int pending) { return 80 + (width * (0.8 + (0.07 * pending))); }
+// The record's means forget over so many nodes, since the limits fall as the search goes on.
+constexpr double kMemoryOfWork = 16;
+constexpr unsigned kMemoryOfSuccess = 32;
+// The bound gets so many tries at each level before its record counts. Where it does not pay, it is
+// still tried once in a while, at a small share of its cost, in case that has changed.
+constexpr unsigned kFirstTries = 16;
+constexpr unsigned kTriesBetweenProbes = 64;
+
+int least_sizes_to_bound(const Node& node) {
+  return node.undecided < kLeastColumnsAtThreeSizes ? kLeastSizesToBound + 1 : kLeastSizesToBound;
+}
 
 int level_of(const Node& node) { return smaller(node.most, BoundRecord::kLevels - 1); }
 
@@ -55,8 +68,12 @@ class Search : Walk {
       }
       int j = most_telling_column<Width, false>(node);
       const bool forced = !may_leave_out(node, j, limits);
-      if (!forced && node.most >= (node.undecided < kLeastColumnsAtThreeSizes ? 4 : 3)) {
-        if (!bounded && (bounded = bound(node, limits, work_ - start))) continue;
+      if (!forced && node.most >= least_sizes_to_bound(node)) {
+        // A node that the bound shrinks is looked at again, but not bounded twice running.
+        if (!bounded && bound(node, limits, work_ - start)) {
+          bounded = true;
+          continue;
+        }
         if (reframe(node, work_ - start)) return true;
         if (node.undecided > kMostColumnsByCost && node.cached_columns != nullptr)
           j = most_telling_column<Width, true>(node);
@@ -96,7 +113,7 @@ class Search : Walk {
     }
     if (node.first_level > 0) {
       double& mean = tree_.bound_record->work_when_open[node.first_level];
-      mean += (work_ - node.work_at_first_level - mean) / 16;
+      mean += (work_ - node.work_at_first_level - mean) / kMemoryOfWork;
     }
     return false;
   }
@@ -164,12 +181,13 @@ class Search : Walk {
   BAYESLEAPS_INLINE static int most_telling_column(const Node& node) {
     // The low bits of each priority carry its column.
     constexpr std::int64_t kColumnBits = 0xffff;
+    static_assert(padded(kMostBoundedColumns) <= kColumnBits + 1);
     Vec best{};
     for (int i = 0; i < width_of<Width>(*node.frame); i += kLanes) {
       Vec priority =
           at(node.backward.change + i) +
           ((ForBound ? kWeightOfGainForBound : kWeightOfGain) * at(node.forward.change + i)) +
-          (1e-200 * at(node.open + i));
+          (kAboveSubnormals * at(node.open + i));
       if constexpr (ForBound) {
         const Vec u = at(node.multipliers + i) * at(node.open + i);
         priority += u * u * at(node.forward.diagonal + i);
@@ -212,7 +230,8 @@ class Search : Walk {
             : node.undecided < frame.count_at_diagonal &&
                   expected * record.success[level_of(node)] > kReturnOnDiagonal * diagonal_work;
     const double cost =
-        work_to_compact(node) + (node.backward_is_stale ? work_to_invert(node.undecided) : 0);
+        work_to_compact(node.undecided, node.forward.pivots + node.backward.pivots) +
+        (node.backward_is_stale ? work_to_invert(node.undecided) : 0);
     const bool shrunk = node.undecided < kShrunk * frame.count && expected > cost;
     const bool wasteful = node.undecided < frame.count && spent > kWasteBeforeFrame * cost;
     if (!(wants_diagonal || shrunk || wasteful) || !compact(node, arena_, *tree_.host))
@@ -229,20 +248,23 @@ class Search : Walk {
     BoundRecord& record = *tree_.bound_record;
     const int level = level_of(node);
     const double saving = larger(spent, record.work_when_open[level]) * record.success[level];
-    const bool pays = saving > kReturnOnBound * node.undecided * (30 + (0.1 * node.frame->width));
+    const bool pays =
+        saving > kReturnOnBound * node.undecided * work_to_bound_column(node.frame->width);
     const unsigned tries = ++record.tries[level];
-    if (node.frame->diagonal == nullptr || (!pays && tries > 16 && tries % 64 != 0)) return false;
+    const bool probes = tries <= kFirstTries || tries % kTriesBetweenProbes == 0;
+    if (node.frame->diagonal == nullptr || !(pays || probes)) return false;
     const int most = node.most;
     // Each pass aims at the largest size, so one that removes some sizes is worth another.
     int useless = 0;
-    for (double aim = 2 * most; node.most >= 3 && node.most < 0.95 * aim;) {
+    for (double aim = 2 * most;
+         node.most >= kLeastSizesToBound && node.most < kSizesLeftForRepeat * aim;) {
       aim = node.most;
       useless = apply_bound(node, limits, arena_, useless_, work_);
     }
     const double saved =
         (kSavingOfSize * (most - node.most)) + (static_cast<double>(useless) / node.undecided);
     record.success[level] += ((node.most == 0 ? 1 : smaller(1.0, saved)) - record.success[level]) /
-                             larger(1U, smaller(32U, tries));
+                             larger(1U, smaller(kMemoryOfSuccess, tries));
     if (useless > 0) drop_useless(node, useless);
     return useless > 0 || node.most <= 1;
   }

@@ -19,6 +19,14 @@ struct Position {
 // The kernel hands off what lies below so many nested nodes, so that it fits a stack of 256 KB.
 inline constexpr int kMostNestedNodes = 160;
 
+// The most columns of a tree with an inverse. Each of its matrices then takes 72 MB.
+inline constexpr int kMostBoundedColumns = 3000;
+
+// Apart from its matrices, a tree's arena must hold so many padded vectors for each of `most`
+// levels and of these spare ones. tree_walk.hpp checks that they are enough.
+inline constexpr int kArenaVectorsForLevel = 16;
+inline constexpr int kSpareArenaLevels = 4;
+
 // kShare hands off one large subtree. kShareAll hands off all that is left, and stops.
 enum class Signal : std::uint8_t { kGo, kShare, kShareAll, kStop };
 
@@ -39,6 +47,7 @@ class TreeHost {
 // What the diagonal bound has done so far, by the number of columns that may still enter. It
 // steers only the effort, never the answer.
 struct BoundRecord {
+  // Deeper levels share the last entry.
   static constexpr int kLevels = 32;
   double success[kLevels];
   double work_when_open[kLevels];

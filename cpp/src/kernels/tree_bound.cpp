@@ -10,9 +10,30 @@
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
 
+// Any u gives a valid bound, so these steer only the effort. Descent starts from the parent's u,
+// which leaves few sweeps to make.
 constexpr int kMostSweeps = 5;
 // An update that would gain less, in penalties over the squared width, is skipped.
 constexpr double kLeastGain = 0.1;
+// More sweeps are of no use once the duality gap is below this share of what the bound is missing,
+// plus this share of a penalty.
+constexpr double kGapOverMissing = 0.3;
+constexpr double kGapOverPenalty = 0.1;
+// Where the limits flatten, the penalty keeps this share of their first slope, and this share of
+// the RSS, so that it stays positive.
+constexpr double kLeastShareOfSlope = 0.25;
+constexpr double kLeastShareOfRss = 1e-12;
+
+// A threshold that no pull reaches, which holds a decided column at 0. Its square is still finite.
+constexpr double kOutOfReach = 1e150;
+// A multiplier with a smaller square is 0.
+constexpr double kLeastSquare = 1e-300;
+
+// A relaxation takes so many vectors for its work. With its multipliers, its list of cached columns
+// and the best scores, that is all it needs beside one vector for each column.
+constexpr int kWorkVectors = 6;
+constexpr int kMostVectors = 12;
+static_assert(kWorkVectors + 3 <= kMostVectors);
 
 template <int Width>
 class Relaxation {
@@ -27,7 +48,7 @@ class Relaxation {
       node.cached_columns = arena.take<double*>(width());
       for (int i = 0; i < width(); ++i) node.cached_columns[i] = nullptr;
     }
-    residual_ = arena.take(6 * width());
+    residual_ = arena.take(kWorkVectors * width());
     threshold_ = residual_ + width();
     scores_ = threshold_ + width();
     over_curvature_ = scores_ + width();
@@ -43,9 +64,10 @@ class Relaxation {
           node.multipliers == nullptr ? Vec{} : at(node.multipliers + i) * open;
       at(over_curvature_ + i) = open > 0 ? whole * over_both : Vec{};
       at(over_whole_ + i) = open > 0 ? curvature * over_both : Vec{};
-      at(threshold_ + i) = open > 0 ? square_root(penalty * at(frame_.diagonal + i)) : splat(1e150);
+      at(threshold_ + i) =
+          open > 0 ? square_root(penalty * at(frame_.diagonal + i)) : splat(kOutOfReach);
       at(residual_ + i) = at(node.forward.cross + i);
-      count = append_lanes(at_least(u * u, splat(1e-300)), i, support_, count);
+      count = append_lanes(at_least(u * u, splat(kLeastSquare)), i, support_, count);
     }
     node.multipliers = u_;
     for (int entry = 0; entry < count; ++entry) move(support_[entry], u_[support_[entry]]);
@@ -96,8 +118,8 @@ class Relaxation {
   [[nodiscard]] const double* scores() const { return scores_; }
   [[nodiscard]] BAYESLEAPS_INLINE int width() const { return width_of<Width>(frame_); }
   [[nodiscard]] double work() const {
-    return (moves_ * (25 + (0.12 * width()))) +
-           (fetches_ * (15 + (0.07 * (node_.forward.pivots + 1) * width())));
+    return (moves_ * work_to_move_multiplier(width())) +
+           (fetches_ * work_to_fetch_column(width(), node_.forward.pivots));
   }
 
  private:
@@ -147,12 +169,13 @@ class Relaxation {
 // columns, so that no two are equal.
 BAYESLEAPS_INLINE void take_largest(const double* scores, int width, int count, double* out) {
   constexpr std::int64_t kColumnBits = 0xfff;
+  static_assert(padded(kMostBoundedColumns) <= kColumnBits + 1);
   double ceiling = __builtin_inf();
   for (int t = 0; t < count; ++t) {
     Vec best{};
     for (int i = 0; i < width; i += kLanes) {
-      const Vec keys =
-          from_bits((bits_of(at(scores + i) + 1e-200) | kColumnBits) + lane_numbers() + i);
+      const Vec keys = from_bits((bits_of(at(scores + i) + kAboveSubnormals) | kColumnBits) +
+                                 lane_numbers() + i);
       best = larger(best, keys < ceiling ? keys : Vec{});
     }
     out[t] = ceiling = largest(best);
@@ -168,11 +191,12 @@ int apply_at_width(Node& node, const double* limits, Arena& arena, int* useless,
   } else {
     const int most = node.most;
     // The limits' slope at the largest size. A steeper penalty leaves that size far out of reach.
-    const double penalty =
-        larger(larger(limits[most - 1] - limits[most], 0.25 * (limits[1] - limits[2])),
-               1e-12 * node.forward.rss);
-    double target = -1;
-    for (int t = 1; t <= most; ++t) target = larger(target, limits[t] + (t * penalty));
+    const double penalty = larger(
+        larger(limits[most - 1] - limits[most], kLeastShareOfSlope * (limits[1] - limits[2])),
+        kLeastShareOfRss * node.forward.rss);
+    // A relaxation that is at least this rules out every size.
+    double enough = -1;
+    for (int t = 1; t <= most; ++t) enough = larger(enough, limits[t] + (t * penalty));
 
     Relaxation<Width> relaxation(node, penalty, arena);
     const int width = relaxation.width();
@@ -182,17 +206,18 @@ int apply_at_width(Node& node, const double* limits, Arena& arena, int* useless,
     for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
       relaxation.sweep();
       constant = relaxation.score(lower, upper);
-      work += 80 + (2 * width);
-      // More sweeps are of no use once the gap is small beside what is missing.
-      if (lower >= target || upper - lower < (0.3 * (target - upper)) + (0.1 * penalty)) break;
+      work += work_to_sweep(width);
+      if (lower >= enough ||
+          upper - lower < (kGapOverMissing * (enough - upper)) + (kGapOverPenalty * penalty))
+        break;
     }
     work += relaxation.work();
-    if (lower >= target) return node.most = 0;
+    if (lower >= enough) return node.most = 0;
 
     // A model of t columns that holds column j scores at most s_j plus the best t - 1.
     double* best = Arena(arena).take(most);
     take_largest(relaxation.scores(), width, most, best);
-    work += most * (30 + (0.3 * width));
+    work += most * work_to_find_largest(width);
     double needed_score = __builtin_inf();
     node.most = 0;
     for (int t = 1; t <= most; constant -= best[t - 1], ++t) {
@@ -213,7 +238,8 @@ int apply_at_width(Node& node, const double* limits, Arena& arena, int* useless,
 }  // namespace
 
 int apply_bound(Node& node, const double* limits, Arena& arena, int* useless, double& work) {
-  if (!arena.has(static_cast<double>(node.undecided + 12) * node.frame->width)) return 0;
+  assert(node.most >= 2 && node.frame->diagonal != nullptr);
+  if (!arena.has(static_cast<double>(node.undecided + kMostVectors) * node.frame->width)) return 0;
   return apply_at_width<kPadding>(node, limits, arena, useless, work);
 }
 

@@ -5,6 +5,10 @@
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
 
+// A pivot or an RSS must be this multiple of its error bound. The bounds are of first order, and
+// hold only while errors are small.
+constexpr double kLeastMultipleOfError = 1e4;
+
 class ForwardSearch : Walk {
  public:
   explicit ForwardSearch(const Tree& tree) : Walk(tree) {}
@@ -29,7 +33,8 @@ class ForwardSearch : Walk {
         finish(node, width, least_rss, limits[1]);
         return;
       }
-      if ((work_ += 100 + 2 * width) > next_poll_) poll(node, j);
+      work_ += work_to_step_forward(width);
+      if (work_ > next_poll_) poll(node, j);
       if (stopped_) return;
       double* const top = arena_.top;
       Node child;
@@ -58,7 +63,7 @@ class ForwardSearch : Walk {
 
   // Returns false if rounding would swamp the pivot or the RSS.
   bool take_in(const Node& from, Node& to, int j, int width) {
-    const double margin = 1e4 * tree_.rounding;
+    const double margin = kLeastMultipleOfError * tree_.rounding;
     const double growth = from.growth[j];
     if (!(from.forward.diagonal[j] > margin * growth * growth)) return false;
     const double spread = growth / from.forward.diagonal[j];

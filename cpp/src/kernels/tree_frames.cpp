@@ -1,6 +1,7 @@
 // The cubic-time steps of the tree search: compacting a frame, and choosing its diagonal.
 
 #include "kernels/entries.hpp"
+#include "kernels/product.hpp"
 #include "kernels/tree_node.hpp"
 
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
@@ -9,6 +10,14 @@ namespace {
 // The diagonal starts at this share of the largest that fits, and is then pushed with this weight.
 constexpr double kStartingShare = 0.8;
 constexpr double kFirstWeight = 1.5;
+// The largest that fits is only estimated, so a start that has no factor is cut by this share and
+// tried again. The last try is under a tenth of the first, where a bound would be of little use.
+constexpr double kShareOnRetry = 0.7;
+constexpr int kMostAttempts = 8;
+// What compacting takes at most: both matrices, their pivot rows and scratch, and the node's
+// vectors.
+constexpr double kSquaresToCompact = 6;
+constexpr int kVectorsToCompact = 32;
 // Rows that a long product or inverse takes between two looks at the clock.
 constexpr int kRowsAtOnce = 128;
 
@@ -56,8 +65,9 @@ const double* updated(const LazyMatrix& matrix, int pivots, std::ptrdiff_t strid
   for (int done = 0; done < pivots; done += kRowsAtOnce) {
     shape.throw_if_cancelled();
     const double* some = rows + (done * shape.width);
-    multiply({out, shape.width, some, 1, shape.width, some, shape.width, shape.count,
-              smaller(kRowsAtOnce, pivots - done), static_cast<int>(shape.width), -1});
+    multiply(product_of(
+        {out, shape.width}, transposed(some, shape.width), {some, shape.width},
+        {shape.count, smaller(kRowsAtOnce, pivots - done), static_cast<int>(shape.width)}, -1));
   }
   return out;
 }
@@ -71,8 +81,9 @@ bool eliminate(double* matrix, Square shape, double sign, double* scaled, Step s
   for (int band = 0; band < shape.count; band += kPadding) {
     shape.throw_if_cancelled();
     const int rows = smaller(kPadding, shape.count - band);
-    multiply({matrix + (band * (width + 1)), width, scaled + band, 1, width, matrix + band, width,
-              rows, band, static_cast<int>(width - band), sign});
+    multiply(product_of({matrix + (band * (width + 1)), width}, transposed(scaled + band, width),
+                        {matrix + band, width}, {rows, band, static_cast<int>(width - band)},
+                        sign));
     for (int j = band; j < band + rows; ++j) {
       double* row = matrix + (j * width);
       for (int i = band; i < width; i += kLanes) {
@@ -109,13 +120,14 @@ void invert_factor(const double* factor, Square shape, bool upper, double* out, 
     invert(factor, lower, done, smaller(done + kRowsAtOnce, shape.count), static_cast<int>(width));
   }
   __builtin_memset(out, 0, sizeof(double) * shape.size());
+  // Whole tiles of the product on every instruction set.
   constexpr int kBand = 3 * kPadding;
   for (int band = 0; band < shape.count; band += kBand) {
     shape.throw_if_cancelled();
     const double* rest = lower + (band * width);
-    multiply({out + band, width, rest, 1, width, rest + band, width,
-              upper ? smaller(band + kBand, shape.count) : shape.count, shape.count - band,
-              smaller(kBand, static_cast<int>(width - band)), 1});
+    multiply(product_of({out + band, width}, transposed(rest, width), {rest + band, width},
+                        {upper ? smaller(band + kBand, shape.count) : shape.count,
+                         shape.count - band, smaller(kBand, static_cast<int>(width - band))}));
   }
 }
 
@@ -125,8 +137,8 @@ bool invert_forward_side(const double* gram, const Side& forward, Square shape, 
   if (!cholesky(gram, nullptr, shape, inverse)) return false;
   invert_factor(inverse, shape, false, inverse, scratch);
   __builtin_memset(backward.cross, 0, sizeof(double) * shape.width);
-  multiply({backward.cross, 0, forward.cross, 0, 1, inverse, shape.width, 1, shape.count,
-            static_cast<int>(shape.width), 1});
+  multiply(product_of({backward.cross, 0}, one_row(forward.cross), {inverse, shape.width},
+                      {1, shape.count, static_cast<int>(shape.width)}));
   backward.rss = forward.rss;
   for (int j = 0; j < shape.count; ++j) {
     backward.diagonal[j] = inverse[j * (shape.width + 1)];
@@ -139,17 +151,19 @@ bool invert_forward_side(const double* gram, const Side& forward, Square shape, 
 // Of the matrix scaled to a unit diagonal, a little low, by power iteration.
 double largest_eigenvalue(const double* matrix, const double* diagonal, Square shape,
                           Arena scratch) {
+  // A rough value will do, since a Cholesky factor checks whatever is made of it.
   constexpr int kIterations = 12;
   double* vector = scratch.take(shape.width);
   double* image = scratch.take(shape.width);
+  // A fixed start with scrambled signs and no zero, which no common design is orthogonal to.
   for (int j = 0; j < shape.count; ++j)
     vector[j] = ((j * 37 % 17) - 7.5) / __builtin_sqrt(diagonal[j]);
   double eigenvalue = 1;
   for (int iteration = 0; iteration < kIterations; ++iteration) {
     shape.throw_if_cancelled();
     __builtin_memset(image, 0, sizeof(double) * shape.width);
-    multiply({image, 0, vector, 0, 1, matrix, shape.width, 1, shape.count,
-              static_cast<int>(shape.width), 1});
+    multiply(product_of({image, 0}, one_row(vector), {matrix, shape.width},
+                        {1, shape.count, static_cast<int>(shape.width)}));
     double before = 0;
     double after = 0;
     for (int j = 0; j < shape.count; ++j) {
@@ -174,7 +188,8 @@ bool compact(Node& node, Arena& arena, TreeHost& host) {
   const Frame& old = *node.frame;
   const Square shape{node.undecided, padded(node.undecided), &host};
   const int pending = larger(node.forward.pivots, node.backward.pivots);
-  if (!arena.has(((6.0 * shape.count) + pending + 32) * static_cast<double>(shape.width)))
+  if (!arena.has(((kSquaresToCompact * shape.count) + pending + kVectorsToCompact) *
+                 static_cast<double>(shape.width)))
     return false;
   Arena room = arena;
   int* kept = room.take<int>(old.count);
@@ -197,14 +212,16 @@ bool compact(Node& node, Arena& arena, TreeHost& host) {
     inverse = updated(old.inverse, node.backward.pivots, old.width, kept, shape, room);
   }
 
+  static_assert(sizeof(Frame) % sizeof(double) == 0);
   auto* frame = room.take<Frame>(sizeof(Frame) / sizeof(double));
-  *frame = {shape.count,
-            static_cast<int>(shape.width),
-            columns,
-            with_room_for_pivots(gram, node.most, shape, room),
-            with_room_for_pivots(inverse, shape.count, shape, room),
-            old.diagonal == nullptr ? nullptr : gathered(old.diagonal, kept, shape, 1, room),
-            old.count_at_diagonal};
+  frame->count = shape.count;
+  frame->width = static_cast<int>(shape.width);
+  frame->columns = columns;
+  frame->gram = with_room_for_pivots(gram, node.most, shape, room);
+  frame->inverse = with_room_for_pivots(inverse, shape.count, shape, room);
+  frame->diagonal =
+      old.diagonal == nullptr ? nullptr : gathered(old.diagonal, kept, shape, 1, room);
+  frame->count_at_diagonal = old.count_at_diagonal;
   node.frame = frame;
   node.forward = forward;
   node.backward = backward;
@@ -224,6 +241,8 @@ void choose_diagonal(Node& node, Arena& arena, TreeHost& host) {
   Frame& frame = *node.frame;
   frame.count_at_diagonal = frame.count;
   const Square shape{frame.count, frame.width, &host};
+  // Two squares here and one to invert in, with the two diagonals and the power iteration's
+  // vectors.
   if (!arena.has(static_cast<double>((3 * shape.size()) + (4 * shape.width)))) return;
   double* proven = arena.take(shape.width);
   Arena scratch = arena;
@@ -232,8 +251,8 @@ void choose_diagonal(Node& node, Arena& arena, TreeHost& host) {
   double* scaled = Arena(scratch).take(shape.size());
   double share = kStartingShare /
                  largest_eigenvalue(frame.inverse.base, node.backward.diagonal, shape, scratch);
-  for (int attempt = 0;; ++attempt, share *= 0.7) {
-    if (attempt == 8) return;
+  for (int attempt = 0;; ++attempt, share *= kShareOnRetry) {
+    if (attempt == kMostAttempts) return;
     for (int i = 0; i < shape.width; i += kLanes)
       at(diagonal + i) = share / at(node.backward.diagonal + i);
     if (cholesky(frame.gram.base, diagonal, shape, work)) break;

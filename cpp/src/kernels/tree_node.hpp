@@ -6,26 +6,28 @@
 #include "kernels/simd.hpp"
 #include "kernels/table.hpp"
 #include "kernels/tree.hpp"
+#include "kernels/tree_work.hpp"
 
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 
-// Frames up to this wide get loops of a length known at compile time.
+// Frames up to this wide get loops of a length known at compile time. Such a row fits in half of
+// the registers.
 inline constexpr int kWidestUnrolled = 8 * kLanes;
-
-// Work is counted in rough processor cycles.
-inline double work_to_invert(double count) {
-  return count * (150 + (count * (2 + (0.08 * count))));
-}
 
 // A stack of aligned memory. Whoever takes from it resets `top` afterwards.
 struct Arena {
   double* top;
+  // Optional work stops at `end`. From there to `limit` is kept for the nodes of the deepest path.
   double* end;
+  const double* limit;
 
+  // `count` is in doubles.
   template <class T = double>
   BAYESLEAPS_INLINE T* take(std::ptrdiff_t count) {
     double* start = top;
     top += (count + kPadding - 1) / kPadding * kPadding;
+    assert(count >= 0 && top <= limit);
+    static_assert(alignof(T) <= alignof(double));
     return reinterpret_cast<T*>(start);
   }
   [[nodiscard]] bool has(double count) const { return static_cast<double>(end - top) > count; }
@@ -101,8 +103,9 @@ template <int Width>
 BAYESLEAPS_INLINE void lazy_row(const LazyMatrix& matrix, int pivots, int j, std::ptrdiff_t stride,
                                 int width, double* __restrict out) {
   const double* base = matrix.base + (j * stride);
+  // Holds some vectors of the row in registers through all the pivots.
   const auto chunk = [&](auto vectors, int first) __attribute__((always_inline)) {
-    constexpr int kVectors = sizeof(*vectors);
+    constexpr int kVectors = decltype(vectors)::kValue;
     Vec row[kVectors];
     BAYESLEAPS_UNROLL
     for (int v = 0; v < kVectors; ++v) row[v] = at(base + first + (v * kLanes));
@@ -116,13 +119,15 @@ BAYESLEAPS_INLINE void lazy_row(const LazyMatrix& matrix, int pivots, int j, std
     for (int v = 0; v < kVectors; ++v) at(out + first + (v * kLanes)) = row[v];
   };
   if constexpr (Width > 0) {
-    chunk(static_cast<char (*)[Width / kLanes]>(nullptr), 0);
+    chunk(Constant<Width / kLanes>{}, 0);
   } else {
+    // Enough separate sums that no subtraction waits for the last.
+    constexpr int kChunk = 4;
     int first = 0;
-    for (; first + (4 * kLanes) <= width; first += 4 * kLanes) {
-      chunk(static_cast<char (*)[4]>(nullptr), first);
+    for (; first + (kChunk * kLanes) <= width; first += kChunk * kLanes) {
+      chunk(Constant<kChunk>{}, first);
     }
-    for (; first < width; first += kLanes) chunk(static_cast<char (*)[1]>(nullptr), first);
+    for (; first < width; first += kLanes) chunk(Constant<1>{}, first);
   }
 }
 
@@ -130,6 +135,7 @@ BAYESLEAPS_INLINE void lazy_row(const LazyMatrix& matrix, int pivots, int j, std
 // backward side anew. Returns false, having changed nothing, if the arena is short.
 bool compact(Node& node, Arena& arena, TreeHost& host);
 
+// Each sweep costs an inverse and a factor, and gains less than the last.
 inline constexpr int kDiagonalSweeps = 2;
 
 // Gives a node that has just been compacted a diagonal for the bound, suited to its gains.

@@ -8,11 +8,28 @@ namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 
 class Walk {
  protected:
+  // Some tens of microseconds: an idle thread waits little, and a poll costs nothing beside it.
   static constexpr double kWorkBetweenPolls = 1e5;
   // So many pivots of the widest frame take some 50 ms.
   static constexpr int kCompanionsBetweenPolls = 8;
+  // A subtree with fewer sizes left is over too soon to repay sharing.
+  static constexpr int kLeastSizesToShare = 3;
 
-  explicit Walk(const Tree& tree) : tree_(tree), arena_{tree.arena, tree.arena + tree.arena_size} {}
+  // Nodes take their vectors unchecked, so those of the deepest path are set aside, with a margin:
+  // for the root, each level, and a child that turns out not to fit.
+  static constexpr int kNodeVectors = 7;
+  static constexpr int kReservedVectors = 12;
+  static constexpr int kSpareLevels = 2;
+  static_assert(kNodeVectors <= kReservedVectors);
+  // Each level also has a pivot row, and the spare levels hold the root's lists.
+  static_assert(kReservedVectors + 1 <= kArenaVectorsForLevel && kSpareLevels < kSpareArenaLevels);
+
+  explicit Walk(const Tree& tree)
+      : tree_(tree),
+        arena_{tree.arena, tree.arena + tree.arena_size, tree.arena + tree.arena_size} {
+    assert(tree.most >= 1 && tree.most <= tree.count);
+    assert(tree.inverse == nullptr || tree.count <= kMostBoundedColumns);
+  }
 
   // Calls `visit` on the root.
   template <class Visit>
@@ -21,19 +38,17 @@ class Walk {
     path_ = arena_.take<int>(tree_.most + 1);
     pivots_ = arena_.take(tree_.most + 1);
     useless_ = arena_.take<int>(width);
-    // Nodes take their vectors unchecked, so those of the deepest path are set aside.
-    arena_.end -= std::ptrdiff_t{12} * (tree_.most + 2) * width;
+    arena_.end -= std::ptrdiff_t{kReservedVectors} * (tree_.most + kSpareLevels) * width;
     int* columns = arena_.take<int>(width);
     const int most_left_out = tree_.inverse == nullptr ? 0 : tree_.count;
-    Frame frame{
-        tree_.count,
-        width,
-        columns,
-        {tree_.gram, arena_.take(std::ptrdiff_t{tree_.most} * width), arena_.take(tree_.most)},
-        {tree_.inverse, arena_.take(std::ptrdiff_t{most_left_out} * width),
-         arena_.take(most_left_out)},
-        nullptr,
-        0};
+    Frame frame{};
+    frame.count = tree_.count;
+    frame.width = width;
+    frame.columns = columns;
+    frame.gram = {tree_.gram, arena_.take(std::ptrdiff_t{tree_.most} * width),
+                  arena_.take(tree_.most)};
+    frame.inverse = {tree_.inverse, arena_.take(std::ptrdiff_t{most_left_out} * width),
+                     arena_.take(most_left_out)};
     Node root{};
     allocate(root, width);
     root.frame = &frame;
@@ -65,13 +80,14 @@ class Walk {
 
   BAYESLEAPS_INLINE void allocate(Node& node, std::ptrdiff_t width) {
     double* memory = arena_.top;
-    arena_.top += 7 * width;
+    arena_.top += kNodeVectors * width;
+    assert(arena_.top <= arena_.limit);
     node.forward.cross = memory;
     node.forward.diagonal = memory + width;
     node.growth = node.forward.change = memory + (2 * width);
     node.backward.change = memory + (3 * width);
     node.open = memory + (4 * width);
-    node.spare = memory + (5 * width);
+    node.spare = memory + (5 * width);  // Two vectors.
   }
 
   [[nodiscard]] Position position(const Node& node) const {
@@ -102,7 +118,8 @@ class Walk {
     }
   }
 
-  // One Cholesky pivot on column j. `each(i, row, open)` sees the pivot row, vector by vector.
+  // One Cholesky pivot on column j. `each(i, row, open, cross, diagonal)` sees the pivot row,
+  // vector by vector.
   template <int Width, class Each>
   BAYESLEAPS_INLINE static void pivot(const LazyMatrix& matrix, std::ptrdiff_t stride, int width,
                                       int j, const Side& from, const double* from_open, Side& to,
@@ -140,6 +157,7 @@ class Walk {
   }
 
   BAYESLEAPS_INLINE void note_entry(const Node& from, Node& to, int j) {
+    assert(from.most > 0 && from.depth < tree_.most && from.open[j] != 0);
     path_[from.depth] = from.frame->columns[j];
     pivots_[from.depth] = from.forward.diagonal[j];
     to.forward.rss = from.forward.rss -
@@ -166,11 +184,6 @@ class Walk {
     }
   }
 
-  // What another thread spends on the matrices of a subtree before it can search it.
-  [[nodiscard]] double work_to_take_up(double count) const {
-    return tree_.inverse == nullptr ? 10 * count * count : 8 * work_to_invert(count);
-  }
-
   // `node` is about to branch on column j.
   void poll(const Node& node, int j) {
     next_poll_ = work_ + kWorkBetweenPolls;
@@ -181,8 +194,9 @@ class Walk {
     if (signal == Signal::kGo || signal == Signal::kStop) return;
     // The shallowest loop has the most left to do. What it has cost so far stands for that.
     for (Node* above = root_; above->child != nullptr; above = above->child) {
-      const bool repays =
-          above->most >= 3 && work_ - above->work_at_start > work_to_take_up(above->undecided);
+      const bool repays = above->most >= kLeastSizesToShare &&
+                          work_ - above->work_at_start >
+                              work_to_take_up(above->undecided, tree_.inverse != nullptr);
       if (above->given_away || (!repays && signal == Signal::kShare)) continue;
       above->given_away = true;
       if (tree_.inverse != nullptr && !may_leave_out(*above, above->branch_column, limits(*above)))

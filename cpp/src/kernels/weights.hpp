@@ -15,7 +15,11 @@ struct EvidenceCurves {
   double offset;
 };
 
-// weights[i] = 2^(log Bayes factor + logs[i]), kept within 2^-300 and 2^300 unless logs[i] is -inf.
+// A product of three weights within this is neither infinite nor subnormal.
+inline constexpr int kMostLog2Weight = 300;
+
+// weights[i] = 2^(log Bayes factor + logs[i]), with that log kept within kMostLog2Weight of 0
+// unless logs[i] is -inf.
 struct Weighing {
   const EvidenceCurves* evidence;
   const std::int64_t* origins;
@@ -25,6 +29,8 @@ struct Weighing {
   int count;
 };
 
+// A larger leaf spreads its set-up over more models, but each size is compiled apart, and the 32 KB
+// of this one's weights already fill a first-level cache.
 inline constexpr int kMostLeafColumns = 12;
 
 enum class LeafKind : std::uint8_t { kFixedShrinkage, kMixture, kRidge };
@@ -93,8 +99,13 @@ struct Flips {
   const double* log_odds;
   int width;
   double rss;
-  std::int64_t origins[2];  // After an entry, and after an exit.
-  double logs[2];           // The rest of the log ratio, likewise.
+  // The model after a flip: its curve, and the rest of its log ratio.
+  struct After {
+    std::int64_t origin;
+    double log;
+  };
+  After entry;
+  After exit;
   double least_pivot;
   double least_rss;
   double* log_ratios;

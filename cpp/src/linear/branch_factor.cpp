@@ -1,5 +1,6 @@
 #include "linear/branch_factor.hpp"
 
+#include "kernels/product.hpp"
 #include "support/monitor.hpp"
 
 namespace bayesleaps {
@@ -10,8 +11,16 @@ constexpr double kFactorError = 16 * kEpsilon;
 // Near a dependence the condition number says nothing of the independent subsets. The slack then
 // covers those whose own condition number is below this.
 constexpr double kWorstCondition = 1e12;
-// In log score.
+// In log score: half of what the window allows the Gram matrices. A term whose slack is more is
+// cheaper split off than searched with.
 constexpr double kFrailSlack = 0.05;
+// Orthogonal columns have inflations of 1, so with a mean root this low, and this share of the RSS
+// left, splitting would double the factors for little gain in accuracy.
+constexpr double kBenignRootInflation = 3;
+constexpr double kBenignRssShare = 0.02;
+// Columns within this factor of the worst inflation are taken to be part of the same near
+// dependence.
+constexpr double kInflationSpread = 100;
 
 }  // namespace
 
@@ -67,10 +76,12 @@ double BranchFactor::widened(double rss) const {
 }
 
 bool BranchFactor::is_benign() const {
-  return root_inflations_ <= 3 * open_columns() && rss_all() >= 0.02 * rss_in_;
+  return root_inflations_ <= kBenignRootInflation * open_columns() &&
+         rss_all() >= kBenignRssShare * rss_in_;
 }
 
 std::optional<int> BranchFactor::frail_term() const {
+  assert(open_columns() > 0);
   const auto worst = std::max_element(variances_.begin(), variances_.end());
   if (target_.data.sample.rows * kFactorError * std::sqrt(*worst) < kFrailSlack)
     return std::nullopt;
@@ -80,11 +91,12 @@ std::optional<int> BranchFactor::frail_term() const {
 int BranchFactor::term_to_split() const {
   if (dependent_) return term_of_[*dependent_ - in_columns_];
   const double worst = *std::max_element(inflations_.begin(), inflations_.end());
-  const double least_inflation = worst * rss_all() > rss_in_ ? worst / 100 : 0;
+  const double least_inflation = worst * rss_all() > rss_in_ ? worst / kInflationSpread : 0;
   int best = -1;
   for (int j = 0; j < open_columns(); ++j) {
     if (inflations_[j] >= least_inflation && (best < 0 || costs_[j] > costs_[best])) best = j;
   }
+  assert(best >= 0);
   return term_of_[best];
 }
 
@@ -104,16 +116,18 @@ void BranchFactor::fill(Matrices& out) {
 }
 
 void fill_gram(const Block& left, Block& out, Monitor& monitor, bool lower) {
+  // Whole tiles of the product on every instruction set. Each band starts on a vector's boundary.
   constexpr int kBand = 96;
+  static_assert(kBand % kernels::kPadding == 0);
   const int count = left.columns();
   out.reset(count, count);
   for (int band = 0; band < count; band += kBand) {
     if (band > 0) monitor.throw_if_cancelled();
     const int rows = std::min(kBand, count - band);
     const int first = lower ? band : 0;
-    kernels::table().multiply({out[band], out.stride(), left[first] + band, 1, left.stride(),
-                               left[first], left.stride(), rows, left.rows() - first,
-                               padded(band + rows), 1});
+    kernels::table().multiply(kernels::product_of(
+        {out[band], out.stride()}, kernels::transposed(left[first] + band, left.stride()),
+        {left[first], left.stride()}, {rows, left.rows() - first, padded(band + rows)}));
     out.matrix().block(0, band, band, rows) = out.matrix().block(band, 0, rows, band).transpose();
   }
 }

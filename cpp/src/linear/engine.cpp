@@ -13,11 +13,14 @@ namespace {
 constexpr double kMostUnboundedModels = 1e12;
 // So many can be visited even if each needs a factor of its own.
 constexpr double kMostFactoredModels = 1e6;
+// A few columns more than the rows allow are branched away, and the bounds hold from there on. Each
+// such column can double the branches, so they must be few, and each branch a quick search.
+constexpr int kSurplusColumns = 16;
+constexpr int kMostNearlyBoundedColumns = 64;
 // From here the first factor takes longer than the first local search, which a stopped search
 // needs.
 constexpr int kExploreFirstColumns = 200;
-// Beside wide terms a step of local search takes seconds, so the tree gets about one to
-// itself.
+// Beside wide terms a step of local search takes seconds, so the tree has about a second to itself.
 constexpr std::int64_t kNodesBesideWideTerm = 10'000'000;
 
 // In models of an enumeration, at about a nanosecond each. See Engine::Costs.
@@ -30,7 +33,7 @@ constexpr double kCostOfCubedWidth = 1e4;
 
 // A step costs microseconds, so the sampler can afford as many starts and as long a warm-up as the
 // coverage suite needs for honest errors.
-constexpr Engine::Effort kSamplingEffort{24, 128};
+constexpr Engine::Effort kSamplingEffort{/*random_starts=*/24, /*warm_up_ticks=*/128};
 
 class LinearEngine final : public Engine {
  public:
@@ -77,12 +80,11 @@ bool LinearEngine::is_within_reach() const {
   const int room = space.most_columns() - space.count_columns(space.root().in);
   if (space.count_models() < kMostFactoredModels) return true;
   const int columns = target_.regressors.response();
-  const bool fits = columns - space.count_wide_columns(space.root().open) <= kMostForwardColumns &&
-                    !target_.ridge.active();
-  // A few columns too many are branched away, and the bounds hold from there on.
-  const bool nearly_bounded = columns <= 64 && columns < target_.data.sample.freedom() + 16;
-  return nearly_bounded || ((fits || (room <= 1 && !target_.ridge.active())) &&
-                            space.count_models() < kMostUnboundedModels);
+  if (columns <= kMostNearlyBoundedColumns &&
+      columns < target_.data.sample.freedom() + kSurplusColumns)
+    return true;
+  const int narrow = columns - space.count_wide_columns(space.root().open);
+  return can_search_forward(target_, narrow, room) && space.count_models() < kMostUnboundedModels;
 }
 
 std::int64_t LinearEngine::head_start() const {

@@ -51,7 +51,6 @@ class LinearFitter final : public Fitter {
   void fit(std::int64_t model, Fit& out) override {
     const Indices terms = places_in_basis(basis_->place, models_, model);
     factor_.compute(terms);
-    if (basis_->ridge.active()) plain_.compute(terms);
     const int k = factor_.size();
     // With no optional term the ratio is 1 by definition, not to rounding.
     const auto ratio = [k](const SubsetFactor& factor) { return k == 0 ? 1 : factor.rss(); };
@@ -79,7 +78,7 @@ class LinearFitter final : public Fitter {
     figures.drift = unsure > 0 && kept > 0 ? unsure / (square(kept) * figures.inflation) : 0;
     figures.noise = within.noise_scale;
     figures.freedom = within.freedom;
-    figures.rss = ratio(basis_->ridge.active() ? plain_ : factor_);
+    figures.rss = ratio(factor_.without_ridge(terms, plain_));
     figures.r2 = 1 - (figures.rss / basis_->total_squares);
     figures.bic = 0 - (2 * basis_->bic->log_bayes_factor(k, figures.rss));
   }

@@ -10,6 +10,8 @@ constexpr int kMostGramColumns = 300;
 // With a unit diagonal, no eigenvalue is below the determinant over e. This keeps the least one far
 // above rounding, so that the computed coefficients tell the error.
 constexpr double kLeastDeterminant = 1e-12;
+// In log score: a hundredth of the margin that RssLimits leaves, so it cannot cost the window a
+// model.
 constexpr double kMostLogError = 1e-9;
 
 }  // namespace
@@ -28,7 +30,7 @@ LinearTarget::LinearTarget(const Reduction& reduction, const SearchOptions& opti
               "Set max_size, or use a g-prior such as evidence=ZellnerSiow() with "
               "model_prior=BetaBinomial()") {
   const int count = regressors.response() + 1;
-  if (!data.independent || ridge.active() || count > kMostGramColumns) return;
+  if (!data.independent || !scores_by_size_and_rss() || count > kMostGramColumns) return;
   Block rows;
   regressors.gather(index_range(0, count), rows);
   gram.reset(count, count);
@@ -37,8 +39,7 @@ LinearTarget::LinearTarget(const Reduction& reduction, const SearchOptions& opti
 
 std::optional<int> LinearScorer::first_dependent(const Indices& terms, SubsetFactor& factor) {
   if (target_.data.independent) return std::nullopt;
-  if (target_.ridge.active()) plain_.compute(terms, &monitor_);
-  SubsetFactor& plain = target_.ridge.active() ? plain_ : factor;
+  SubsetFactor& plain = factor.without_ridge(terms, plain_, &monitor_);
   const int column = plain.triangle().first_dependent(target_.data.magnitudes_of(plain.columns()),
                                                       plain.size(), &monitor_);
   return column < plain.size() ? std::optional(column) : std::nullopt;

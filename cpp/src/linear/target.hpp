@@ -25,6 +25,18 @@ struct LinearTarget {
   // Of the regressors and the response, where it can save the LinearScorer a QR factor. Else empty.
   Block gram;
 
+  // Whether a model's evidence follows from its number of columns and its RSS. If not, it also pays
+  // a log determinant, which takes every pivot of its factor.
+  [[nodiscard]] bool scores_by_size_and_rss() const { return !ridge.active(); }
+  // Whether the prior's rows keep a dependent column's pivot large. Such a set is still no model,
+  // so it must then be looked for in a factor of the data alone.
+  [[nodiscard]] bool hides_dependence() const { return ridge.active(); }
+  // Whether a fit of so many columns has an inverse and leaves a residual, as bounds on its subsets
+  // need. The prior's rows ensure that for any number.
+  [[nodiscard]] bool leaves_residual(int columns) const {
+    return ridge.active() || columns < data.sample.freedom();
+  }
+
   // Throws if a criterion has chosen a model so large that it fits noise.
   void check_best(const Indices& terms) const { overfit.check_best(space.count_columns(terms)); }
 };

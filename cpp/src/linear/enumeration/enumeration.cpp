@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 
+#include "linear/enumeration/pass_planner.hpp"
 #include "linear/enumeration/unit.hpp"
 #include "linear/enumeration/wide_terms.hpp"
 #include "search/window.hpp"
@@ -13,13 +14,31 @@ namespace {
 
 // So few models are quicker summed than bounded.
 constexpr double kFewModels = 1 << 22;
+// Of the time limit. The rest is for a sample, should the sums not finish.
 constexpr double kShareOfTime = 0.9;
+// The best model only scales and centres the sums. If it is hard to find, they are hopeless.
+constexpr double kBestSearchesInBudget = 1000;
+// Where nothing can be skipped: the most narrow columns, whose moments each unit holds as a square,
+// and the most models, which take hours.
+constexpr int kMostColumns = 2000;
+constexpr double kMostModels = 1e13;
+// A unit may do a part of the work so far, so that a short pass is still shared among threads and a
+// long one is not all fresh factors. The least repays a small factor many times over.
+constexpr double kUnitsInWorkSoFar = 8;
+constexpr double kLeastUnitWork = 3e5;
 // Some 50 ms. An executor's task that has begun cannot be cancelled, and delays what follows.
 constexpr double kMostUnitWork = 3e7;
+// A round's units hold a square of moments each, some 32 MB in all. Within that, a large round has
+// fewer waits for its last unit.
+constexpr double kMomentsInRound = 4e6;
+constexpr int kLeastUnitsInRound = 2;
+constexpr int kMostUnitsInRound = 512;
 // A round goes to an executor in at least so many tasks, which keeps a small cluster busy.
 constexpr int kLeastTasks = 32;
 // Squares of the columns that a search holds at once: tallies, factors, inverses and moments.
 constexpr double kSquaresHeld = 12;
+// On a bound's weight. The error of the weights, about a relative 1e-7, is far inside it.
+constexpr double kErrorMargin = 1.0001;
 
 class Enumeration {
  public:
@@ -35,12 +54,17 @@ class Enumeration {
   std::optional<Tally> run(const Pass& pass, const Start& start, double budget,
                            double expected_work) {
     const int columns = target_.regressors.response();
-    const int round_size = std::clamp(static_cast<int>(4e6 / (square(columns) + 1)), 2, 512);
+    const int round_size = std::clamp(static_cast<int>(kMomentsInRound / (square(columns) + 1)),
+                                      kLeastUnitsInRound, kMostUnitsInRound);
     Tally total = start.tally;
     total.allocate(target_.space.terms(), columns);
     std::vector<Branch> waiting{start.branch};
     while (!waiting.empty()) {
-      EnumerationUnit blank{{}, pass, std::clamp(total.work / 8, 3e5, kMostUnitWork), start.tally};
+      EnumerationUnit blank{
+          {},
+          pass,
+          std::clamp(total.work / kUnitsInWorkSoFar, kLeastUnitWork, kMostUnitWork),
+          start.tally};
       blank.tally.skipped = 0;
       blank.pass.least_total = std::max(pass.least_total, total.weight);
       blank.tally.best.bar = total.best.bar;
@@ -92,9 +116,8 @@ Eigen::VectorXd coefficients_of(const LinearTarget& target, const Indices& terms
   return all;
 }
 
-// The rounding in the weights is far inside the margin.
 double error_of(const Tally& tally) {
-  return 1.0001 * tally.skipped / (tally.weight + tally.skipped);
+  return kErrorMargin * tally.skipped / (tally.weight + tally.skipped);
 }
 
 // Gives the shortlisted models their final scores.
@@ -110,6 +133,7 @@ void report_models(const LinearTarget& target, const Tally& tally, Monitor& moni
   }
   std::vector<std::pair<Indices, int>> wanted(draws.begin(), draws.end());
   std::vector<std::optional<ScoredModel>> scored(wanted.size());
+  // Enough to repay a scorer's workspace, and to leave a full list dozens of batches.
   constexpr int kBatch = 256;
   parallel_for(monitor, (length(wanted) + kBatch - 1) / kBatch, [&](int batch, int /*worker*/) {
     LinearScorer scorer(target, monitor);
@@ -164,7 +188,8 @@ bool is_enumerable(const LinearTarget& target) {
   const ModelSpace& space = target.space;
   const int columns = target.regressors.response();
   const int narrow = columns - space.count_wide_columns(joined(space.root().in, space.root().open));
-  return columns <= 128 || (narrow <= 2000 && space.count_models() < 1e13);
+  return columns <= kMostColumnsToSkip ||
+         (narrow <= kMostColumns && space.count_models() < kMostModels);
 }
 
 std::string serve_units(const LinearTarget& target, const std::string& task) {
@@ -177,8 +202,6 @@ std::string serve_units(const LinearTarget& target, const std::string& task) {
   return to_bytes(units);
 }
 
-// The error and the work are both near powers of the threshold, so each pass is aimed by the last
-// two.
 std::optional<Enumerated> enumerate(const Engine& engine, const LinearTarget& target, double tol,
                                     double budget, std::uint64_t seed, const Runner& runner,
                                     Monitor& monitor) {
@@ -189,48 +212,27 @@ std::optional<Enumerated> enumerate(const Engine& engine, const LinearTarget& ta
   if (columns > kMostColumnsToSkip && work_of_groups(target.space) > budget) return std::nullopt;
   require_memory(kSquaresHeld * square(columns), "X has too many columns to enumerate");
   Monitor summing(monitor.until_share(kShareOfTime), 0);
-  const auto best = find_best_model(engine, summing, budget / 1000);
+  const auto best = find_best_model(engine, summing, budget / kBestSearchesInBudget);
   if (!best) return std::nullopt;
   target.check_best(best->terms);
 
   Enumeration enumeration(target, monitor, summing, runner);
   const Start start = choose_start(target, *best, tol, summing);
   const double few_models = std::max(kFewModels, work_to_factor(target, columns));
-  Pass pass{best->score(), tol == 0 || models <= few_models ? 0 : 0.1, 1, seed,
-            coefficients_of(target, best->terms, summing)};
-  double expected_work = models;
-  double error_power = 0.5;
-  double work_power = 0.5;
+  PassPlanner planner(models, tol, budget, /*skips=*/tol != 0 && models > few_models);
+  Pass pass;
+  pass.reference = best->score();
+  pass.seed = seed;
+  pass.centre = coefficients_of(target, best->terms, summing);
   std::optional<Tally> last;
-  for (double last_threshold = 0;;) {
-    auto tally = enumeration.run(pass, start, last || models <= budget ? budget : budget / 30,
-                                 expected_work);
+  for (;;) {
+    pass.threshold = planner.threshold();
+    auto tally = enumeration.run(pass, start, planner.budget(), planner.expected_work());
     if (!tally) break;
-    const double error = error_of(*tally);
-    if (last && error > tol) {
-      const double stride = std::log(last_threshold / pass.threshold);
-      error_power = std::clamp(
-          std::log((last->skipped / last->weight) / (tally->skipped / tally->weight)) / stride, 0.2,
-          1.0);
-      work_power = std::clamp(std::log(tally->work / last->work) / stride, 0.05, 1.0);
-    }
     last = std::move(tally);
-    if (error <= tol) break;
-    const double needed =
-        std::max(std::log(last->skipped / last->weight / (0.8 * tol)) / error_power, 0.3);
-    const double final_work = last->work * std::exp(work_power * needed);
-    // Early passes overrate the work, so a cheap one more is worth making before giving up.
-    if (std::min(final_work, models) > budget && last->work > budget / 200) break;
-    const double stride =
-        final_work < 60 * last->work
-            ? needed
-            : std::min({needed - (std::log(25) / work_power), std::log(10) / work_power, 7.0});
-    last_threshold = pass.threshold;
+    if (error_of(*last) <= tol || !planner.aim_after(last->skipped / last->weight, last->work))
+      break;
     pass.least_total = last->weight;
-    pass.threshold *= std::exp(-stride);
-    expected_work = last->work * std::exp(work_power * stride);
-    if (expected_work > models / 2 && models <= budget)
-      std::tie(pass.threshold, expected_work) = std::pair(0, models);
   }
   if (!last || monitor.cancelled()) return std::nullopt;
   return conclude(target, pass, *last, monitor);

@@ -3,6 +3,19 @@
 #include <cstring>
 
 namespace bayesleaps {
+namespace {
+
+// A key is a float's bits, less its sign, with a term's position in place of the lowest.
+constexpr int kPositions = 1 << 8;
+constexpr int kPriorityBits = std::numeric_limits<int>::max() - (kPositions - 1);
+static_assert(kMostColumnsToSkip <= kPositions, "keys must differ for every open term");
+static_assert(sizeof(float) == sizeof(int));
+
+// The kernel may have capped a weight above this, which is then no bound.
+constexpr double kMostTrustedWeight = 0x1p299;
+static_assert(kernels::kMostLog2Weight == 300, "the trusted weights must lie just below the cap");
+
+}  // namespace
 
 MassBound::MassBound(const ModelSpace& space, EvidenceTable& table) : space_(space), table_(table) {
   const std::size_t size = padded((2 * space.count_columns(space.root().open)) + 1);
@@ -15,12 +28,13 @@ MassBound::MassBound(const ModelSpace& space, EvidenceTable& table) : space_(spa
 // Counting the larger keys has no branch to mispredict. The keys are the costs as floats, with the
 // position in their low bits: any order gives a valid bound.
 void MassBound::rank(const std::vector<OpenTerm>& open) {
+  assert(length(open) <= kMostColumnsToSkip);
   keys_.assign(padded(length(open)), 0);
   ranked_.resize(open.size());
   for (int i = 0; i < length(open); ++i) {
     const auto cost = static_cast<float>(open[i].priority);
     std::memcpy(&keys_[i], &cost, sizeof cost);
-    keys_[i] = (keys_[i] & 0x7fffff00) + i;
+    keys_[i] = (keys_[i] & kPriorityBits) + i;
   }
   for (int i = 0; i < length(open); ++i) {
     int larger = 0;
@@ -59,6 +73,7 @@ void MassBound::compute(const Subtree& subtree, const std::vector<OpenTerm>& unr
   // Then what each cost takes off. It takes least off the largest model, which shrinks the most.
   const double at_least_rss = table_.log2_bayes_factor(most, subtree.rss_all);
   const int count = columns + 1 + terms;
+  assert(padded(count) <= length(weights_));
   for (int i = 0; i < terms; ++i)
     set(columns + 1 + i, most, subtree.rss_all + open[i].cost, -at_least_rss);
   for (int entry = count; entry < padded(count); ++entry) set(entry, most, subtree.rss_all, 0);
@@ -68,7 +83,7 @@ void MassBound::compute(const Subtree& subtree, const std::vector<OpenTerm>& unr
   double* by_size = weights_.data();
   const double* shares_left = by_size + columns + 1;
   bool capped = false;
-  for (int added = 0; added <= columns; ++added) capped |= by_size[added] > 0x1p299;
+  for (int added = 0; added <= columns; ++added) capped |= by_size[added] > kMostTrustedWeight;
   const double nothing_added = std::exchange(by_size[0], 0);
   // From the cheapest term back: by_size[c] sums over the free terms, given c columns before them.
   parts[terms] = {-1, by_size[columns], 0};

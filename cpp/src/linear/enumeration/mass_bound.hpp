@@ -9,6 +9,9 @@
 
 namespace bayesleaps {
 
+// The inverse takes cubic memory along a path, so wider branches skip nothing.
+inline constexpr int kMostColumnsToSkip = 128;
+
 // Upper bounds on the weight of the parts of a subtree. The models that hold the i - 1 dearest
 // terms and lack the i-th have an RSS of at least that of all the terms plus that term's cost.
 class MassBound {

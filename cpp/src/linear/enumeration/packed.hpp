@@ -3,6 +3,7 @@
 // Symmetric matrices as packed lower triangles, with y in row 0. The matrix without its last
 // column is a prefix, so leaving that column out costs nothing.
 
+#include <cassert>
 #include <cstddef>
 #include <utility>
 
@@ -14,6 +15,7 @@ inline std::ptrdiff_t at(std::ptrdiff_t row, std::ptrdiff_t column = 0) {
 
 // Exchanges index i with a later one, m, in a matrix whose last index is `end`.
 inline void swap(double* matrix, int i, int m, int end) {
+  assert(i < m && m <= end);
   double* later = matrix + at(m);
   double* row = matrix + at(i);
   for (int j = 0; j < i; ++j) std::swap(row[j], later[j]);
@@ -24,6 +26,7 @@ inline void swap(double* matrix, int i, int m, int end) {
 
 // Rows 0 to `kept` of the Schur complement of index m.
 inline void pivot(const double* __restrict matrix, int m, int kept, double* __restrict out) {
+  assert(kept < m);
   const double* last = matrix + at(m);
   const double reciprocal = 1 / last[m];
   for (int i = 0; i <= kept; ++i) {

@@ -1,12 +1,21 @@
 #include "linear/enumeration/subtree_sums.hpp"
 
 #include "linear/enumeration/packed.hpp"
+#include "linear/enumeration/work.hpp"
 
 namespace bayesleaps {
 namespace {
 
 // Below this, bounding a subtree costs more than summing it.
 constexpr int kLeafColumnsWhenSkipping = 10;
+static_assert(kLeafColumnsWhenSkipping <= kernels::kMostLeafColumns);
+// A leaf computes every subset, so with more columns than this for each that may enter, nearly all
+// would be too large.
+constexpr int kMostLeafColumnsForRoom = 4;
+// With less room left, the inverse would cost more than the models.
+constexpr int kLeastRoomToBound = 3;
+// Terms are ordered by what their exit costs, which is what the bound uses, plus this share of what
+// their entry gains. Any order is valid.
 constexpr double kWeightOfGain = 0.15;
 // Together they keep a guarded RSS to about a relative 1e-10.
 constexpr double kLeastGuardedPivots = 1e-4;
@@ -47,29 +56,22 @@ SubtreeSums::SubtreeSums(const LinearTarget& target, Monitor& monitor)
       monitor_(monitor),
       table_(*target.evidence, target.data.least_rss),
       bound_(space_, table_),
-      kind_(target.ridge.active()                 ? kernels::LeafKind::kRidge
+      kind_(!target.scores_by_size_and_rss()      ? kernels::LeafKind::kRidge
             : target.evidence->adapts_shrinkage() ? kernels::LeafKind::kMixture
                                                   : kernels::LeafKind::kFixedShrinkage),
       models_(space_.count_models()),
       place_of_term_(space_.terms(), -1),
       weights_(std::size_t{1} << kernels::kMostLeafColumns) {
-  const EvidenceFormula& evidence = *target.evidence;
-  const bool mixture = kind_ == kernels::LeafKind::kMixture;
-  if (!mixture) shrinkage_ = 1 - evidence.within_model(0, 1).discount;
-  const double unit =
-      (evidence.inflation() < kInfinity ? evidence.inflation() : 1) / square(shrinkage_);
-  for (int k = 0; k <= space_.most_columns(); ++k) {
-    scale_at_0_.push_back(mixture ? 0 : unit * evidence.within_model(k, 0).coef_scale);
-    scale_slope_.push_back(mixture ? unit / evidence.sample().freedom()
-                                   : (unit * evidence.within_model(k, 1).coef_scale) -
-                                         scale_at_0_.back());
-  }
+  tabulate_scales();
   term_of_ = target.regressors.owners(index_range(0, space_.terms()));
   for (int size = 0; size <= space_.terms(); ++size)
     log2_size_.push_back(space_.log_size(size) / kLog2);
 }
 
-double* SubtreeSums::take(std::ptrdiff_t count) { return std::exchange(top_, top_ + count); }
+double* SubtreeSums::take(std::ptrdiff_t count) {
+  assert(count <= stack_.data() + stack_.size() - top_);
+  return std::exchange(top_, top_ + count);
+}
 
 void SubtreeSums::add(const Branch& branch, BranchFactor& factor, bool guarded, double budget,
                       EnumerationUnit& unit) {
@@ -89,23 +91,25 @@ void SubtreeSums::add(const Branch& branch, BranchFactor& factor, bool guarded, 
   const bool skips = !guarded && pass.threshold > 0 && open <= kMostColumnsToSkip;
   const std::ptrdiff_t size = packed::at(open + 1);
   const int room = std::min(length(branch.open), space_.most_columns() - factor.in_columns());
+  // In matrices, each with a vector: a Gram matrix and moments for each term that enters, an
+  // inverse
+  // for each column that leaves, and the root's three with one to spare.
+  const int matrices = (2 * room) + (skips ? open : 0) + 4;
   stack_.clear();
-  stack_.resize((size + open + 2) * ((2 * room) + (skips ? open : 0) + 4));
+  stack_.resize((size + open + 2) * matrices);
   top_ = stack_.data();
   if (skips) parts_.resize(packed::at(open + 2));
 
-  const Node root{open,
-                  factor.in_columns(),
-                  (space_.log_odds(in_) - pass.reference -
-                   (0.5 * factor.factor().log_determinant(factor.in_columns()))) /
-                      kLog2,
-                  take(size),
-                  skips ? take(size) : nullptr,
-                  take(size),
-                  take(open + 1),
-                  nullptr,
-                  1,
-                  false};
+  const double log_determinant = factor.factor().log_determinant(factor.in_columns());
+  Node root{};
+  root.open = open;
+  root.in_columns = factor.in_columns();
+  root.log2_base = (space_.log_odds(in_) - pass.reference - (0.5 * log_determinant)) / kLog2;
+  root.gram = take(size);
+  root.inverse = skips ? take(size) : nullptr;
+  root.second_moments = take(size);
+  root.first_moments = take(open + 1);
+  root.pivots = 1;
   std::fill(root.second_moments, top_, 0.0);
   factor.fill(matrices_);
   const auto pack = [&](double corner, const Block& border, const Block& matrix, double* out) {
@@ -118,66 +122,10 @@ void SubtreeSums::add(const Branch& branch, BranchFactor& factor, bool guarded, 
   pack(factor.rss_in(), matrices_.cross, matrices_.gram, root.gram);
   if (skips) pack(-factor.rss_all(), matrices_.coefficients, matrices_.inverse, root.inverse);
   const Totals totals = visit(root);
+  assert(exchanges_.empty() && in_ == branch.in);
   if (totals.weight == 0) return;
   for (const int term : in_) tally.inclusion[term] += totals.weight;
   add_moments(root, totals, factor);
-}
-
-// The coefficients of the columns that are in are linear in the open ones. Moments are taken about
-// their values with no open column, so that nothing cancels in a near-perfect fit.
-void SubtreeSums::add_moments(const Node& root, const Totals& totals, BranchFactor& factor) {
-  const int in = root.in_columns;
-  const int open = root.open;
-  const bool mixture = kind_ == kernels::LeafKind::kMixture;
-  Triangle& r = factor.factor().triangle();
-  const Block inverse = Block::from(r.inverse(in).matrix().topLeftCorner(in, in));
-  // The coefficients, on the columns that are in, of each open column and then of y.
-  Block map(open + 1, in);
-  add_cross_product(map, Block::from(r.matrix().block(0, in, in, open + 1)), inverse, 1, &monitor_);
-  // Its last column stays zero, to meet y's row of the map.
-  Block second(open, open + 1);
-  Eigen::VectorXd first(open);
-  Eigen::VectorXd lost(open);
-  for (int i = 0; i < open; ++i) {
-    const double* row = root.second_moments + packed::at(i + 1);
-    for (int j = 0; j <= i; ++j) second[i][j] = second[j][i] = row[j + 1];
-    first[i] = mixture ? root.first_moments[i + 1] : row[0];
-    lost[i] = first[i] - row[0];
-  }
-  const auto mapped = [&](const Eigen::VectorXd& of_open) {
-    Eigen::VectorXd all(in + open);
-    all << map.matrix().topRows(open).transpose() * of_open, -of_open;
-    return all;
-  };
-  Eigen::VectorXd centre = Eigen::VectorXd::Zero(in + open);
-  centre.head(in) = map.matrix().row(open);
-  const Eigen::VectorXd offset = (mapped(first) - (totals.discount * centre)) / totals.weight;
-  const Eigen::VectorXd shortfall = mapped(lost);
-
-  Block across(open, in);
-  add_product(across, second, map, 1, &monitor_);
-  Block within;
-  fill_gram(inverse, within, monitor_, true);
-  within.matrix() *= totals.coef_scale;
-  if (open > 0) {
-    add_cross_product(within, Block::from(map.matrix().topRows(open)), across, 1, &monitor_);
-  }
-  Eigen::MatrixXd scatter(in + open, in + open);
-  scatter.topLeftCorner(in, in) = within.matrix().transpose();
-  scatter.topRightCorner(in, open) = -across.matrix().transpose();
-  scatter.bottomLeftCorner(open, in) = -across.matrix();
-  scatter.bottomRightCorner(open, open) = second.matrix().leftCols(open).transpose();
-  for (int j = 0; j < in + open; ++j) {
-    scatter.col(j) =
-        square(shrinkage_) *
-        (scatter.col(j) + (((totals.discount_squared * centre[j]) - shortfall[j]) * centre) -
-         (centre[j] * shortfall) - (totals.weight * offset[j] * offset));
-  }
-  monitor_.throw_if_cancelled();
-  const Indices& columns = factor.factor().columns();
-  tally_->add_moments(totals.weight, {columns.begin(), columns.end() - 1},
-                      shrinkage_ * (centre + offset), scatter, pass_->centre);
-  tally_->noise += mixture ? scale_slope_[0] * totals.noise_scale : shrinkage_ * totals.coef_scale;
 }
 
 // Whether the column is a whole term that no open term needs.
@@ -198,9 +146,8 @@ int SubtreeSums::choose_term(const Node& node) const {
   for (int slot = node.open; slot > 0 && space_.has_structure(); --slot) {
     if (!is_plain(node, slot)) return term_of_[slots_[slot]];
   }
-  return small && 4 * (space_.most_columns() - node.in_columns) >= node.open
-             ? -1
-             : term_of_[slots_[node.open]];
+  const int room = space_.most_columns() - node.in_columns;
+  return small && kMostLeafColumnsForRoom * room >= node.open ? -1 : term_of_[slots_[node.open]];
 }
 
 void SubtreeSums::bound(Node& node) {
@@ -226,11 +173,12 @@ void SubtreeSums::bound(Node& node) {
   }
   for (int slot = 1; slot <= node.open; ++slot) place_of_term_[term_of_[slots_[slot]]] = -1;
   // No two nodes of a path have the same number of open columns.
+  assert(packed::at(node.open + 1) <= length(parts_));
   MassBound::Part* parts = parts_.data() + packed::at(node.open);
   bound_.compute({node.in_columns, length(in_), node.log2_base, node.gram[0], -node.inverse[0]},
                  open_terms_, parts);
   node.parts = parts;
-  tally_->work += 20 * node.open;
+  tally_->work += kWorkToBoundColumn * node.open;
 }
 
 bool SubtreeSums::skip(double bound) {
@@ -265,10 +213,10 @@ SubtreeSums::Totals SubtreeSums::visit(Node node) {
   const std::size_t exchanges = exchanges_.size();
   Totals totals{};
   for (++tally_->nodes; !hand_back(node); ++tally_->nodes) {
-    tally_->work += 50;
+    tally_->work += kWorkOfNode;
     poll();
-    // With little room left, the inverse would cost more than the models.
-    if (space_.most_columns() - node.in_columns < 3 || node.open == 0) node.inverse = nullptr;
+    if (space_.most_columns() - node.in_columns < kLeastRoomToBound || node.open == 0)
+      node.inverse = nullptr;
     if (node.inverse == nullptr) {
       node.parts = nullptr;
     } else if (node.parts == nullptr) {
@@ -310,6 +258,7 @@ void SubtreeSums::undo_exchanges(std::size_t kept) {
 
 // Gives the last slots to the open columns of the term and of those related, and counts them.
 int SubtreeSums::move_to_end(const Node& node, int term, const Indices& related) {
+  assert(std::is_sorted(related.begin(), related.end()));
   int count = 0;
   for (int slot = node.open; slot > 0 && (count < space_.width(term) || !related.empty()); --slot) {
     const int owner = term_of_[slots_[slot]];
@@ -326,7 +275,7 @@ void SubtreeSums::leave_out(Node& node, int term) {
   for (int count = move_to_end(node, term, space_.graph().descendants[term]); count > 0; --count) {
     const int last = node.open--;
     if (node.inverse == nullptr) continue;
-    tally_->work += static_cast<double>(packed::at(last)) / 2;
+    tally_->work += kWorkOfEntry * static_cast<double>(packed::at(last));
     double* smaller = take(packed::at(last));
     packed::pivot(std::exchange(node.inverse, smaller), last, node.open, smaller);
   }
@@ -384,7 +333,7 @@ SubtreeSums::Totals SubtreeSums::take_in_column(const Node& node) {
   } else {
     std::fill(child.second_moments, top_, 0.0);
     packed::pivot(node.gram, last, kept, child.gram);
-    tally_->work += static_cast<double>(size) / 2;
+    tally_->work += kWorkOfEntry * static_cast<double>(size);
   }
   const std::size_t terms = in_.size();
   note_entry(child, slots_[last], row[last]);
@@ -425,7 +374,7 @@ SubtreeSums::Totals SubtreeSums::take_in_columns(const Node& node, int count) {
   packed::for_each_in_part(kept, count, node.open,
                            [&](auto part, auto whole) { child.gram[part] = node.gram[whole]; });
   const auto count_work = [&](int last) {
-    tally_->work += static_cast<double>(packed::at(last)) / 4;
+    tally_->work += kWorkOfEntry / 2 * static_cast<double>(packed::at(last));
     poll();
   };
   const std::size_t terms = in_.size();
@@ -451,104 +400,6 @@ SubtreeSums::Totals SubtreeSums::take_in_columns(const Node& node, int count) {
   });
   for (int i = 0; i <= end; ++i) node.first_moments[slot_of(i)] += child.first_moments[i];
   return totals;
-}
-
-SubtreeSums::Totals SubtreeSums::sum_leaf(const Node& node) {
-  using Row = std::array<double, kernels::kMostLeafColumns + 1>;
-  Row log_odds{};
-  Row ridge{};
-  Row log_size{};
-  Row scale_at_0{};
-  Row scale_slope{};
-  Row inclusion{};
-  Row size{};
-  std::array<std::int64_t, kernels::kMostLeafColumns + 1> origins{};
-  for (int i = 0; i <= node.open; ++i) {
-    const int k = std::min(node.in_columns + i, space_.most_columns());
-    origins[i] = table_.origin(k);
-    log_size[i] = k == node.in_columns + i ? log2_size_[in_.size() + i] : -kInfinity;
-    scale_at_0[i] = scale_at_0_[k];
-    scale_slope[i] = scale_slope_[k];
-    if (i == 0) continue;
-    log_odds[i] = space_.log_odds(term_of_[slots_[i]]) * (1 / kLog2);
-    if (kind_ == kernels::LeafKind::kRidge) ridge[i] = std::abs(target_.ridge.diagonal(slots_[i]));
-  }
-  kernels::Leaf leaf{table_.curves(),
-                     kind_,
-                     node.open,
-                     node.gram,
-                     node.log2_base,
-                     log_odds.data(),
-                     ridge.data(),
-                     origins.data(),
-                     log_size.data(),
-                     scale_at_0.data(),
-                     scale_slope.data(),
-                     node.second_moments,
-                     node.first_moments,
-                     {},
-                     inclusion.data(),
-                     size.data(),
-                     weights_.data(),
-                     0,
-                     0,
-                     0};
-  kernels::table().enumerate_leaf(leaf);
-  for (int i = 0; i <= node.open; ++i) {
-    tally_->size[length(in_) + i] += size[i];
-    if (i > 0) tally_->inclusion[term_of_[slots_[i]]] += inclusion[i];
-  }
-  tally_->models += 1 << node.open;
-  tally_->work += 100 + (1 << node.open);
-  if (leaf.totals.weight > 0) shortlist_models(node.open, leaf);
-  return leaf.totals;
-}
-
-void SubtreeSums::shortlist_models(int open, const kernels::Leaf& leaf) {
-  const auto terms_at = [&](int index) {
-    Indices terms;
-    terms.reserve(in_.size() + open);
-    terms = in_;
-    for (int bit = 0; (index >> bit) != 0; ++bit) {
-      const int slot = bit < leaf.lane_bits ? open - bit : bit - leaf.lane_bits + 1;
-      if (((index >> bit) & 1) != 0) terms.push_back(term_of_[slots_[slot]]);
-    }
-    return terms;
-  };
-  // Sums of runs of weights spare both lists most of the models.
-  const int run = std::min(leaf.weight_count, 64);
-  const int runs = leaf.weight_count / run;
-  running_.clear();
-  const auto sum_runs = [&] {
-    for (int i = length(running_); i < runs; ++i) {
-      running_.push_back(
-          Eigen::Map<const Eigen::VectorXd>(&weights_[std::size_t{1} * i * run], run).sum());
-    }
-  };
-  Shortlist& best = tally_->best;
-  for (int i = 0; i < runs && -leaf.largest_weight <= best.bar; ++i) {
-    sum_runs();
-    for (int index = i * run; index < (i + 1) * run && -running_[i] <= best.bar; ++index) {
-      if (weights_[index] > 0 && -weights_[index] <= best.bar)
-        best.add(-weights_[index], terms_at(index));
-    }
-  }
-  // Where every model makes the list of the best, no draw is needed.
-  if (models_ < best.capacity) return;
-  // Each leaf has its own stream, so that the draws do not depend on who sums it, or when.
-  Random random(pass_->seed, TermsHash()(in_));
-  Shortlist& draws = tally_->draws;
-  const double latest = 1.2 * draws.capacity / std::max(pass_->least_total, tally_->weight);
-  for (double time = 0;
-       (time += random.exponential() / leaf.totals.weight) <= std::min(latest, draws.bar);) {
-    sum_runs();
-    double left = random.uniform() * leaf.totals.weight;
-    int index = 0;
-    for (int i = 0; i + 1 < runs && left > running_[i]; ++i, index += run) left -= running_[i];
-    for (const int last = index + run - 1; index < last && left > weights_[index];)
-      left -= weights_[index++];
-    if (weights_[index] > 0) draws.add(time, terms_at(index));
-  }
 }
 
 }  // namespace bayesleaps

@@ -13,9 +13,6 @@
 
 namespace bayesleaps {
 
-// The inverse takes cubic memory along a path, so wider branches skip nothing.
-inline constexpr int kMostColumnsToSkip = 128;
-
 // What one pass of an enumeration fixes before it starts.
 struct Pass {
   // Weights are relative to this log score: the best model's.
@@ -45,7 +42,9 @@ void fields(A& archive, EnumerationUnit& unit) {
           unit.pass.centre);
 }
 
-// Sums over the models of a branch, from its Gram matrices. One thread reuses one.
+// Sums over the models of a branch, from its Gram matrices. One thread reuses one. Its walk is in
+// subtree_sums.cpp, its leaves in subtree_leaves.cpp, and the way from the root's sums to the
+// coefficients' moments in subtree_moments.cpp.
 class SubtreeSums {
  public:
   SubtreeSums(const LinearTarget& target, Monitor& monitor);
@@ -94,6 +93,7 @@ class SubtreeSums {
   bool skip(double bound);
   Totals sum_leaf(const Node& node);
   void shortlist_models(int open, const kernels::Leaf& leaf);
+  void tabulate_scales();
   void add_moments(const Node& root, const Totals& totals, BranchFactor& factor);
   double* take(std::ptrdiff_t count);
 

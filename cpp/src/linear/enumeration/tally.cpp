@@ -5,10 +5,12 @@ namespace bayesleaps {
 void Shortlist::add(double key, Indices terms) {
   if (key > bar) return;
   entries.emplace_back(key, std::move(terms));
+  // Trimming takes linear time, so waiting for half as many again makes it constant for each entry.
   if (length(entries) >= capacity + (capacity / 2)) trim();
 }
 
 void Shortlist::trim() {
+  assert(capacity > 0);
   if (length(entries) < capacity) return;
   std::nth_element(entries.begin(), entries.begin() + capacity - 1, entries.end());
   entries.resize(capacity);
@@ -24,6 +26,7 @@ void Tally::allocate(int terms, int columns) {
 
 void Tally::add_moments(double part_weight, const Indices& columns, const Eigen::VectorXd& mean,
                         const Eigen::MatrixXd& scatter, const Eigen::VectorXd& centre) {
+  assert(mean.size() == length(columns) && scatter.rows() == length(columns));
   Eigen::VectorXd gap = -centre;
   gap(columns) += mean;
   Indices moved = index_range(0, static_cast<int>(gap.size()));

@@ -9,6 +9,10 @@
 
 namespace bayesleaps {
 
+// The draws that stand for the unlisted models. A share that they estimate has a standard error of
+// at most 0.006.
+inline constexpr int kDrawnModels = 8192;
+
 // The models with the smallest keys, at most `capacity` once trimmed. Ties go by the terms, so the
 // result does not depend on the order of arrival.
 struct Shortlist {
@@ -38,10 +42,10 @@ struct Tally {
   Shortlist best{kListedModels, 0, {}};
   // Keyed by arrival times of Poisson processes with the weights as rates: the earliest are
   // independent draws from the posterior.
-  Shortlist draws{8192, kInfinity, {}};
+  Shortlist draws{kDrawnModels, kInfinity, {}};
   std::int64_t nodes = 0;
   std::int64_t models = 0;
-  // In the time that a model in a full leaf takes.
+  // As work.hpp counts it.
   double work = 0;
 
   void allocate(int terms, int columns);

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "linear/enumeration/work.hpp"
+
 namespace bayesleaps {
 namespace {
 
@@ -10,11 +12,17 @@ constexpr double kAccuracy = 1e-8;
 // A branch may do this multiple of its factor's work, whatever the budget. Each subtree that it
 // leaves needs a factor too, so with less a wide search would do little else.
 constexpr double kWorkForEachFactor = 10;
+// Columns that outnumber the rows are split until they fit, or else summed under guard. Splitting
+// would take a factor for every few models if there is room for no more than this,
+constexpr int kMostRoomToGuard = 4;
+// or if over half of the columns would have to go.
+constexpr double kColumnsForRowToGuard = 2;
 
 }  // namespace
 
 double work_to_factor(const LinearTarget& target, int columns) {
-  return 5000 + (0.02 * square(columns + 10) * (columns + target.regressors.rows()));
+  return kWorkToStartFactor + (kWorkOfProduct * square(columns + kOverheadColumns) *
+                               (columns + target.regressors.rows()));
 }
 
 void Enumerator::run(EnumerationUnit& unit) {
@@ -38,11 +46,11 @@ void Enumerator::run(EnumerationUnit& unit) {
     const int columns = space.count_columns(branch.in) + space.count_columns(branch.open);
     const double freedom = target_.data.sample.freedom();
     const bool fits = columns <= freedom;
-    // Splitting until the columns fit would take a factor for every few models. A ridge hides
-    // the small pivots that guarding relies on.
+    // Guarding tells a dependent model by its small pivots, unless none can be dependent.
     const bool sees_dependence =
-        !target_.ridge.active() || branch.most_columns <= target_.data.independent_columns;
-    const bool guarded = !fits && sees_dependence && (room <= 4 || columns > 2 * freedom);
+        !target_.hides_dependence() || branch.most_columns <= target_.data.independent_columns;
+    const bool guarded = !fits && sees_dependence &&
+                         (room <= kMostRoomToGuard || columns > kColumnsForRowToGuard * freedom);
     const double set_up = work_to_factor(target_, fits || guarded ? columns : 0);
     tally.work += set_up;
     // The last terms are decided first, and so least often.

@@ -1,5 +1,7 @@
 #include "linear/enumeration/wide_terms.hpp"
 
+#include "linear/enumeration/work.hpp"
+
 namespace bayesleaps {
 namespace {
 
@@ -62,7 +64,7 @@ double work_of_groups(const ModelSpace& space) {
   double visits = 1;
   for (const int width : widths) {
     if (width == 1) break;
-    work += visits * width * square(open) / 4;
+    work += visits * width * square(open) / 2 * kWorkOfEntry;
     open -= width;
     visits = std::min(2 * visits, models);
   }

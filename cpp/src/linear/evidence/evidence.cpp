@@ -11,9 +11,10 @@ namespace {
 double log_rss(double r) { return std::log(std::max(r, kLeastRss)); }
 
 double log_g_prior(const Sample& sample, int k, double r, double g) {
-  return -0.5 *
-         ((k * std::log1p(g)) + (sample.freedom() * (r > 0.5 ? std::log1p((r - 1) * g / (1 + g))
-                                                             : std::log((1 + (g * r)) / (1 + g)))));
+  // Two forms of one log, each of which keeps its digits at its own end of r.
+  const double log_left =
+      r > 0.5 ? std::log1p((r - 1) * g / (1 + g)) : std::log((1 + (g * r)) / (1 + g));
+  return -0.5 * ((k * std::log1p(g)) + (sample.freedom() * log_left));
 }
 
 class Criterion final : public EvidenceFormula {
@@ -78,7 +79,12 @@ class HyperG final : public GMixture {
 
  protected:
   [[nodiscard]] kernels::PriorOnG prior(int /*k*/) const override {
-    return {std::log((a_ - 2) / (2 * unit_)), a_ / 2, 1, unit_, 0, 0};
+    kernels::PriorOnG prior{};
+    prior.log_normaliser = std::log((a_ - 2) / (2 * unit_));
+    prior.power = a_ / 2;
+    prior.offset = 1;
+    prior.unit = unit_;
+    return prior;
   }
 
  private:
@@ -93,7 +99,12 @@ class ZellnerSiow final : public GMixture {
 
  protected:
   [[nodiscard]] kernels::PriorOnG prior(int /*k*/) const override {
-    return {0.5 * std::log(sample().rows / (2 * kPi)), 1.5, 0, 1, sample().rows / 2, 0};
+    kernels::PriorOnG prior{};
+    prior.log_normaliser = 0.5 * std::log(sample().rows / (2 * kPi));
+    prior.power = 1.5;
+    prior.unit = 1;
+    prior.pull = sample().rows / 2;
+    return prior;
   }
 };
 
@@ -105,7 +116,13 @@ class Robust final : public GMixture {
  protected:
   [[nodiscard]] kernels::PriorOnG prior(int k) const override {
     const double bound = (sample().rows + 1) / (k + sample().forced);
-    return {std::log(std::sqrt(bound) / 2), 1.5, 1, 1, 0, bound - 1};
+    kernels::PriorOnG prior{};
+    prior.log_normaliser = std::log(std::sqrt(bound) / 2);
+    prior.power = 1.5;
+    prior.offset = 1;
+    prior.unit = 1;
+    prior.least = bound - 1;
+    return prior;
   }
 };
 

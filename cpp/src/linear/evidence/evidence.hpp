@@ -10,8 +10,9 @@ namespace bayesleaps {
 
 // The posterior within one model, in units where the RSS with no optional term is 1. With b and V
 // the (ridge) least-squares coefficients and inverse Gram matrix, the coefficients have mean
-// (1 - discount) b and covariance  inflation * coef_scale * V + (discount_squared - discount^2) b
-// b'. The noise, and the forced coefficients given the others, have noise_scale for coef_scale.
+// (1 - discount) b and covariance
+//     inflation * coef_scale * V + (discount_squared - discount^2) b b'.
+// The noise, and the forced coefficients given the others, have noise_scale for coef_scale.
 struct WithinModel {
   double discount;          // The mean of 1 / (1 + g).
   double discount_squared;  // The mean of its square.

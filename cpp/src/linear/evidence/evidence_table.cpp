@@ -5,9 +5,14 @@
 namespace bayesleaps {
 namespace {
 
-// The curves are like -(n / 2) log x, whose fourth derivative sets the width of a piece.
+// The curves are like -(n / 2) log x, so by CurveTable's rule b bits leave an error of about
+// n / (1024 * 2^(4 b)). So many times n for 2^(4 b) makes that 2e-8.
+constexpr double kFinenessForRow = 5e4;
+// With few rows, the parts of a curve that do not grow with n set the error.
+constexpr int kLeastBits = 5;
+
 int bits_for(double rows) {
-  return std::max(5, static_cast<int>(std::ceil(std::log2(rows * 5e4) / 4)));
+  return std::max(kLeastBits, static_cast<int>(std::ceil(std::log2(rows * kFinenessForRow) / 4)));
 }
 
 }  // namespace

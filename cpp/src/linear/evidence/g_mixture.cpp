@@ -12,7 +12,24 @@ namespace {
 // Steps that keep the rule's error near 1e-11, on a flat peak and on a sharp one (in widths).
 constexpr double kWidestStep = 0.38;
 constexpr double kStepInWidths = 0.66;
+// The terms fall geometrically, so those after one of this share add about that error again.
 constexpr double kNegligibleTerm = 2e-12;
+
+// The peak only centres the rule and sets its step, so these bear on speed and hardly on the sum.
+// The search stops within a quarter of a width, where slope^2 / curvature is about this,
+constexpr double kNearPeak = 0.05;
+// or in a bracket far narrower than the differences can resolve.
+constexpr double kNarrowestBracket = 1e-3;
+// Small beside the widest step, and large enough that rounding spares the second difference.
+constexpr double kDifference = 0.05;
+// Keeps Newton's step uphill where the log is not concave.
+constexpr double kLeastCurvature = 1e-3;
+// No step is longer than the reach, which grows so that a distant peak takes few of them.
+constexpr double kFirstReach = 2;
+constexpr double kGrowthOfReach = 1.5;
+// An exponential flank has a large slope that is about equal to its curvature.
+constexpr double kSteepSlope = 20;
+constexpr double kSlopeOverCurvatureOnFlank = 0.8;
 
 struct Peak {
   double t;
@@ -20,25 +37,27 @@ struct Peak {
   double curvature;
 };
 
-// Newton's method on differences, kept inside a bracket. A rough answer is enough.
+// Newton's method on differences, kept inside a bracket. One vector holds all three points.
 Peak find_peak(const kernels::GIntegrand& integrand, double t) {
   kernels::GIntegrand::Run run;
-  constexpr double kDifference = 0.05;
   double low = -kInfinity;
   double high = kInfinity;
-  for (double reach = 2;; reach *= 1.5) {
+  for (double reach = kFirstReach;; reach *= kGrowthOfReach) {
     kernels::table().g_integrand(integrand, t - kDifference, kDifference, 0, 3, run);
     const double below = run.logs[0];
     const double height = run.logs[1];
     const double above = run.logs[2];
     const double slope = (above - below) / (2 * kDifference);
-    const double curvature = std::max(((2 * height) - above - below) / square(kDifference), 1e-3);
-    if (!(square(slope) > 0.05 * curvature) || high - low < 1e-3) return {t, height, curvature};
+    const double curvature =
+        std::max(((2 * height) - above - below) / square(kDifference), kLeastCurvature);
+    if (!(square(slope) > kNearPeak * curvature) || high - low < kNarrowestBracket)
+      return {t, height, curvature};
     (slope > 0 ? low : high) = t;
     // On an exponential flank Newton moves by 1 at a time, so a steep slope takes a long stride.
-    t += std::abs(slope) > 20 && std::abs(slope) > 0.8 * curvature && std::isinf(high - low)
-             ? std::copysign(reach, slope)
-             : std::clamp(slope / curvature, -reach, reach);
+    const bool on_flank =
+        std::abs(slope) > kSteepSlope && std::abs(slope) > kSlopeOverCurvatureOnFlank * curvature;
+    t += on_flank && std::isinf(high - low) ? std::copysign(reach, slope)
+                                            : std::clamp(slope / curvature, -reach, reach);
     if (!(t > low && t < high)) t = (low + high) / 2;
   }
 }

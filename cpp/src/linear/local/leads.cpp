@@ -9,8 +9,11 @@ namespace {
 // Past these, a look at all columns together would cost more than the sampling.
 constexpr int kMostColumns = 2000;
 constexpr double kMostProducts = 8e9;
+// Leads only start climbs, so a false one costs time and no accuracy. A t of 3 lets in few noise
+// columns, and the second of a pair needs only the usual 2.
 constexpr double kLeastSquaredT = 9;
 constexpr double kLeastSquaredTOfPartner = 4;
+// Pairs less correlated than this are not tried as replacements, which spares most pairs that loop.
 constexpr double kLeastSquaredCorrelation = 0.1;
 // A smaller pivot is mostly rounding.
 constexpr double kLeastPivot = 1e-13;

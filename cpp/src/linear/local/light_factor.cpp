@@ -2,6 +2,7 @@
 
 #include <Eigen/LU>
 
+#include "kernels/product.hpp"
 #include "kernels/weights.hpp"
 #include "linear/branch_factor.hpp"
 #include "support/monitor.hpp"
@@ -12,7 +13,10 @@ namespace {
 // A flip loses about epsilon over its pivot, and an RSS epsilon over its fall. Wear counts these
 // errors, and reaches 1 near a relative 1e-10.
 constexpr double kWearPerFlip = 1e-6;
+// Two ways to one pivot that differ by this share show more error than the wear allows for.
 constexpr double kMostDrift = 1e-9;
+// Any wear above 1 forces a rebuild.
+constexpr double kWornOut = 2;
 // A term's block is eliminated so many rows at a time, the earlier rows coming in as one product.
 constexpr int kBand = 2 * kernels::kPadding;
 // A rebuild runs on the kernels, and so costs about as much as flipping this share of the columns.
@@ -23,8 +27,8 @@ constexpr double kShareWorthRebuild = 0.125;
 void LightFactor::select(const Indices& terms) {
   regressor_ = joined(regressors_.columns_of(terms), {regressors_.response()});
   const int columns = length(regressor_) - 1;
-  regressors_.gather(regressor_, values_, ridge_.active() ? columns : 0);
-  if (ridge_.active()) ridge_.stack(regressor_, columns, values_, regressors_.rows());
+  regressors_.gather(regressor_, values_, ridge_.rows(columns));
+  ridge_.stack(regressor_, columns, values_, regressors_.rows());
   first_.assign(1, 0);
   groups_.clear();
   block_of_term_.clear();
@@ -41,8 +45,9 @@ const double* LightFactor::gram_row(int column) {
   Buffer& row = gram_rows_[column];
   if (row.empty()) {
     row.assign(width(), 0.0);
-    kernels::table().multiply({row.data(), 0, values_[0] + column, 0, width(), values_[0], width(),
-                               1, values_.rows(), width(), 1});
+    kernels::table().multiply(
+        kernels::product_of({row.data(), 0}, kernels::one_row(values_[0] + column, width()),
+                            {values_[0], width()}, {1, values_.rows(), width()}));
   }
   return row.data();
 }
@@ -79,8 +84,9 @@ void LightFactor::rebuild(const Indices& terms) {
 
   state.rows.assign(static_cast<std::size_t>(count + 1) * width(), 0.0);
   std::copy(coefficients[0], coefficients[count], state.rows.begin() + width());
-  kernels::table().multiply({state.rows.data(), 0, residuals_[0] + response, 0, width(),
-                             residuals_[0], width(), 1, residuals_.rows(), width(), 1});
+  kernels::table().multiply(kernels::product_of(
+      {state.rows.data(), 0}, kernels::one_row(residuals_[0] + response, width()),
+      {residuals_[0], width()}, {1, residuals_.rows(), width()}));
   state.diagonal.assign(width(), 0.0);
   Eigen::Map<Eigen::RowVectorXd> diagonal(state.diagonal.data(), response);
   for (int i = 0; i < residuals_.rows(); ++i)
@@ -94,9 +100,7 @@ void LightFactor::rebuild(const Indices& terms) {
     state.rows[column] = coefficients[l][response];
     state.diagonal[column] = -variances[l][l];
     state.is_in[column] = 1;
-    if (ridge_.active())
-      state.log_determinant +=
-          std::log(square(triangle[l][l] / ridge_.diagonal(regressor_[column])));
+    state.log_determinant += std::log(square(ridge_.stretch(regressor_[column], triangle[l][l])));
   }
   state.blocks.clear();
   Block own;
@@ -131,14 +135,16 @@ void LightFactor::flip_column(int column) {
     kernels::table().swept_row(gram_row(column), row_pointers_.data() + 1, state.columns.data(),
                                count, width(), row);
     // The pivot comes out a second way here, which shows any drift.
-    if (std::abs(row[column] - pivot) > kMostDrift * pivot) state.wear = 2;
+    if (std::abs(row[column] - pivot) > kMostDrift * pivot) state.wear = kWornOut;
     // By symmetry these entries are known already, and more accurately.
     for (int l = 0; l < count; ++l) row[state.columns[l]] = row_pointers_[l + 1][column];
     row[first_.back()] = cross()[column];
     state.columns.push_back(column);
   } else {
+    // A sum, where a search would have an exit to mispredict.
     int place = 0;
     for (int l = 0; l < count; ++l) place += state.columns[l] == column ? l : 0;
+    assert(state.columns[place] == column);
     std::swap(state.columns[place], state.columns.back());
     std::swap(state.slots[place], state.slots[count - 1]);
     std::swap(row_pointers_[place + 1], row_pointers_[count]);
@@ -151,17 +157,21 @@ void LightFactor::flip_column(int column) {
                                                  state.blocks[group].rows());
     state.blocks[group].noalias() -= (part / pivot).lazyProduct(part.transpose());
   }
-  kernels::table().sweep({row_pointers_.data(), others, pivot_row, column, state.diagonal.data(),
-                          width(), scratch_.data()});
+  kernels::Sweep sweep;
+  sweep.rows = row_pointers_.data();
+  sweep.row_count = others;
+  sweep.pivot_row = pivot_row;
+  sweep.column = column;
+  sweep.diagonal = state.diagonal.data();
+  sweep.width = width();
+  sweep.scratch = scratch_.data();
+  kernels::table().sweep(sweep);
   state.is_in[column] = enters ? 1 : 0;
-  if (ridge_.active()) {
-    const double prior = square(ridge_.diagonal(regressor_[column]));
-    state.log_determinant += std::log(enters ? pivot / prior : -pivot * prior);
-  }
+  state.log_determinant += log_cost_of_flip(column, enters, enters ? pivot : -pivot);
   state.highest_rss = std::max(state.highest_rss, rss());
   const double growth =
       std::max(std::abs(pivot), 1 / std::abs(pivot)) + (state.highest_rss / rss());
-  state.wear += rss() > 0 && (pivot > 0) == enters ? kWearPerFlip * growth : 2;
+  state.wear += rss() > 0 && (pivot > 0) == enters ? kWearPerFlip * growth : kWornOut;
 }
 
 bool LightFactor::is_quicker_rebuilt(int term) const {
@@ -207,9 +217,9 @@ void LightFactor::eliminate(int span) {
     const int end = std::min(span, band + kBand);
     if (band > 0) {
       monitor_.throw_if_cancelled();
-      kernels::table().multiply({rows[band] + band, stride, multipliers_[0] + band, 1, stride,
-                                 rows[0] + band, stride, end - band, band, padded(span + 1) - band,
-                                 -1});
+      kernels::table().multiply(kernels::product_of(
+          {rows[band] + band, stride}, kernels::transposed(multipliers_[0] + band, stride),
+          {rows[0] + band, stride}, {end - band, band, padded(span + 1) - band}, -1));
     }
     for (int j = band; j < end; ++j) {
       const double* pivot = rows[j];
@@ -230,21 +240,20 @@ LightFactor::Change LightFactor::change(int term) {
     eliminated_.reset(span, span + 1);
     multipliers_.reset(span, span + 1);
   }
-  for (int j = 0; j < span; ++j) {
-    const double* row =
-        span == 1 ? diagonal() + first : state_.blocks[block_of_term_[term]].col(j).data();
-    *std::copy(row, row + span, eliminated_[j]) = cross()[first + j];
+  for (int j = 0; j < span; ++j) eliminated_[j][span] = cross()[first + j];
+  if (span == 1) {
+    eliminated_[0][0] = diagonal()[first];
+  } else {
+    const Eigen::MatrixXd& block = state_.blocks[block_of_term_[term]];
+    for (int j = 0; j < span; ++j) std::copy_n(block.col(j).data(), span, eliminated_[j]);
+    eliminate(span);
   }
-  if (span > 1) eliminate(span);
-  Change out{0, 0, kInfinity};
+  Change out;
   for (int j = 0; j < span; ++j) {
     const double pivot = eliminated_[j][j];
     out.rss -= square(eliminated_[j][span]) / pivot;
     out.least_pivot = sign * pivot > 0 ? std::min(out.least_pivot, sign * pivot) : 0;
-    if (ridge_.active()) {
-      const double prior = square(ridge_.diagonal(regressor_[first + j]));
-      out.log_determinant += std::log(std::abs(sign > 0 ? pivot / prior : pivot * prior));
-    }
+    out.log_determinant += log_cost_of_flip(first + j, sign > 0, std::abs(pivot));
   }
   return out;
 }

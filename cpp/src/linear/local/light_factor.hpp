@@ -41,9 +41,10 @@ class LightFactor {
 
   // What flipping a term would change. The least pivot is not positive if rounding has spoilt it.
   struct Change {
-    double rss;
-    double log_determinant;
-    double least_pivot;
+    double rss = 0;
+    double least_pivot = kInfinity;
+    // Kept apart from `rss`: stored as one vector, the RSS would wait for this logarithm.
+    double log_determinant = 0;
   };
   Change change(int term);
 
@@ -63,6 +64,11 @@ class LightFactor {
   };
 
   void flip_column(int column);
+  // The change in the log determinant, given the size of the column's entry on the swept diagonal.
+  [[nodiscard]] double log_cost_of_flip(int column, bool enters, double entry) const {
+    return enters ? ridge_.log_cost_of_entry(regressor_[column], entry)
+                  : ridge_.log_cost_of_exit(regressor_[column], entry);
+  }
   void eliminate(int span);
   void point_at_rows();
   const double* gram_row(int column);

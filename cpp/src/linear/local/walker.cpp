@@ -7,6 +7,12 @@ namespace {
 
 // A flip that leaves less of the RSS than this is scored by a fresh factor.
 constexpr double kLeastRssShare = 1e-6;
+// So is one with a smaller pivot, which has only half of its digits left,
+constexpr double kLeastPivot = 1e-7;
+// or with a residual within this factor of the tolerance for dependence.
+constexpr double kDependenceMargin = 10;
+// For each term. Finding a set takes a factor for every term of the model, and each is checked at
+// every step.
 constexpr int kMostDependencesKept = 16;
 // About a millisecond. Past so many steps, the clock costs nothing that could be measured.
 constexpr double kProductsBetweenPolls = 4e6;
@@ -21,13 +27,14 @@ LinearWalker::LinearWalker(const LinearTarget& target, Monitor& monitor)
       table_(*target.evidence, target.data.least_rss),
       scorer_(target, monitor),
       factor_(target.regressors, target.ridge, monitor) {
-  if (target.ridge.active() && !target.data.independent)
+  if (target.hides_dependence() && !target.data.independent)
     plain_.emplace(target.regressors, Ridge::none(), monitor);
   const std::vector<double>& magnitudes = target.data.magnitudes;
   const double largest =
       *std::max_element(magnitudes.begin(), magnitudes.end() - (length(magnitudes) > 1 ? 1 : 0));
-  least_pivot_ =
-      std::max(1e-7, target.data.independent ? 0 : square(10 * kDependenceTolerance * largest));
+  least_pivot_ = std::max(
+      kLeastPivot,
+      target.data.independent ? 0 : square(kDependenceMargin * kDependenceTolerance * largest));
 }
 
 void LinearWalker::select(const Indices& terms) {
@@ -48,8 +55,8 @@ void LinearWalker::select(const Indices& terms) {
     index_at_[places[i]] = i;
     if (is_certain(term)) continue;
     products += std::pow(space().width(term), 3);
-    if (space().width(term) > 1 || target_.ridge.active() || !graph.ancestors[term].empty() ||
-        !graph.descendants[term].empty()) {
+    if (space().width(term) > 1 || !target_.scores_by_size_and_rss() ||
+        !graph.ancestors[term].empty() || !graph.descendants[term].empty()) {
       special_.push_back(places[i]);
     } else {
       kernel_odds_[places[i]] = space().log_odds(term) / kLog2;
@@ -103,21 +110,23 @@ double* LinearWalker::log_ratios() {
   const double rss = factor_.rss();
   const double present = log2_evidence(size, rss) + log2_size(counts_.terms);
   const bool has_room = size < space().most_columns();
-  const int doubtful = kernels::table().score_flips(
-      {table_.curves(),
-       factor_.diagonal(),
-       factor_.cross(),
-       is_in(),
-       kernel_odds_.data(),
-       width(),
-       rss,
-       {table_.origin(has_room ? size + 1 : size), table_.origin(std::max(size - 1, 0))},
-       {has_room ? log2_size(counts_.terms + 1) - present : -kInfinity,
-        log2_size(std::max(counts_.terms - 1, 0)) - present},
-       least_pivot_,
-       kLeastRssShare * rss,
-       log_ratios_.data(),
-       doubtful_.data()});
+  kernels::Flips flips;
+  flips.evidence = table_.curves();
+  flips.diagonal = factor_.diagonal();
+  flips.cross = factor_.cross();
+  flips.is_in = is_in();
+  flips.log_odds = kernel_odds_.data();
+  flips.width = width();
+  flips.rss = rss;
+  flips.entry.origin = table_.origin(has_room ? size + 1 : size);
+  flips.entry.log = has_room ? log2_size(counts_.terms + 1) - present : -kInfinity;
+  flips.exit.origin = table_.origin(std::max(size - 1, 0));
+  flips.exit.log = log2_size(std::max(counts_.terms - 1, 0)) - present;
+  flips.least_pivot = least_pivot_;
+  flips.least_rss = kLeastRssShare * rss;
+  flips.log_ratios = log_ratios_.data();
+  flips.doubtful = doubtful_.data();
+  const int doubtful = kernels::table().score_flips(flips);
   for (int i = 0; i < doubtful; ++i)
     log_ratios_[doubtful_[i]] = has_room ? exact_log_ratio(doubtful_[i]) : -kInfinity;
   for (const int place : special_) log_ratios_[place] = log_ratio(place);

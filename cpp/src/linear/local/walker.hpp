@@ -48,7 +48,7 @@ class LinearWalker final : public Walker {
   EvidenceTable table_;
   LinearScorer scorer_;
   LightFactor factor_;
-  // A ridge hides dependent columns, so they are then watched in a second factor.
+  // Of the data alone, where the target hides dependence.
   std::optional<LightFactor> plain_;
   // Below this a pivot may be all rounding, or that of a dependent column.
   double least_pivot_;

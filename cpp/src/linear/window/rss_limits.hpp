@@ -22,6 +22,10 @@ class RssLimits final : public Ceiling {
   double most_misfit(int columns, double needed) override;
 
  private:
+  // Each curve keeps the chords of so many whole levels, by their remainder. A search asks mostly
+  // about levels near its best score, and a chord that was displaced is only made again.
+  static constexpr int kChords = 32;
+
   struct Point {
     double level;
     double rss;
@@ -35,7 +39,7 @@ class RssLimits final : public Ceiling {
   struct Curve {
     Point worst;
     Point best;
-    std::array<Chord, 32> chords;
+    std::array<Chord, kChords> chords;
   };
 
   [[nodiscard]] Point solve(int columns, const Curve& curve, double level) const;

@@ -11,8 +11,45 @@ constexpr double kWidestSlack = 0.1;
 // Threads would spend their time waiting if each model took the lock.
 constexpr std::size_t kModelsAtOnce = 64;
 
-// The relative error of a Gram entry after a sum of `length` products and as many pivots.
+// The search with no inverse holds one Gram matrix, which at this width takes some 300 MB.
+constexpr int kMostForwardColumns = 6000;
+// Without that matrix the columns are read in batches: wide for the products, and small in memory.
+constexpr int kColumnsAtOnce = 256;
+
+// In kernel nodes, roughly: a branch's fresh factor and inverse, and a model's final score. They
+// count so that a search which does little else still uses up its budget.
+constexpr std::int64_t kNodesForBranch = 300;
+constexpr std::int64_t kNodesForScore = 50;
+
+// Under a bounded evidence the score says little about rounding, so the RSS itself must be good to
+// this share.
+constexpr double kWidestRssSlack = 1e-2;
+// In log score. A path's log determinant comes from the kernel's pivots, which are less accurate
+// than a final score's. Any margin only nominates more models.
+constexpr double kBonusMargin = 1e-3;
+// How far projecting out the columns that are in can move y, of norm 1: a few times a factor's
+// backward error.
+constexpr double kProjectionError = 64 * kEpsilon;
+
+// The kernel makes frames only while there is room, so these bear on speed alone. It always has
+// room for the first few, and for those of a deep path while they fit in 128 MB. Unused pages cost
+// nothing.
+constexpr std::size_t kLeastSquaresInArena = 10;
+constexpr std::size_t kMoreSquaresInArena = 60;
+constexpr std::size_t kMostExtraArena = std::size_t{1} << 24U;
+
+// The relative error of a Gram entry after a sum of `length` products and as many pivots. See
+// "Rounding" in docs/search.md.
 double gram_rounding(int length) { return 2 * (length + 8) * kEpsilon; }
+
+std::size_t arena_size(const kernels::Tree& tree) {
+  const std::size_t width = padded(tree.count);
+  const std::size_t square = tree.inverse == nullptr ? 0 : width * width;
+  const std::size_t path =
+      width * kernels::kArenaVectorsForLevel * (tree.most + kernels::kSpareArenaLevels);
+  return path + (kLeastSquaresInArena * square) +
+         std::min(kMoreSquaresInArena * square, kMostExtraArena);
+}
 
 struct Companions {
   Indices start{0};
@@ -20,6 +57,7 @@ struct Companions {
 
   // For each column: those of its own term, and of the terms related to it.
   Companions(const Indices& term_of, const std::vector<Indices>& related) {
+    assert(std::is_sorted(term_of.begin(), term_of.end()));
     for (const int term : term_of) {
       for (const int other : sorted(joined(related[term], {term}))) {
         const auto [first, end] = std::equal_range(term_of.begin(), term_of.end(), other);
@@ -36,9 +74,14 @@ struct Companions {
 
 bool can_be_bounded(const LinearTarget& target, const Branch& branch) {
   const int open = target.space.count_columns(branch.open);
-  return open <= kMostBoundedColumns &&
-         (target.ridge.active() ||
-          target.space.count_columns(branch.in) + open < target.data.sample.freedom());
+  return open <= kernels::kMostBoundedColumns &&
+         target.leaves_residual(target.space.count_columns(branch.in) + open);
+}
+
+// That search tells a dependent column by its pivot. With room for one column it needs no Gram
+// matrix.
+bool can_search_forward(const LinearTarget& target, int columns, int most) {
+  return !target.hides_dependence() && (most <= 1 || columns <= kMostForwardColumns);
 }
 
 WindowWorker::WindowWorker(const LinearTarget& target, KeptModels& kept, BranchQueue& queue,
@@ -52,8 +95,12 @@ WindowWorker::WindowWorker(const LinearTarget& target, KeptModels& kept, BranchQ
       scorer_(target, monitor),
       factor_(target, monitor),
       rss_limits_(*target.evidence, target.data.least_rss, space_.most_columns()),
-      limits_by_size_(!space_.has_odds() && !target.ridge.active() &&
+      limits_by_size_(!space_.has_odds() && target.scores_by_size_and_rss() &&
                       !(space_.has_groups() && (space_.has_size_prior() || kept.ranks_by_size()))) {
+}
+
+std::int64_t WindowWorker::work() const {
+  return nodes_ + (kNodesForBranch * branches_) + (kNodesForScore * models_scored_);
 }
 
 void WindowWorker::offer(Indices terms) {
@@ -101,7 +148,18 @@ void WindowWorker::refresh_limits() {
   }
 }
 
-// The best case for t more columns: the highest bonuses, and the kindest number of terms.
+// What a model needs if it adds `columns` to so many terms. Those could make up any number of terms
+// of up to `widest` columns each, so it is the least over those numbers.
+double WindowWorker::least_needed(int terms, int columns, int widest) const {
+  double needed = kInfinity;
+  const int fewest = (columns + widest - 1) / widest;
+  for (int more = fewest; more <= columns && terms + more < length(needed_); ++more) {
+    needed = std::min(needed, needed_[terms + more]);
+  }
+  return needed;
+}
+
+// The limit for t more columns takes the best case: that they are the t with the highest bonuses.
 const double* WindowWorker::limits(const kernels::Position& position) {
   double bonus = in_bonus_;
   int terms = length(branch_.in);
@@ -111,10 +169,7 @@ const double* WindowWorker::limits(const kernels::Position& position) {
       ++terms;
       bonus += space_.log_odds(term_of_[column]);
     }
-    if (target_.ridge.active()) {
-      bonus -=
-          0.5 * std::log(position.pivots[i] / square(target_.ridge.diagonal(columns_[column])));
-    }
+    bonus -= 0.5 * target_.ridge.log_cost_of_entry(columns_[column], position.pivots[i]);
   }
   is_open_.assign(columns_.size(), 0);
   int widest = 1;
@@ -124,26 +179,23 @@ const double* WindowWorker::limits(const kernels::Position& position) {
     if (space_.has_groups()) widest = std::max(widest, space_.width(term_of_[position.columns[i]]));
   }
   // A parent still reads its limits after its child has made its own.
-  double* row = limits_.data() + (static_cast<std::size_t>(position.depth) * (most_ + 3));
+  assert(position.depth + position.most <= most_);
+  double* row = limits_.data() + (position.depth * limits_in_row());
   int t = 0;
   for (const int column : by_bonus_) {
     if (t == position.most) break;
     if (is_open_[column] == 0) continue;
     bonus += most_bonus_[column];
     ++t;
-    double needed = kInfinity;
-    for (int more = (t + widest - 1) / widest; more <= t && terms + more < length(needed_);
-         ++more) {
-      needed = std::min(needed, needed_[terms + more]);
-    }
-    row[t] = limit(in_columns_ + position.depth + t, needed - bonus - 1e-3);
+    row[t] = limit(in_columns_ + position.depth + t,
+                   least_needed(terms, t, widest) - bonus - kBonusMargin);
   }
   std::fill(row + t + 1, row + position.most + 2, RssLimits::kNever);
   return row;
 }
 
 const double* WindowWorker::root_limits() {
-  limits_.resize(static_cast<std::size_t>(limits_by_size_ ? 1 : most_ + 1) * (most_ + 3));
+  limits_.resize((limits_by_size_ ? 1 : most_ + 1) * limits_in_row());
   refresh_limits();
   if (limits_by_size_) return limits_.data();
   const Indices all = index_range(0, length(columns_));
@@ -151,7 +203,12 @@ const double* WindowWorker::root_limits() {
   std::sort(by_bonus_.begin(), by_bonus_.end(),
             [&](int a, int b) { return most_bonus_[a] > most_bonus_[b]; });
   const std::vector<double> open(all.size(), 1);
-  return limits({nullptr, nullptr, 0, all.data(), open.data(), length(all), most_});
+  kernels::Position root{};
+  root.columns = all.data();
+  root.open = open.data();
+  root.count = length(all);
+  root.most = most_;
+  return limits(root);
 }
 
 Indices WindowWorker::terms_on(const int* path, int depth) const {
@@ -241,10 +298,10 @@ bool WindowWorker::take_in_indispensable_terms(double highest_limit) {
 void WindowWorker::search_bounded() {
   if (!factor_.compute(branch_)) return;
   in_bonus_ -= 0.5 * factor_.factor().log_determinant(in_columns_);
-  for (int j = 0; j < length(columns_) && target_.ridge.active(); ++j) {
+  for (int j = 0; j < length(columns_); ++j) {
     // No pivot is less than the residual on all the other columns.
-    most_bonus_[j] += std::min(
-        0.0, 0.5 * std::log(factor_.variances()[j] * square(target_.ridge.diagonal(columns_[j]))));
+    most_bonus_[j] +=
+        std::min(0.0, 0.5 * target_.ridge.log_cost_of_exit(columns_[j], factor_.variances()[j]));
   }
   const double* limits = root_limits();
   const int most = most_by_costs(limits);
@@ -256,7 +313,7 @@ void WindowWorker::search_bounded() {
   const auto evidence = [&](double rss) {
     return target_.evidence->log_bayes_factor(in_columns_ + most, std::min(rss, 1.0));
   };
-  const bool accurate = gram_slack < 1e-2 * factor_.rss_in() &&
+  const bool accurate = gram_slack < kWidestRssSlack * factor_.rss_in() &&
                         evidence(rss_all) - evidence(rss_all + gram_slack) < kWidestSlack;
   const std::optional<int> frail = factor_.frail_term();
   const double highest_limit = *std::max_element(limits + 1, limits + most + 1);
@@ -282,7 +339,7 @@ void WindowWorker::search_bounded() {
 
 void WindowWorker::search_forward() {
   const int count = length(columns_);
-  if (target_.ridge.active() || (most_ > 1 && count > kMostForwardColumns)) {
+  if (!can_search_forward(target_, count, most_)) {
     split(branch_.open.back());
     return;
   }
@@ -300,8 +357,7 @@ void WindowWorker::search_forward() {
   regressors.gather(regressors.columns_of(branch_.in), in);
   regressors.gather({regressors.response()}, response);
   project_out(in, response, triangle, monitor_);
-  // Without a Gram matrix to make, the columns pass through in batches.
-  const int batch = tree.most > 1 ? count : 256;
+  const int batch = tree.most > 1 ? count : kColumnsAtOnce;
   Eigen::VectorXd diagonal(count);
   matrices_.cross.reset(1, count);
   for (int first = 0; first < count; first += batch) {
@@ -317,7 +373,7 @@ void WindowWorker::search_forward() {
   tree.gram_diagonal = diagonal.data();
   tree.rss_in = response.matrix().squaredNorm();
   tree.rounding =
-      gram_rounding(regressors.rows()) + (64 * kEpsilon / std::sqrt(tree.rss_in + kLeastRss));
+      gram_rounding(regressors.rows()) + (kProjectionError / std::sqrt(tree.rss_in + kLeastRss));
   run_kernel(tree);
 }
 
@@ -333,12 +389,7 @@ void WindowWorker::run_kernel(kernels::Tree tree) {
     tree.enters_with = entering.emplace(term_of_, space_.graph().ancestors).lists();
     tree.leaves_with = leaving.emplace(term_of_, space_.graph().descendants).lists();
   }
-  // The path's vectors must fit. Frames are made only while there is room, and unused pages cost
-  // nothing.
-  const std::size_t width = padded(tree.count);
-  const std::size_t square = tree.inverse == nullptr ? 0 : width * width;
-  tree.arena_size =
-      (16 * (tree.most + 4) * width) + (10 * square) + std::min(60 * square, std::size_t{1} << 24U);
+  tree.arena_size = arena_size(tree);
   if (arena_.size() < tree.arena_size) {
     arena_.clear();
     arena_.resize(tree.arena_size);

@@ -11,12 +11,11 @@
 
 namespace bayesleaps {
 
-// The most open columns whose matrices a worker will hold, with and without the inverse.
-inline constexpr int kMostBoundedColumns = 3000;
-inline constexpr int kMostForwardColumns = 6000;
-
 // Whether the columns of a branch leave a residual, so that the backward side can bound it.
 bool can_be_bounded(const LinearTarget& target, const Branch& branch);
+// Whether the kernel can, with no backward side, visit the models that add up to `most` of so many
+// columns.
+bool can_search_forward(const LinearTarget& target, int columns, int most);
 
 // One thread's part of the search for a window: it prepares each branch and hosts the tree kernel.
 class WindowWorker final : public TreeWorker, private kernels::TreeHost {
@@ -28,10 +27,8 @@ class WindowWorker final : public TreeWorker, private kernels::TreeHost {
   void search(Branch branch) override;
 
   [[nodiscard]] std::int64_t nodes() const override { return nodes_; }
-  // The cost so far, in kernel nodes. A fresh factor takes as long as some hundreds of them.
-  [[nodiscard]] std::int64_t work() const override {
-    return nodes_ + (300 * branches_) + (50 * models_scored_);
-  }
+  // The cost so far, in kernel nodes.
+  [[nodiscard]] std::int64_t work() const override;
   [[nodiscard]] std::int64_t models_scored() const override { return models_scored_; }
 
  private:
@@ -46,6 +43,9 @@ class WindowWorker final : public TreeWorker, private kernels::TreeHost {
   double limit(int columns, double needed);
   void refresh_limits();
   const double* root_limits();
+  [[nodiscard]] double least_needed(int terms, int columns, int widest) const;
+  // Entries from 0 to most_, and two spare ones past them.
+  [[nodiscard]] std::size_t limits_in_row() const { return most_ + 3; }
   [[nodiscard]] Indices terms_on(const int* path, int depth) const;
 
   void search_bounded();
