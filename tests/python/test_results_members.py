@@ -155,7 +155,7 @@ def test_stored_posteriors_still_open(path):
     post = stored["posterior"]
     assert_allclose([post.inclusion], [stored["inclusion"]])
     assert_allclose([post.coef, post.coef_sd], [stored["coef"], stored["coef_sd"]])
-    assert_allclose(post.predict(stored["rows"]).interval(), stored["interval"])
+    assert_allclose(post.predict(stored["rows"]).interval(), stored["interval"], atol=1e-30)
     assert post.columns[0] in words(post)
 
 

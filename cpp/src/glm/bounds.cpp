@@ -9,6 +9,10 @@ namespace {
 constexpr int kMostIterations = 60;
 // Below this pivot, rounding would take more off a floor than it could prove.
 constexpr double kLeastPivot = 1e-11;
+// An estimate is lowered by this many times its first-order rounding error. A model's decrement
+// from the point is counted as at least the second, which the columns of a typical model gain.
+constexpr double kSafety = 100;
+constexpr double kTypicalDecrement = 10;
 // Another Newton step is not worth its cost once the floor is this near to the estimate.
 constexpr double kCloseEnough = 0.05;
 // Above this decrement the means seldom stay valid, so no floor is tried.
@@ -43,14 +47,19 @@ LossBounds::LossBounds(const NullFit& null, Monitor& monitor)
 
 double LossBounds::estimate(double extra_decrement) const {
   const double decrement = step_.decrement();
-  const double error = 100 * kEpsilon / step_.least_pivot() * (10 + decrement + extra_decrement);
-  return point_.loss() - (decrement / 2) - error - (100 * point_.rounding());
+  const double gains = kTypicalDecrement + decrement + extra_decrement;
+  const double error = (kEpsilon / step_.least_pivot() * gains) + point_.rounding();
+  return point_.loss() - (decrement / 2) - (kSafety * error);
+}
+
+double LossBounds::widest_margin(double reach) const {
+  return design_.response->margins.partner.empty() ? reach : 2 * reach;
 }
 
 double LossBounds::shortfall(const Vector& step, double decrement, double enough) {
   // A short step is settled by its largest move in eta, and with many rows even by a bound on that.
   const auto rough = [&](double reach) {
-    const double lost = design_.response->margins.partner.empty() ? reach : 2 * reach;
+    const double lost = widest_margin(reach);
     return lost <= 1 ? decrement * lost * (1 + (2 * lost)) / 6 : kInfinity;
   };
   double reach = 0;
@@ -70,22 +79,21 @@ Vector LossBounds::all_coefficients(const Vector& values) const {
   return all;
 }
 
-bool LossBounds::release_far_rows() {
-  const double largest = point_.extent() * (design_.response->margins.partner.empty() ? 1 : 2);
-  return largest > far_margin_ && separation_.release_above(point_.eta(), far_margin_);
+bool LossBounds::release_above(const double* eta, double least_margin) {
+  if (!separation_.release_above(eta, least_margin)) return false;
+  point_.release(separation_.released());
+  return true;
 }
 
 // Returns whether the Hessian is far enough from singular.
-bool LossBounds::expand(bool rows_were_released) {
+bool LossBounds::expand() {
   const auto factor = [&] {
     point_.differentiate();
     step_.factor_all(point_);
     return step_.least_pivot() > kLeastPivot;
   };
-  if (rows_were_released)
-    point_.move_to(columns_, all_coefficients(point_.coefficients()), separation_.released());
+  if (widest_margin(point_.extent()) > far_margin_) release_above(point_.eta(), far_margin_);
   if (factor()) return true;
-  release_far_rows();
   if (separation_.released().empty()) return false;
   Vector coefficients = all_coefficients(point_.coefficients());
   separation_.drop_dependent_columns(coefficients);
@@ -99,22 +107,18 @@ bool LossBounds::approach(const Indices& columns, const Vector& start, double go
   point_.move_to(columns, start);
   if (!(point_.loss() <= null_.loss + 1)) point_.move_to(columns, null_.start);
   floor_ = 0;
-  bool released = false;
   for (int iteration = 0;; ++iteration) {
-    if (!expand(released)) return false;
+    if (!expand()) return false;
     newton_ = step_.step();
     if (iteration == kMostIterations) break;
     const double decrement = step_.decrement();
-    released = decrement < kLargestDecrement && release_far_rows();
-    if (released) continue;
     if (decrement < kLargestDecrement || estimate(0) > goal) {
       worst_ = 0;
       const double missing = shortfall(newton_, decrement, kCloseEnough / 10);
       floor_ = std::max(floor_, estimate(0) - missing);
       if (floor_ > goal || point_.loss() < kCloseEnough) break;
-      released = worst_ > kLeavingMargin && decrement < kDecrementNearEnd &&
-                 separation_.release_above(point_.change(), kLeavingMargin);
-      if (released) continue;
+      const bool some_leave = worst_ > kLeavingMargin && decrement < kDecrementNearEnd;
+      if (some_leave && release_above(point_.change(), kLeavingMargin)) continue;
       if (missing < kCloseEnough) break;
     }
     const double reach = point_.aim(step_.places(), newton_);

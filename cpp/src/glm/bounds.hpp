@@ -53,8 +53,10 @@ class LossBounds {
   bool exceeds(double loss, LossBounds& helper);
 
  private:
-  bool expand(bool rows_were_released);
-  bool release_far_rows();
+  bool expand();
+  bool release_above(const double* eta, double least_margin);
+  // The largest that a margin can be where no eta is larger than this.
+  [[nodiscard]] double widest_margin(double reach) const;
   [[nodiscard]] Vector all_coefficients(const Vector& values) const;
   [[nodiscard]] double cost_of_irreplaceable(const Indices& lacking) const;
   [[nodiscard]] Eigen::VectorXd multipliers(const Indices& lacking) const;

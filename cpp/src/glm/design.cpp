@@ -24,6 +24,8 @@ GlmDesign::GlmDesign(GlmRows rows, Block columns, const Basis& basis, const Indi
   const bool has_ones = basis.forced > 0 && basis.column[0] < 0;
   has_intercept = has_ones && !family->traits.has_baseline;
   fixed = index_range(has_ones && !has_intercept ? 1 : 0, basis.forced);
+  assert(x.rows() == length(basis.column) && x.columns() == response->rows());
+  assert(length(response->margins.side) == response->rows());
   for (const int start : starts) first.push_back(basis.forced + start);
   for (int j = 0; j < x.rows(); ++j) {
     const auto values = x.matrix().row(j);

@@ -19,13 +19,16 @@ constexpr double kWildPearson = 20;
 // So few rows are a table even if a column has a value of its own for each, as a dose may.
 constexpr int kMostRowsOfAnyTable = 10;
 
-// Of a chi-square over its degrees of freedom, by Wilson and Hilferty's cube root: within 0.4%.
-double critical_ratio(double freedom) {
-  const double variance = 2 / (9 * freedom);
-  return std::pow(1 - variance + (kCriticalDeviate * std::sqrt(variance)), 3);
-}
+// A fit that is good enough for its loss has means, and so a Pearson statistic, within 0.1%.
+constexpr double kRoughShare = 0.998;
 
 struct Judged {
+  // Of the chi-square test, by Wilson and Hilferty's cube root: within 0.4%.
+  [[nodiscard]] double critical() const {
+    const double variance = 2 / (9 * freedom);
+    return freedom * std::pow(1 - variance + (kCriticalDeviate * std::sqrt(variance)), 3);
+  }
+
   double loss;
   double pearson;
   double freedom;
@@ -49,7 +52,19 @@ class Estimator {
 
   // Separated rows are fitted exactly whatever the dispersion, so they count as no evidence.
   Judged judge(const Indices& columns, bool may_be_dependent) {
-    Judged out{newton_.converge(columns, may_be_dependent), 0, 0, 1};
+    Judged out = measure(newton_.least_loss(columns, may_be_dependent));
+    if (out.freedom < 1 || out.pearson < kRoughShare * out.critical()) return out;
+    out = measure(newton_.refine());
+    if (out.pearson > out.critical() && score_statistic() > kCriticalDeviate)
+      out.dispersion = out.pearson / out.freedom;
+    return out;
+  }
+
+  double select_forward(const TermGraph& graph);
+
+ private:
+  Judged measure(double loss) {
+    Judged out{loss, 0, 0, 1};
     Expansion& point = newton_.fit().point;
     const Likelihood& likelihood = point.likelihood();
     for (int i = 0; i < response_.rows(); ++i) {
@@ -58,15 +73,9 @@ class Estimator {
       out.freedom += frequency(i);
     }
     out.freedom -= point.size();
-    if (out.freedom >= 1 && out.pearson > out.freedom * critical_ratio(out.freedom) &&
-        score_statistic() > kCriticalDeviate)
-      out.dispersion = out.pearson / out.freedom;
     return out;
   }
 
-  double select_forward(const TermGraph& graph);
-
- private:
   [[nodiscard]] double frequency(int row) const {
     return trials_.empty() ? response_.weight[row] : response_.weight[row] / trials_[row];
   }

@@ -13,7 +13,10 @@ constexpr double kRoundedShare = 1e-14;
 constexpr double kBracedMargin = 20;
 // Rows of a Hessian's pass that are made between two looks at the monitor.
 constexpr int kRowsBetweenPolls = 1024;
+// They leave 1e-12 of a step, which is no step.
 constexpr int kMostHalvings = 40;
+// Stands for a curvature of 0, and leaves room to divide by it.
+constexpr double kLeastMagnitude = 1e-280;
 
 }  // namespace
 
@@ -34,6 +37,11 @@ void Expansion::move_to(const Indices& columns, const Vector& start, const Indic
     coefficients_.push_back(start[column]);
   }
   evaluate();
+}
+
+void Expansion::release(const Indices& released) {
+  likelihood_->release(released_ = released);
+  loss_ = likelihood_->evaluate(eta_.data());
 }
 
 void Expansion::evaluate() {
@@ -73,7 +81,7 @@ void Expansion::differentiate() {
                   hessian_.stride());
   }
   if (is_braced()) add_brace();
-  for (int j = 0; j < size(); ++j) magnitudes_[j] = std::max(hessian_[j][j], 1e-280);
+  for (int j = 0; j < size(); ++j) magnitudes_[j] = std::max(hessian_[j][j], kLeastMagnitude);
   likelihood_->add_coupling(columns(), hessian_);
 }
 
@@ -111,6 +119,7 @@ double Expansion::aim(const Indices& places, const Vector& step) {
 }
 
 void Expansion::move_by(const Vector& step, double share) {
+  assert(length(step) == size());
   for (int j = 0; j < size(); ++j) coefficients_[j] += share * step[j];
   const double* change = change_.data();
   extent_ = kernels_.combine({&change, 1, design_.padded_rows()}, &share, eta_.data(), eta_.data());
@@ -155,6 +164,7 @@ void NewtonStep::reset(int capacity) {
 }
 
 void NewtonStep::append(const Expansion& point, int place) {
+  assert(length(places_) < upper_.rows() && (places_.empty() || places_.back() < place));
   const int size = length(places_);
   const double* entries = point.hessian()[place];
   double* row = row_.data();

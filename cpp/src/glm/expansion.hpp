@@ -17,6 +17,8 @@ class Expansion {
 
   // `start` has a coefficient for each column of the design. `released` is for Likelihood::release.
   void move_to(const Indices& columns, const Vector& start, const Indices& released = {});
+  // The same at the present point.
+  void release(const Indices& released);
   // Until the next move, a row that is far out gives at least this over its squared margin in
   // curvature, as a barrier would. A direction that only such rows feel has none of its own, and
   // rounding in the gradient would send a step any distance along it.

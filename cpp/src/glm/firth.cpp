@@ -12,8 +12,9 @@ namespace {
 
 using Eigen::VectorXd;
 
-// Ten times what the hardest fits of the tests take.
+// Only a guard against a cycle of rounding errors.
 constexpr int kMostIterations = 2000;
+// The usual choice for this method.
 constexpr std::size_t kRememberedSteps = 10;
 // The squared distance left, in standard errors.
 constexpr double kTolerance = 1e-19;

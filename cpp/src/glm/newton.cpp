@@ -7,7 +7,7 @@
 namespace bayesleaps {
 namespace {
 
-// Ten times what the hardest fits of the tests take.
+// Far beyond any fit that is getting anywhere: a limit is reached in some tens.
 constexpr int kMostIterations = 500;
 // A Hessian's factor has lost half of its digits at this pivot.
 constexpr double kWeakPivot = 1e-7;
@@ -120,14 +120,10 @@ bool Newton::release_separated_rows() {
   return true;
 }
 
-double Newton::minimise(const Indices& columns, double accuracy, bool may_be_dependent) {
+double Newton::minimise(double accuracy) {
   const Response& response = *null_.design.response;
   const double tolerance = tolerance_of(response);
   Expansion& point = fit_.point;
-  separation_.reset(columns);
-  Vector start = null_.start;
-  if (may_be_dependent) separation_.drop_dependent_columns(start);
-  begin(start);
   double next_look = kFirstLook * response.unit;
   double decrement = kInfinity;
   bool stalled = false;
@@ -163,7 +159,7 @@ double Newton::minimise(const Indices& columns, double accuracy, bool may_be_dep
     if (point.is_braced()) diverging_ = sorted(joined(diverging_, columns_held_by_brace()));
     return std::max(least, 0.0);
   }
-  give_up(null_.design.data_columns_of(columns));
+  give_up(null_.design.data_columns_of(joined(separation_.columns(), separation_.dropped())));
 }
 
 // Those whose variance the brace halves: the rows that bound them are too far out to give any
@@ -181,16 +177,24 @@ Indices Newton::columns_held_by_brace() {
   return columns;
 }
 
-double Newton::least_loss(const Indices& columns) {
-  return minimise(columns, kLossAccuracy, false);
+double Newton::least_loss(const Indices& columns, bool may_be_dependent) {
+  separation_.reset(columns);
+  if (may_be_dependent) {
+    Vector start = null_.start;
+    separation_.drop_dependent_columns(start);
+    begin(start);
+  } else {
+    begin(null_.start);
+  }
+  return minimise(kLossAccuracy);
 }
 
-double Newton::converge(const Indices& columns, bool may_be_dependent) {
-  return minimise(columns, kCoefficientAccuracy, may_be_dependent);
-}
+double Newton::refine() { return minimise(kCoefficientAccuracy); }
 
 double Newton::estimate(const Indices& columns) {
-  const double loss = converge(columns);
+  separation_.reset(columns);
+  begin(null_.start);
+  const double loss = refine();
   if (diverging_.empty() && separation_.released().empty()) return loss;
   separation_.reset(columns);
   begin(null_.guess);

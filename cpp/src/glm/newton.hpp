@@ -56,10 +56,11 @@ class Newton {
       : null_(null), fit_(null.design, monitor), separation_(null.design, monitor) {}
 
   // These return the least loss, or its limit where the model separates. The columns must be
-  // independent. The second goes on until the fit itself is accurate. The third then finds finite
-  // coefficients for all the columns: by Firth's fit, where some diverge.
-  double least_loss(const Indices& columns);
-  double converge(const Indices& columns, bool may_be_dependent = false);
+  // independent, unless it is told otherwise.
+  double least_loss(const Indices& columns, bool may_be_dependent = false);
+  // Goes on from there until the fit itself is accurate.
+  double refine();
+  // Finds finite coefficients for all the columns: by Firth's fit, where some diverge.
   double estimate(const Indices& columns);
 
   // The columns of the design whose coefficients grow without bound, or that no row in sight of
@@ -74,7 +75,7 @@ class Newton {
   SteadyExpansion& fit() { return fit_; }
 
  private:
-  double minimise(const Indices& columns, double accuracy, bool may_be_dependent);
+  double minimise(double accuracy);
   void begin(const Vector& start);
   void factor();
   bool release_separated_rows();

@@ -9,7 +9,9 @@ namespace {
 
 // The square of its exp is still finite.
 constexpr double kLargestEta = 300;
-// The most baseline hazards that are held at once.
+// Enough to repay handing them to a thread.
+constexpr int kModelsAtOnce = 64;
+// The most baseline hazards that are held at once: 128 MB.
 constexpr std::int64_t kMostHazards = 1 << 24;
 
 // Models by times.
@@ -17,7 +19,7 @@ Vector log_baselines(const GlmBasis& basis, const Fits& fits, const Vector& time
                      Monitor& monitor) {
   const GlmDesign& design = basis.design;
   Vector out(fits.count() * times.size());
-  for_each_part(monitor, 0, fits.count(), 64, [&](auto from, auto to, int /*worker*/) {
+  for_each_part(monitor, 0, fits.count(), kModelsAtOnce, [&](auto from, auto to, int /*worker*/) {
     for (auto model = static_cast<int>(from); model < to && !monitor.cancelled(); ++model) {
       Buffer eta = design.response->offset;
       for (auto entry = fits.start(model); entry < fits.start(model + 1); ++entry) {

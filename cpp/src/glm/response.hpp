@@ -16,9 +16,11 @@ namespace bayesleaps {
 struct Margins {
   enum Side : std::int8_t { kFalling = -1, kPinned = 0, kRising = 1 };
 
+  [[nodiscard]] double difference(const double* eta, int row) const {
+    return partner.empty() ? eta[row] : eta[row] - eta[partner[row]];
+  }
   [[nodiscard]] double of(const double* eta, int row) const {
-    const double difference = partner.empty() ? eta[row] : eta[row] - eta[partner[row]];
-    return side[row] == kFalling ? -difference : difference;
+    return side[row] == kFalling ? -difference(eta, row) : difference(eta, row);
   }
 
   std::vector<Side> side;

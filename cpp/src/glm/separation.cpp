@@ -6,6 +6,7 @@
 namespace bayesleaps {
 namespace {
 
+// What the Householder kernel takes in one call.
 constexpr int kRowsAtOnce = 128;
 // A row is suspect once it is fitted to 5%, or a step moves it out by more than the error of a step
 // near the end. Wrong suspects only cost time, and a missed one is caught on a later look.
@@ -32,6 +33,7 @@ void Separation::reset(const Indices& columns) {
 }
 
 void Separation::release(int row) {
+  assert(!is_released(row) && design_.response->margins.side[row] != Margins::kPinned);
   if (released_.empty()) is_released_.assign(design_.rows(), 0);
   is_released_[row] = 1;
   released_.push_back(row);
@@ -39,11 +41,20 @@ void Separation::release(int row) {
 
 bool Separation::release_above(const double* eta, double least) {
   const Margins& margins = design_.response->margins;
+  assert(least > 0);
   const std::size_t before = released_.size();
+  if (released_.empty()) is_released_.assign(design_.rows(), 0);
+  // Without a branch, since which rows are far out is as good as random.
+  released_.resize(before + design_.rows());
+  std::size_t count = before;
   for (int i = 0; i < design_.rows(); ++i) {
-    if (margins.of(eta, i) > least && margins.side[i] != Margins::kPinned && !is_released(i))
-      release(i);
+    const bool leaves =
+        (margins.side[i] * margins.difference(eta, i) > least) & (is_released_[i] == 0);
+    released_[count] = i;
+    count += leaves ? 1 : 0;
   }
+  released_.resize(count);
+  for (std::size_t i = before; i < count; ++i) is_released_[released_[i]] = 1;
   return released_.size() > before;
 }
 

@@ -33,7 +33,9 @@ struct RiskSet {
 // As if each row were repeated as often as its weight says. A last fraction of an event counts as
 // that fraction of a term.
 void add_efron_terms(int tied, int end, double events, std::vector<RiskSet>& sets) {
-  for (double done = 0; events - done > 1e-9 * std::min(events, 1e6) + 1e-14 * events;) {
+  // Weights that were meant to sum to a whole number must leave no sliver of an event.
+  const double rounding = (1e-9 * std::min(events, 1e6)) + (1e-14 * events);
+  for (double done = 0; events - done > rounding;) {
     const double run = std::floor((events - done) * kRunShare);
     if (run <= 2) {
       sets.push_back({tied, end, done / events, std::min(1.0, events - done)});

@@ -55,7 +55,7 @@ class PoissonResponse final : public Response {
     double exposure = 0;
     for (int i = 0; i < rows(); ++i) {
       events += weight[i] * y[i];
-      exposure += offset[i] == highest ? weight[i] : weight[i] * std::exp(offset[i] - highest);
+      exposure += source.offset.empty() ? weight[i] : weight[i] * std::exp(offset[i] - highest);
     }
     return std::log(events / exposure) - highest;
   }
