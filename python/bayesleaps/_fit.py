@@ -73,7 +73,7 @@ def occam_window(
         threads: By default, all that the affinity mask, a cgroup and OMP_NUM_THREADS allow.
         time_limit: Seconds, after which the best window found comes back with `exact=False`.
         progress: Whether long work shows a bar. By default it does on a terminal or in a notebook.
-        executor: A `concurrent.futures.Executor` that does a linear search in place of threads.
+        executor: A `concurrent.futures.Executor` that does the search in place of threads.
 
     Ctrl-C raises KeyboardInterrupt, with the best window found as its `posterior`.
     """

@@ -218,3 +218,13 @@ def test_timestamps_and_tiny_times_stay_distinct():
     for time in 1.7e9 + y[:, 0], 1e-30 * y[:, 0], 2 ** y[:, 0] - 1:
         post = bl.occam_window(X, np.c_[time, y[:, 1]], family="cox")
         assert_allclose(post.models.log_evidence, expected)
+
+
+def test_a_time_limit_during_the_estimate_leaves_the_null_models_and_no_proof():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"f": pd.Categorical(np.arange(8000) % 1500)})
+    y = rng.poisson(3 * rng.exponential(size=1500)[X.f.cat.codes])
+    with pytest.warns(bl.NotProvenWarning):
+        post = bl.occam_window(X, y, family="poisson", max_size=0, time_limit=0.001)
+    assert not post.exact
+    assert_allclose(post.dispersion, y.var(ddof=1) / y.mean())

@@ -28,7 +28,7 @@ struct SearchOptions : RunOptions {
   ModelPrior model_prior;
   // The most columns in a model, besides the intercept and the `always` terms.
   std::optional<int> max_size;
-  // Borrowed. If set, a linear regression's units of work go to it instead of to threads.
+  // Borrowed. If set, the units of work go to it instead of to threads.
   Executor* executor = nullptr;
 };
 

@@ -55,7 +55,7 @@ class Estimator {
     Judged out = measure(newton_.least_loss(columns, may_be_dependent));
     if (out.freedom < 1 || out.pearson < kRoughShare * out.critical()) return out;
     out = measure(newton_.refine());
-    if (out.pearson > out.critical() && score_statistic() > kCriticalDeviate)
+    if (out.pearson > out.critical() && score_test_rejects())
       out.dispersion = out.pearson / out.freedom;
     return out;
   }
@@ -80,19 +80,29 @@ class Estimator {
     return trials_.empty() ? response_.weight[row] : response_.weight[row] / trials_[row];
   }
 
+  // The leverages are dear and only raise it, so they are left out if it rejects without them.
+  bool score_test_rejects() {
+    return score_statistic(Vector(response_.rows())) > kCriticalDeviate ||
+           score_statistic(variances_of_eta()) > kCriticalDeviate;
+  }
+
+  Vector variances_of_eta() {
+    SteadyExpansion& fit = newton_.fit();
+    Block inverse;
+    fit.step.invert(inverse);
+    Vector variances(response_.rows());
+    for (int j = 0; j < fit.point.size(); ++j) {
+      fit.point.aim(index_range(0, j + 1), Vector(inverse[j], inverse[j] + j + 1));
+      for (int i = 0; i < response_.rows(); ++i) variances[i] += square(fit.point.change()[i]);
+    }
+    return variances;
+  }
+
   // Dean's (1992). A squared residual e^2 of variance v and third moment s v is set against the
   // unbiased v + s e, and gets back the share h that the fit took. For a Poisson count that is
   // (y - mu)^2 - y + h mu. Only pairs of trials tell anything, so a count of m has a share 1 - 1/m.
-  double score_statistic() {
-    SteadyExpansion& fit = newton_.fit();
-    Likelihood& likelihood = fit.point.likelihood();
-    Block inverse;
-    fit.step.invert(inverse);
-    Vector eta_variances(response_.rows());
-    for (int j = 0; j < fit.point.size(); ++j) {
-      fit.point.aim(index_range(0, j + 1), Vector(inverse[j], inverse[j] + j + 1));
-      for (int i = 0; i < response_.rows(); ++i) eta_variances[i] += square(fit.point.change()[i]);
-    }
+  double score_statistic(const Vector& eta_variances) {
+    Likelihood& likelihood = newton_.fit().point.likelihood();
     const Vector ones(response_.rows(), 1.0);
     Vector third_moments(response_.rows());
     likelihood.add_skew(ones.data(), third_moments.data());
@@ -187,14 +197,9 @@ bool is_saturated_table(const GlmDesign& design) {
   return true;
 }
 
-}  // namespace
-
-Dispersion estimate_dispersion(const NullFit& null, const TermGraph& graph, const Vector& trials,
-                               bool independent, Monitor& monitor) {
+Dispersion estimate_in_full(const NullFit& null, const TermGraph& graph, const Vector& trials,
+                            bool independent, Monitor& monitor) {
   const GlmDesign& design = null.design;
-  const Vector& y = design.response->source.y;
-  if (trials.empty() && *std::max_element(y.begin(), y.end()) <= 1) return {};
-  if (independent && is_saturated_table(design)) return {};
   Estimator estimator(null, trials, monitor);
   const Indices all = index_range(0, design.x.rows());
   if (2 * (length(all) - (design.has_intercept ? 1 : 0)) <= estimator.cases()) {
@@ -208,6 +213,22 @@ Dispersion estimate_dispersion(const NullFit& null, const TermGraph& graph, cons
     }
   }
   return {estimator.select_forward(graph), {}};
+}
+
+}  // namespace
+
+Dispersion estimate_dispersion(const NullFit& null, const TermGraph& graph, const Vector& trials,
+                               bool independent, Monitor& monitor) {
+  const Vector& y = null.design.response->source.y;
+  if (trials.empty() && *std::max_element(y.begin(), y.end()) <= 1) return {};
+  if (independent && is_saturated_table(null.design)) return {};
+  try {
+    Monitor timed(monitor.until_share(1), kGraceSeconds);
+    return estimate_in_full(null, graph, trials, independent, timed);
+  } catch (const Cancelled&) {
+    monitor.throw_if_cancelled();
+    return {Estimator(null, trials, monitor).judge(null.design.fixed, false).dispersion, {}, true};
+  }
 }
 
 }  // namespace bayesleaps

@@ -9,6 +9,8 @@ struct Dispersion {
   double value = 1;
   // A coefficient for each column of the design, if the model of all columns was fitted.
   Vector largest_fit;
+  // Whether the time limit came first, so that the value is only the null model's.
+  bool is_provisional = false;
 };
 
 // The Pearson statistic over its degrees of freedom where two tests both find counts to vary more

@@ -76,6 +76,7 @@ GlmRegression::GlmRegression(const Rows& rows, const Glm& glm, const Terms& term
   Dispersion found = estimate_dispersion(*null_, reduction_->graph, cases.trials,
                                          reduction_->independent, monitor);
   largest_fit_ = std::move(found.largest_fit);
+  is_provisional_ = found.is_provisional;
   if (found.value == 1) return;
   design_->set_dispersion(found.value);
   null_.emplace(*design_, &monitor);
@@ -144,6 +145,11 @@ void GlmRegression::add_data(const Indices& terms, Posterior& posterior) const {
   basis.has_intercept = design().has_intercept;
   posterior.dependencies = reduction().dependencies;
   posterior.glm = design().response->source;
+  if (is_provisional_) {
+    posterior.exact = false;
+    posterior.search.stop_reason = "time_limit";
+    std::fill(posterior.inclusion_error.begin(), posterior.inclusion_error.end(), kNotANumber);
+  }
   Indices columns = index_range(0, basis.forced);
   for (const int term : terms) columns = joined(std::move(columns), design().term_columns(term));
   posterior.glm.x.reserve(columns.size() * design().rows());

@@ -38,6 +38,7 @@ class GlmRegression final : public Regression {
 
   std::int64_t counted_rows_ = 0;
   bool has_counts_ = false;
+  bool is_provisional_ = false;  // As Dispersion says. No search can then prove anything.
   Vector largest_fit_;
   std::shared_ptr<const Reduction> reduction_;
   Vector shift_;  // Of each column of the design.

@@ -6,8 +6,10 @@
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
 
-// So many rows of every column stay in the second-level cache.
+// So many rows of so many columns, 256 KB, stay in the second-level cache.
 constexpr int kGramRows = 1024;
+constexpr int kGramColumns = 32;
+// The sums of a tile fill half of the vector registers.
 constexpr int kTileHeight = 4;
 constexpr int kTileWidth = kLanes == 8 ? 4 : 2;
 
@@ -92,9 +94,11 @@ BAYESLEAPS_INLINE void gram_tile(const ColumnList& list, const double* weight, i
 
 void gram(const ColumnList& list, const double* weight, double* out, std::ptrdiff_t stride) {
   for (int row = 0; row < list.rows; row += kGramRows) {
-    for (int top = 0; top < list.count; top += kTileHeight) {
-      for (int left = 0; left < smaller(list.count, top + kTileHeight); left += kTileWidth) {
-        gram_tile(list, weight, top, left, row, out, stride);
+    for (int panel = 0; panel < list.count; panel += kGramColumns) {
+      for (int top = panel; top < list.count; top += kTileHeight) {
+        const int end = smaller(smaller(list.count, top + kTileHeight), panel + kGramColumns);
+        for (int left = panel; left < end; left += kTileWidth)
+          gram_tile(list, weight, top, left, row, out, stride);
       }
     }
   }

@@ -5,7 +5,10 @@
 namespace bayesleaps {
 namespace {
 
+// A few times what starting a thread takes.
 constexpr double kSecondsAlone = 3e-4;
+// An idle thread looks at the monitor this often, which is half of the callback's period.
+constexpr std::chrono::milliseconds kIdleWait{10};
 
 }  // namespace
 
@@ -48,8 +51,7 @@ bool BranchQueue::take(int worker, Branch& branch) {
     }
     ++idle_;
     hungry_ = true;
-    changed_.wait_for(lock, std::chrono::milliseconds(10),
-                      [&] { return !waiting_.empty() || unfinished_ == 0; });
+    changed_.wait_for(lock, kIdleWait, [&] { return !waiting_.empty() || unfinished_ == 0; });
     --idle_;
   }
   return false;
@@ -64,6 +66,7 @@ void BranchQueue::work(int worker) {
       stopped_ = true;
     }
     const std::lock_guard lock(mutex_);
+    assert(unfinished_ > 0);
     if (--unfinished_ == 0) changed_.notify_all();
   }
 }

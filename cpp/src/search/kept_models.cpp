@@ -3,6 +3,16 @@
 #include <utility>
 
 namespace bayesleaps {
+namespace {
+
+// Purges are spaced geometrically, so that each model pays a constant for them. They come closer
+// near max_models, where memory must stay bounded.
+constexpr std::size_t kGrowthBetweenPurges = 4;
+constexpr std::size_t kFirstPurge = 1024;
+constexpr std::size_t kLeastGrowthDivisor = 8;
+constexpr std::size_t kLeastGrowth = 16;
+
+}  // namespace
 
 KeptModels::KeptModels(const WindowOptions& options, int terms, double floor)
     : options_(options),
@@ -59,6 +69,8 @@ void KeptModels::offer_all(std::vector<ScoredModel>& models) {
 }
 
 bool KeptModels::insert(ScoredModel model) {
+  assert(std::is_sorted(model.terms.begin(), model.terms.end()) && !std::isnan(model.score()));
+  assert(models_.size() < slots_.size());  // Or a probe would never end.
   const double score = model.score();
   const int size = length(model.terms);
   if (score == -kInfinity || score < least_kept(size)) return false;
@@ -92,7 +104,9 @@ void KeptModels::purge() {
   }
   const auto most = static_cast<std::size_t>(options_.max_models);
   const std::size_t held = models_.size();
-  next_purge_ = std::min((4 * held) + 1024, std::max(held + (held / 8), most) + 16);
+  const std::size_t unhurried = (kGrowthBetweenPurges * held) + kFirstPurge;
+  const std::size_t at_limit = std::max(held + (held / kLeastGrowthDivisor), most) + kLeastGrowth;
+  next_purge_ = std::min(unhurried, at_limit);
   index_models();
   if (scores.size() <= most || rescue_ > -kInfinity) return;
   const auto first_too_many = scores.begin() + options_.max_models;

@@ -175,6 +175,7 @@ Branch ModelSpace::without(Branch branch, int term) const {
 }
 
 bool ModelSpace::allows(const Indices& terms) const {
+  assert(std::is_sorted(terms.begin(), terms.end()));
   return count_columns(terms) <= most_columns() &&
          std::all_of(terms.begin(), terms.end(), [&](int term) {
            const Indices& needed = graph_.ancestors[term];

@@ -8,8 +8,18 @@
 namespace bayesleaps {
 namespace {
 
-constexpr double kMostCountingWork = 2e7;
+// Either takes some 20 ms: so many cells of the counting tables, or so many Gibbs steps.
+constexpr double kMostCountingWork = 1e6;
 constexpr double kSamplingSteps = 1e6;
+// However many terms there are, each is drawn so often. One sweep in ten is warm-up.
+constexpr int kLeastSweeps = 20;
+constexpr int kSweepsForEachWarmUp = 10;
+// More parents than this are far past counting, and their power of two would overflow.
+constexpr int kMostParents = 60;
+// Sums are rescaled when a log weight is this far above their unit, well short of overflow.
+constexpr double kLargestLogWeight = 100;
+// A log weight whose exp is all but 0, and yet positive.
+constexpr double kLeastLogWeight = -700;
 
 class Prior {
  public:
@@ -37,8 +47,8 @@ class Prior {
     const double states = (most_terms_ + 1.0) * (extra_columns_ + 1.0);
     if (!space_.has_odds() && !graph_.has_heredity && extra_columns_ == 0) {
       count_exchangeable();
-    } else if (std::ldexp(states * (length(leaves_) + 1), std::min(length(parents_), 60)) <=
-               kMostCountingWork / 20) {
+    } else if (std::ldexp(states * (length(leaves_) + 1),
+                          std::min(length(parents_), kMostParents)) <= kMostCountingWork) {
       count_choices_of_parents();
     } else {
       sample();
@@ -64,7 +74,7 @@ class Prior {
 
   // Sums are kept relative to the largest weight so far.
   double relative(double log_weight) {
-    if (log_weight > reference_ + 100) {
+    if (log_weight > reference_ + kLargestLogWeight) {
       const double shrink = std::exp(reference_ - log_weight);
       for (double& value : out_.inclusion) value *= shrink;
       for (double& value : out_.size_probability) value *= shrink;
@@ -162,7 +172,8 @@ class Prior {
     std::vector<double> log_sizes(most_terms_ + 2);
     for (int size = 0; size <= most_terms_; ++size) {
       const double crossing =
-          size == 0 ? -700 : log_sizes[size - 1] + std::log(size / (length(terms) - size + 1.0));
+          size == 0 ? kLeastLogWeight
+                    : log_sizes[size - 1] + std::log(size / (length(terms) - size + 1.0));
       log_sizes[size] = log_size(size) > -kInfinity ? log_size(size) : crossing;
     }
     // For each term, its ancestors that are out and its descendants that are in.
@@ -172,7 +183,7 @@ class Prior {
       for (const int ancestor : graph_.ancestors[term]) lacks[term] += 1 - in[ancestor];
     }
     Random random(0, 0);
-    const int sweeps = static_cast<int>(kSamplingSteps / length(terms)) + 20;
+    const int sweeps = static_cast<int>(kSamplingSteps / length(terms)) + kLeastSweeps;
     for (int sweep = 0, size = 0, columns = 0; sweep < sweeps; ++sweep) {
       for (const int term : terms) {
         size -= in[term];
@@ -191,7 +202,7 @@ class Prior {
         size += in[term];
         columns += in[term] * width(term);
       }
-      if (sweep < sweeps / 10 || log_size(size) == -kInfinity) continue;
+      if (sweep < sweeps / kSweepsForEachWarmUp || log_size(size) == -kInfinity) continue;
       out_.size_probability[certain_.size() + size] += 1;
       for (const int term : terms) out_.inclusion[term] += in[term];
     }

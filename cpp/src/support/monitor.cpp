@@ -32,13 +32,11 @@ double Monitor::share_of_time() const {
   return options_.time_limit ? seconds() / *options_.time_limit : 0;
 }
 
-int Monitor::threads_to_run() {
+int Monitor::threads_to_run() const {
   if (options_.threads != 0 || threads_ == 1) return threads_;
-  if (threads_to_run_ == 0) {
-    threads_to_run_ =
-        static_cast<int>(std::min(1.0 * threads_, std::ceil(read_cgroup_limits().cores)));
-  }
-  return threads_to_run_;
+  // Reading it takes longer than a small fit, so it is read once in a process.
+  static const double kQuota = std::ceil(read_cgroup_limits().cores);
+  return static_cast<int>(std::min(1.0 * threads_, kQuota));
 }
 
 bool Monitor::cancelled() {

@@ -39,9 +39,9 @@ class Monitor {
   [[nodiscard]] double share_of_time() const;
   // No worker has this number or more.
   [[nodiscard]] int threads() const { return threads_; }
-  // How many to run: by default, no more than a cgroup's quota. Reading that takes longer than a
-  // small fit, so ask only when about to start a thread.
-  int threads_to_run();
+  // How many to run: by default, no more than a cgroup's quota. The first call reads files, so
+  // ask only when about to start a thread.
+  [[nodiscard]] int threads_to_run() const;
   // For a monitor of its own on this thread alone, which ends when this one does.
   RunOptions on_one_thread();
   // The same on all the threads, for a phase that must end at this share of the time limit.
@@ -59,7 +59,6 @@ class Monitor {
   double next_callback_;
   double deadline_;
   std::atomic<double> share_done_{0};
-  std::atomic<int> threads_to_run_{0};
   std::atomic<bool> cancelled_{false};
 };
 

@@ -5,11 +5,16 @@
 namespace bayesleaps {
 namespace {
 
+// Enough to repay reading a new working set from the data.
 constexpr int kTicksInOneSet = 512;
 // Flips that the posterior does not ask for, in all terms together, for each unit of time.
+// Other rates changed the error on the growth data little.
 constexpr double kExploration = 0.25;
+// A jump costs several steps, and more of them did not lower the error on the growth data.
 constexpr double kJumpsPerTick = 0.2;
-constexpr std::size_t kMostDraws = 1024;
+
+// The rows of a chain's workspace. The step kernel has three to itself.
+enum WorkspaceRow : std::uint8_t { kPace, kBoost, kScratch, kSums = kScratch + 3 };
 
 }  // namespace
 
@@ -67,15 +72,15 @@ void Chain::advance_in_one_set(const ChainPlan& plan, int tick_count, Walker& wa
   const Indices terms = choose_working_set(plan, walker.space());
   if (terms != walker.selected() || walker.width() == 0) walker.select(terms);
   const int width = walker.width();
-  Block rows(5 + kernels::kStepSums, width);
-  double* pace = rows[0];
-  double* boost = rows[1];
+  Block rows(int{kSums} + kernels::kStepSums, width);
+  double* pace = rows[kPace];
+  double* boost = rows[kBoost];
   for (const int term : terms) {
     pace[walker.place_of(term)] = plan.pace[term];
     if (!plan.chance.empty()) boost[walker.place_of(term)] = -std::log2(plan.chance[term]);
   }
-  kernels::Step step{nullptr,        nullptr, pace,    width, kExploration / width,
-                     plan.tick_rate, 0,       rows[2], &time, rows[5]};
+  kernels::Step step{nullptr,        nullptr, pace,           width, kExploration / width,
+                     plan.tick_rate, 0,       rows[kScratch], &time, rows[kSums]};
   const auto take_step = kernels::table().take_step;
   const std::int64_t steps_between_polls = walker.steps_between_polls();
   try {
@@ -103,7 +108,7 @@ void Chain::advance_in_one_set(const ChainPlan& plan, int tick_count, Walker& wa
   } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the steps so far still count.
   }
   for (int kind = 0; kind < kernels::kStepSums; ++kind) {
-    for (const int term : terms) sums[kind][term] += rows[5 + kind][walker.place_of(term)];
+    for (const int term : terms) sums[kind][term] += rows[kSums + kind][walker.place_of(term)];
   }
 }
 

@@ -25,6 +25,9 @@ struct ChainPlan {
   double tick_rate = 1;
 };
 
+// A chain keeps fewer draws than this. Half of the chains then have twice the listed models.
+inline constexpr std::size_t kMostDraws = 1024;
+
 // Weighted tempered Gibbs sampling (Zanella and Roberts 2019) as a jump process. Its whole state is
 // here, so any thread can continue it.
 struct Chain {

@@ -13,8 +13,20 @@
 namespace bayesleaps {
 namespace {
 
+// Control variates cost the square of the terms that get them, so only the most doubtful do, and
+// none whose variance is too small to set the largest error.
 constexpr int kMostControlled = 96;
+constexpr double kLeastControlledVariance = 0.005;
+// The theory gives a correction the weight 1. The chains may raise it a little, or lower it to 0.
+constexpr double kMostTrust = 1.2;
+// With fewer ticks a chain has hardly left its start.
 constexpr int kLeastTicks = 8;
+
+// The standard error of a mean of `count` values, after `fitted` parameters. It is the SD of
+// Student's t, which allows for the error in the spread itself.
+double standard_error(double squares, int count, int fitted) {
+  return std::sqrt(squares / (count * (count - fitted - 2)));
+}
 
 // Chains by terms.
 Eigen::MatrixXd time_averages(const std::vector<Chain>& chains, kernels::StepSum kind,
@@ -33,11 +45,12 @@ Eigen::MatrixXd covariance_of_draws(const std::vector<Chain>& chains, const Indi
   Indices place(all_terms, count);
   for (int i = 0; i < count; ++i) place[terms[i]] = i;
   Eigen::MatrixXd together = Eigen::MatrixXd::Zero(count, count);
-  std::vector<std::bitset<1024>> held(count + 1);
+  std::vector<std::bitset<kMostDraws>> held(count + 1);
   double draws = 0;
   for (const Chain& chain : chains) {
     std::fill(held.begin(), held.end(), 0);
-    for (int draw = 0; draw < std::min(length(chain.draws), 1024); ++draw, ++draws) {
+    assert(chain.draws.size() <= kMostDraws);
+    for (int draw = 0; draw < length(chain.draws); ++draw, ++draws) {
       for (const int term : chain.draws[draw].first) held[place[term]][draw] = true;
     }
     for (int i = 0; i < count; ++i) {
@@ -69,14 +82,13 @@ void estimate_inclusion(const std::vector<Chain>& chains, const ModelSpace& spac
   for (const int term : space.root().open) {
     double spread = 0;
     for (const auto& own : out.chain_inclusion) spread += square(own[term] - out.inclusion[term]);
-    // The SD of Student's t, which allows for the error in the spread itself.
-    out.inclusion_error[term] = too_short ? kNotANumber : std::sqrt(spread / (count * (count - 3)));
+    out.inclusion_error[term] = too_short ? kNotANumber : standard_error(spread, count, 1);
     uncertainty[term] = out.inclusion[term] * (1 - out.inclusion[term]);
   }
   if (too_short) return;
 
   Indices controlled = sorted(highest(space.root().open, uncertainty, kMostControlled));
-  erase_where(controlled, [&](int term) { return uncertainty[term] < 0.005; });
+  erase_where(controlled, [&](int term) { return uncertainty[term] < kLeastControlledVariance; });
   const Eigen::MatrixXd plain = time_averages(chains, kernels::kInclusion, controlled);
   const Eigen::RowVectorXd flux =
       time_averages(chains, kernels::kFlux, controlled).colwise().mean() / 2;
@@ -91,7 +103,9 @@ void estimate_inclusion(const std::vector<Chain>& chains, const ModelSpace& spac
     // Jumps between modes are outside that theory, so the chains say how much of it to trust.
     const Eigen::VectorXd own = plain.col(i).array() - plain.col(i).mean();
     const Eigen::VectorXd control = corrections.col(i).array() - corrections.col(i).mean();
-    const double trust = std::clamp(-own.dot(control) / (control.squaredNorm() + 1e-300), 0.0, 1.2);
+    const double trust =
+        std::clamp(-own.dot(control) / (control.squaredNorm() + std::numeric_limits<double>::min()),
+                   0.0, kMostTrust);
     const int term = controlled[i];
     for (int row = 0; row < count; ++row) {
       out.chain_inclusion[row][term] =
@@ -99,8 +113,7 @@ void estimate_inclusion(const std::vector<Chain>& chains, const ModelSpace& spac
     }
     out.inclusion[term] =
         std::clamp(plain.col(i).mean() + (trust * corrections.col(i).mean()), 0.0, 1.0);
-    out.inclusion_error[term] =
-        std::sqrt((own + (trust * control)).squaredNorm() / (count * (count - 4)));
+    out.inclusion_error[term] = standard_error((own + (trust * control)).squaredNorm(), count, 2);
   }
 }
 

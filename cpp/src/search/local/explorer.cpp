@@ -5,9 +5,29 @@ namespace {
 
 // Models this far below the window, in log score, may still lead into it.
 constexpr double kMargin = 4;
+// Each of the frontier and the table of models seen takes about 2 MB.
 constexpr std::size_t kMostWaiting = 20'000;
 constexpr std::size_t kSeenSlots = 1 << 18;
+// Between two climbs from new starts. A step stays short, since the tree waits for it.
 constexpr int kExpansionsPerStep = 16;
+// Far more than a walker's score can differ from the final one.
+constexpr double kWalkerError = 1e-3;
+// Its share of the time. While it finds models that follows the share of the limit that has passed,
+// within these bounds, since it matters mostly to a search that is stopped.
+constexpr double kLeastShare = 0.05;
+constexpr double kMostShare = 0.5;
+constexpr double kShareWhenFruitless = 0.01;
+// It counts as fruitless after so many steps, and this multiple of those up to its last find:
+// beside a tree, and where it is all that there is.
+struct Patience {
+  [[nodiscard]] bool lasts(std::int64_t steps, std::int64_t at_last_find) const {
+    return steps < least + (multiple * at_last_find);
+  }
+  int least;
+  int multiple;
+};
+constexpr Patience kBesideTree{100, 2};
+constexpr Patience kAlone{1000, 4};
 // Most trees are done by then.
 constexpr double kQuietSeconds = 0.02;
 
@@ -32,7 +52,7 @@ bool Explorer::is_new(std::uint64_t key) {
 }
 
 void Explorer::consider(Indices terms, double score) {
-  if (score > needed_ - 1e-3 && !kept_.holds(terms)) {
+  if (score > needed_ - kWalkerError && !kept_.holds(terms)) {
     if (kept_.version() > 0 && monitor_.should_stop()) return;
     if (auto model = walkers_[0].score_exactly(terms); model && kept_.offer(std::move(*model))) {
       steps_at_last_find_ = steps_;
@@ -115,10 +135,10 @@ void Explorer::step() {
 
 void Explorer::take_turn() {
   for (double now = monitor_.seconds(); !monitor_.should_stop();) {
-    const bool fruitful = steps_ < 100 + (2 * steps_at_last_find_);
-    // It matters mostly if the search is stopped, so its share grows as the limit nears.
-    const bool pressed = monitor_.share_of_time() > 0.05;
-    const double share = fruitful ? std::clamp(monitor_.share_of_time(), 0.05, 0.5) : 0.01;
+    const bool fruitful = kBesideTree.lasts(steps_, steps_at_last_find_);
+    const bool pressed = monitor_.share_of_time() > kLeastShare;
+    const double share = fruitful ? std::clamp(monitor_.share_of_time(), kLeastShare, kMostShare)
+                                  : kShareWhenFruitless;
     if (seconds_ >= share * (now - (pressed ? 0 : kQuietSeconds))) return;
     step();
     const double before = std::exchange(now, monitor_.seconds());
@@ -135,7 +155,7 @@ void Explorer::offer_any_model() {
 void Explorer::run_to_end() {
   do {
     step();
-  } while (steps_ < 1000 + (4 * steps_at_last_find_) && !monitor_.should_stop());
+  } while (kAlone.lasts(steps_, steps_at_last_find_) && !monitor_.should_stop());
 }
 
 }  // namespace bayesleaps

@@ -3,9 +3,25 @@
 namespace bayesleaps {
 namespace {
 
+// Up to here, one step over all the terms costs less than redrawing a working set would.
 constexpr int kWorkingTerms = 256;
+// Each block of a scan factors the model again, so it has several terms for each of the model's.
 constexpr int kScanBlock = 128;
+constexpr int kScanTermsForEach = 8;
+// Four for each chain.
 constexpr int kMostModes = 64;
+// Forward steps go on through so many falls, more than any set of terms that pay only together is
+// likely to have.
+constexpr int kPatience = 12;
+// These two only guard against cycles of rounding errors.
+constexpr int kMostWidenings = 20;
+int most_climbing_steps(int width) { return 100 + (4 * width); }
+// A start near a mode takes one of the best few, and may end up slightly larger. Any other start
+// may be several times a mode's size.
+constexpr int kStartingModes = 8;
+int largest_start(int mode_terms, bool near_mode) {
+  return near_mode ? mode_terms + 2 : (3 * mode_terms) + 20;
+}
 // Less is rounding, as between twins.
 constexpr double kLeastRise = 1e-4;
 
@@ -53,7 +69,7 @@ void for_each_removal(Walker& walker, Monitor& monitor,
 Scan scan_terms(const Indices& model, Walkers& walkers, Monitor& monitor) {
   const ModelSpace& space = walkers[0].space();
   const Indices& open = space.root().open;
-  const int block = std::max(kScanBlock, 8 * length(model));
+  const int block = std::max(kScanBlock, kScanTermsForEach * length(model));
   Scan scan{std::vector<double>(space.terms(), -kInfinity),
             std::vector<double>(space.terms(), -kInfinity)};
   parallel_for(monitor, (length(open) + block - 1) / block, [&](int batch, int worker) {
@@ -108,7 +124,6 @@ Walker& ModeFinder::walker_at(const Indices& model) {
 
 // Terms may pay only together, so this adds them for a while even as the score falls.
 void ModeFinder::step_forward(Walker& walker) {
-  constexpr int kPatience = 12;
   double best = walker.score();
   walker.save();
   for (int falls = 0; falls < kPatience && !monitor_.should_stop(); ++falls) {
@@ -142,8 +157,8 @@ bool ModeFinder::add_with_ancestors(Walker& walker, int banned) {
 }
 
 void ModeFinder::climb(Walker& walker, int banned) {
-  // The cap only guards against a cycle of rounding errors.
-  for (int step = 0; step < 100 + (4 * walker.width()) && !monitor_.should_stop(); ++step) {
+  for (int step = 0; step < most_climbing_steps(walker.width()) && !monitor_.should_stop();
+       ++step) {
     const double* log_ratios = walker.log_ratios();
     const int place = best_place(log_ratios, walker.width(), banned);
     if (place >= 0 && log_ratios[place] > kLeastRise) {
@@ -179,7 +194,7 @@ void ModeFinder::note_mode(Walker& walker) {
 void ModeFinder::start() {
   Indices model = space_.root().in;
   if (!walkers_[0].score_exactly(model)) return;
-  for (int round = 0; round < 20; ++round) {
+  for (int round = 0; round < kMostWidenings; ++round) {
     widen(model);
     Walker& walker = walker_at(model);
     step_forward(walker);
@@ -238,14 +253,13 @@ void ModeFinder::restart() {
   }
   // Large starts hold the terms that pay only together. Starts near a mode find its neighbours.
   const bool near_mode = random_.uniform() < 0.5;
-  const Indices from = modes_[random_.below(std::min(length(modes_), 8))].terms;
+  const Indices from = modes_[random_.below(std::min(length(modes_), kStartingModes))].terms;
   Walker& walker = walker_at(near_mode ? from : space_.root().in);
   for (const int term : from) {
     if (walker.holds(term) && random_.uniform() < 0.5) walker.flip_all({term});
   }
-  const int most =
-      near_mode ? length(from) + 2
-                : std::min({length(working_set_), space_.size_cap() / 2, (3 * length(from)) + 20});
+  int most = largest_start(length(from), near_mode);
+  if (!near_mode) most = std::min({most, length(working_set_), space_.size_cap() / 2});
   for (int tries = random_.below(2 * most) + 1; tries > 0; --tries) {
     monitor_.throw_if_cancelled();
     const int term = working_set_[random_.below(length(working_set_))];

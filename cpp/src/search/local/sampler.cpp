@@ -13,17 +13,44 @@ namespace {
 
 // The spread between chains is the only measure of error, so there are enough for it to be steady.
 constexpr int kChains = 16;
+static_assert(kChains % 2 == 0 && kChains > 4, "half name the models, and errors need freedom");
 // A term joins every working set once its inclusion probability seems above 1 / kBoost.
 constexpr double kBoost = 300;
-// Besides three for each term of the best mode, a working set has about so many terms of interest,
+// Besides a few for each term of the best mode, a working set has about so many terms of interest,
 // and so many picked blindly.
 constexpr double kInterestingTerms = 64;
 constexpr double kBlindTerms = 24;
 // It grows with the summed variance of inclusion, or a diffuse posterior would wait on new sets.
 constexpr double kTermsForDoubt = 20;
+constexpr int kInterestForEachTerm = 3;
+// The boost falls by this factor until the set fits, and old interest by this at each adaptation.
+constexpr double kBoostStep = 0.8;
+constexpr double kInterestKept = 0.25;
+// Scans from different chains, whose mean is a fair estimate for a rare term.
+constexpr int kScans = 4;
+// A tick copies the model, so several flips come between two.
 constexpr double kExitsPerTick = 8;
+// A term's pace is this times its probability of being out, from the least up to 1. It never stops,
+// since its exits let a twin in.
+constexpr double kPaceForDoubt = 4;
+constexpr double kLeastPace = 0.5;
+// No error is trusted before the chains have run this many times their warm-up.
+constexpr double kLeastRunOverWarmUp = 4;
+// Rounds are at most this share of the run so far.
+constexpr double kLongestRound = 0.125;
+// The next check aims a little past the length that the error asks for. The limits on its growth
+// keep checks few, and keep one noisy error from overshooting.
+constexpr double kAimPast = 1.05;
+constexpr double kLeastGrowth = 1.1;
+constexpr double kMostGrowth = 2;
+// Knocking out each term of the best mode is quadratic, so each start does only so many.
+constexpr int kMostKnockOuts = 100;
+// Jumps lead from each of the best few modes to every other, which keeps their number linear.
+constexpr int kHubModes = 4;
 // Terms that join fewer working sets than this are too rarely seen to estimate from the chains.
 constexpr double kRareChance = 0.02;
+// Above this, a fifth of the default tol, the chains' own estimate stands all the same.
+constexpr double kRareInclusion = 1e-3;
 // The result needs a factor of every column that its models use. So many take well under the 0.2 s
 // that Ctrl-C may, for some thousands of rows.
 constexpr int kMostColumnsAfterInterrupt = 400;
@@ -89,7 +116,7 @@ class Sampler {
     Findings out;
     for (double done = 0, wanted = least_ticks();;) {
       // Short rounds keep the chains level, whenever they are stopped.
-      const double ticks = std::min(wanted - done, std::max(least_ticks(), done / 8));
+      const double ticks = std::min(wanted - done, std::max(least_ticks(), done * kLongestRound));
       advance(static_cast<int>(std::ceil(ticks)));
       done += ticks;
       const bool stopped = cut_short_ || monitor_.should_stop();
@@ -105,7 +132,7 @@ class Sampler {
         }
         break;
       }
-      wanted = done * std::clamp(1.05 * square(error / tol), 1.1, 2.0);
+      wanted = done * std::clamp(kAimPast * square(error / tol), kLeastGrowth, kMostGrowth);
     }
     for (const Chain& chain : chains_) out.search.nodes += chain.steps;
     out.search.models_scored =
@@ -123,7 +150,7 @@ class Sampler {
     return cut_short_ || monitor_.cancelled() || monitor_.share_of_time() > hurry_;
   }
 
-  [[nodiscard]] double least_ticks() const { return 4.0 * effort_.warm_up_ticks; }
+  [[nodiscard]] double least_ticks() const { return kLeastRunOverWarmUp * effort_.warm_up_ticks; }
   [[nodiscard]] bool has_run_enough() const {
     return std::all_of(chains_.begin(), chains_.end(), [&](const Chain& chain) {
       return static_cast<double>(chain.ticks) >= least_ticks();
@@ -135,7 +162,7 @@ class Sampler {
     if (!in_a_hurry()) lead_terms_ = finder_.follow_leads();
     for (int starts = 0; starts < effort_.random_starts && !in_a_hurry(); ++starts) {
       const Indices best = finder_.modes().empty() ? Indices() : finder_.modes()[0].terms;
-      for (int i = 0; i < 100 && finder_.untried_terms() > 0 && !in_a_hurry(); ++i)
+      for (int i = 0; i < kMostKnockOuts && finder_.untried_terms() > 0 && !in_a_hurry(); ++i)
         finder_.restart();
       finder_.restart();
       if (!finder_.modes().empty() && finder_.modes()[0].terms != best)
@@ -159,7 +186,7 @@ class Sampler {
 
   void choose_jumps(int modes) {
     std::set<Indices> jumps;
-    for (int a = 0; a < std::min(modes, 4); ++a) {
+    for (int a = 0; a < std::min(modes, kHubModes); ++a) {
       for (int b = a + 1; b < modes; ++b) {
         const Indices& from = finder_.modes()[a].terms;
         const Indices& to = finder_.modes()[b].terms;
@@ -190,10 +217,10 @@ class Sampler {
       for (const int term : space_.root().open) size += std::min(1.0, boost * interest_[term]);
       return size;
     };
-    double room = kInterestingTerms + (3 * length(best_mode()));
+    double room = kInterestingTerms + (kInterestForEachTerm * length(best_mode()));
     for (const double interest : interest_) room += kTermsForDoubt * interest * (1 - interest);
     double boost = kBoost;
-    while (boost > 1 && size_at(boost) > room) boost *= 0.8;
+    while (boost > 1 && size_at(boost) > room) boost *= kBoostStep;
     const double floor = kBlindTerms / length(space_.root().open);
     plan_.chance.assign(space_.terms(), 1);
     for (const int term : space_.root().open)
@@ -212,15 +239,14 @@ class Sampler {
     for (const int term : space_.root().open) {
       const double inclusion = so_far.inclusion[term];
       // A term that is all but certain leaves only to come straight back.
-      plan_.pace[term] = std::clamp(4 * (1 - inclusion), 0.5, 1.0);
+      plan_.pace[term] = std::clamp(kPaceForDoubt * (1 - inclusion), kLeastPace, 1.0);
       flips += plan_.pace[term] * inclusion;
     }
     plan_.tick_rate = flips / kExitsPerTick;
     if (plan_.chance.empty()) return;
-    constexpr int kScans = 4;
     std::vector<double> seen(space_.terms());
     for (int term = 0; term < space_.terms(); ++term)
-      interest_[term] = std::max(interest_[term] / 4, so_far.inclusion[term]);
+      interest_[term] = std::max(interest_[term] * kInterestKept, so_far.inclusion[term]);
     for (int i = 0; i < kScans; ++i) {
       if (in_a_hurry()) return;
       const Scan scan = scan_terms(chains_[scans_++ % kChains].model, walkers_, monitor_);
@@ -238,7 +264,8 @@ class Sampler {
     double largest = 0;
     for (const int term : space_.root().open) {
       double& error = out.inclusion_error[term];
-      if (!scanned_.empty() && plan_.chance[term] < kRareChance && out.inclusion[term] < 1e-3) {
+      if (!scanned_.empty() && plan_.chance[term] < kRareChance &&
+          out.inclusion[term] < kRareInclusion) {
         out.inclusion[term] = scanned_[term];
         error = std::max(error, scanned_[term]);
       }

@@ -21,6 +21,7 @@ Walker::Walker(const ModelSpace& space) : space_(space), place_of_(space.terms()
 }
 
 void Walker::lay_out(const Indices& terms, const Indices& places, int width) {
+  assert(places.size() == terms.size() && std::is_sorted(terms.begin(), terms.end()));
   for (const int term : selected_) place_of_[term] = -1;
   selected_ = terms;
   term_at_.assign(width, -1);
