@@ -79,8 +79,14 @@ void Chain::advance_in_one_set(const ChainPlan& plan, int tick_count, Walker& wa
     pace[walker.place_of(term)] = plan.pace[term];
     if (!plan.chance.empty()) boost[walker.place_of(term)] = -std::log2(plan.chance[term]);
   }
-  kernels::Step step{nullptr,        nullptr, pace,           width, kExploration / width,
-                     plan.tick_rate, 0,       rows[kScratch], &time, rows[kSums]};
+  kernels::Step step{};
+  step.pace = pace;
+  step.width = width;
+  step.exploration = kExploration / width;
+  step.event_rate = plan.tick_rate;
+  step.scratch = rows[kScratch];
+  step.time = &time;
+  step.sums = rows[kSums];
   const auto take_step = kernels::table().take_step;
   const std::int64_t steps_between_polls = walker.steps_between_polls();
   try {
