@@ -21,7 +21,7 @@ if(BAYESLEAPS_SANITIZE)
 endif()
 
 if(BAYESLEAPS_PYTHON)
-  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(Python 3.15 REQUIRED COMPONENTS Interpreter Development.Module)
 endif()
 find_package(Threads REQUIRED)
 include(cmake/eigen.cmake)

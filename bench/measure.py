@@ -13,9 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 # Forcing OpenBLAS's kernel or cache size slows numpy and would flatter this library.
 _UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
@@ -38,7 +36,7 @@ class Result(dict[str, Any]):
         return math.nan
 
     @classmethod
-    def failed(cls, why: str, **figures: Any) -> "Result":
+    def failed(cls, why: str, **figures: Any) -> Result:
         result = cls(figures)
         result.failure = why
         return result
@@ -92,7 +90,7 @@ def run_child(command: Sequence[str], timeout: float) -> Result | None:
         return Result.failed("failed")
 
 
-def timed(call: Callable[[], T], repeat_for: float = 0.5) -> tuple[T, Result]:
+def timed[T](call: Callable[[], T], repeat_for: float = 0.5) -> tuple[T, Result]:
     """The value and cost of the fastest call, repeating for as long as `repeat_for` seconds allow.
 
     `megabytes` is the first call's peak of resident memory above its start (Linux only).
@@ -111,7 +109,7 @@ def timed(call: Callable[[], T], repeat_for: float = 0.5) -> tuple[T, Result]:
     return value, Result(best, megabytes=megabytes)
 
 
-def _once(call: Callable[[], T]) -> tuple[T, Result]:
+def _once[T](call: Callable[[], T]) -> tuple[T, Result]:
     cpu, wall = time.process_time(), time.perf_counter()
     value = call()
     return value, Result(seconds=time.perf_counter() - wall, cpu=time.process_time() - cpu)

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Mapping
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from ._design.arrays import as_floats
 from ._messages import quoted, suggestion
@@ -14,17 +15,13 @@ from ._posterior.frozen import Frozen, read_only
 from ._posterior.tables import Summary
 from ._strength import ratio_from_log, strength
 from ._types import Floats
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from .models import LinearFit
+lazy from .models import LinearFit
 
 # exp of this, and of its negative, is still a normal float64.
 _LARGEST_LOG = 700
 
 
-def compare(models: Mapping[Any, Any], prior: Any = None) -> "Comparison":
+def compare(models: Mapping[Any, Any], prior: Any = None) -> Comparison:
     """Weigh models of the same data against each other.
 
     Args:
@@ -32,8 +29,6 @@ def compare(models: Mapping[Any, Any], prior: Any = None) -> "Comparison":
         prior: The models' prior weights, in order or by name. They are scaled to sum to 1, and
             are equal by default.
     """
-    from .models import LinearFit
-
     if not hasattr(models, "keys"):
         raise TypeError(
             f'models must be a dict such as {{"name": log_evidence}}, not a '
@@ -58,14 +53,14 @@ class Comparison(Frozen):
     prior: Floats
     prob: Floats
     log_prob: Floats
-    _fits: "dict[Any, LinearFit]"
+    _fits: dict[Any, LinearFit]
 
     def __init__(
         self,
         names: tuple[Any, ...],
         log_evidence: Floats,
         log_prior: Floats,
-        fits: "dict[Any, LinearFit]",
+        fits: dict[Any, LinearFit],
     ) -> None:
         possible = np.isfinite(log_evidence + log_prior)
         if not possible.any():
@@ -157,10 +152,8 @@ class Comparison(Frozen):
         body = tuple(zip(*table.values(), strict=True))
         return Summary(self._headline(), (), tuple(table), body, (), (note,))
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """One row for each model."""
-        import pandas as pd
-
         table = {name: getattr(self, name) for name in ("log_evidence", "prior", "prob")}
         return pd.DataFrame(table, index=list(self.names))
 
@@ -194,7 +187,7 @@ def _log_evidence(name: Any, value: Any) -> float:
     return float(value)
 
 
-def _require_same_data(fits: "dict[Any, LinearFit]") -> None:
+def _require_same_data(fits: dict[Any, LinearFit]) -> None:
     if len(by_data := {fit._data: name for name, fit in fits.items()}) > 1:
         raise ValueError(
             f"The models {quoted(by_data.values())} were fitted to different y, so their evidences "

@@ -8,13 +8,11 @@ is a line here, its meaning in the docstring of `occam_window`, and its use in `
 import inspect
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Annotated, Any, TypedDict, TypeVar, cast, get_args
+from typing import Annotated, Any, TypedDict, cast, get_args
 
 from ._family import FAMILIES, LINEAR
 from ._messages import suggestion
 from ._options import choice, optional_number, switch
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class _Option:
@@ -58,7 +56,7 @@ def completed(given: Mapping[str, Any]) -> DataOptions:
     return cast(DataOptions, options)
 
 
-def spelt_out(function: Function) -> Function:
+def spelt_out[Function: Callable[..., Any]](function: Function) -> Function:
     """Give the function a signature with a keyword for each option, in place of `**options`."""
     signature = inspect.signature(function)
     *parameters, options = signature.parameters.values()

@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
+lazy from concurrent.futures import Executor
 
 from . import _core, _options
 from ._data_options import DataOptions, require_known, spelt_out
@@ -13,9 +14,6 @@ from ._reduce import as_reduced, traits_of_data
 from ._watch import Watch
 from .evidence import BIC, Evidence, GaussianPrior, ZellnerSiow
 from .priors import BetaBinomial, ModelPrior, Uniform
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 # For the average that a window's share is taken of. A share sums many models' errors, so the
 # tolerance is below a sample's default.
@@ -42,7 +40,7 @@ def occam_window(
     threads: int | None = None,
     time_limit: float | None = 60,
     progress: bool | None = None,
-    executor: "Executor | None" = None,
+    executor: Executor | None = None,
     **options: Unpack[DataOptions],
 ) -> Posterior:
     """Average over every model whose probability exceeds 1/`ratio` of the best one's.
@@ -106,7 +104,7 @@ def average(
     threads: int | None = None,
     time_limit: float | None = 60,
     progress: bool | None = None,
-    executor: "Executor | None" = None,
+    executor: Executor | None = None,
     **options: Unpack[DataOptions],
 ) -> Posterior:
     """Average over all models.

@@ -1,6 +1,7 @@
 """Pieces of messages and notes."""
 
 from collections.abc import Iterable, Sequence
+lazy from difflib import get_close_matches
 
 # So many names fill about a line.
 _SHOWN = 8
@@ -23,8 +24,6 @@ def quoted(names: Iterable[object]) -> str:
 
 def suggestion(name: str, known: Sequence[str]) -> str:
     """A sentence that offers the nearest known name, or else the first few."""
-    from difflib import get_close_matches
-
     by_folded = {other.casefold(): other for other in known}
     if close := get_close_matches(name.casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[close[0]]!r}?"

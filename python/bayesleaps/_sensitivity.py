@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from . import _options
 from ._data_options import DEFAULTS
@@ -17,9 +18,6 @@ from ._reduce import Reduced, reduce, traits_of_data
 from ._types import Floats
 from .evidence import AIC, BIC, Evidence, GaussianPrior, GPrior, HyperG, Robust, ZellnerSiow
 from .priors import Bernoulli, BetaBinomial, ModelPrior, Uniform
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _SEARCHES: dict[str, Callable[..., Posterior]] = {"average": average, "occam_window": occam_window}
 # The number of terms that the default prior for wide data expects. A convention, not an estimate.
@@ -34,7 +32,7 @@ def sensitivity(
     model_prior: ModelPrior | Iterable[ModelPrior] | None = None,
     search: str = "average",
     **options: Any,
-) -> "Sensitivity":
+) -> Sensitivity:
     """Fit under every pairing of some evidences and model priors, reducing the data once.
 
     Args:
@@ -105,10 +103,8 @@ class Sensitivity:
         """Whether every fit is proven."""
         return all(posterior.exact for posterior in self.posteriors)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """Inclusion, with a row for each term and a column for each fit."""
-        import pandas as pd
-
         columns = pd.MultiIndex.from_tuples(self.labels, names=["model_prior", "evidence"])
         return pd.DataFrame(self.inclusion.T, index=list(self.terms), columns=columns)
 

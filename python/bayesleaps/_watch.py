@@ -4,16 +4,14 @@ import math
 import sys
 import time
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
+
+lazy from tqdm.auto import tqdm
 
 from . import _core, _options
 from ._design import Design
 from ._messages import quoted
-
-if TYPE_CHECKING:
-    from tqdm import tqdm
-
-    from ._executor import Courier
+lazy from ._executor import Courier
 
 # A bar for shorter work would only flicker.
 _SECONDS_BEFORE_BAR = 2.0
@@ -47,9 +45,7 @@ class Watch:
         self.error: BaseException | None = None
         """What was raised while the core was calling back. The core then winds up its work."""
 
-    def _courier_for(self, executor: Any) -> "Courier":
-        from ._executor import Courier
-
+    def _courier_for(self, executor: Any) -> Courier:
         return Courier(executor, on_interrupt=self._stop_with)
 
     def _stop_with(self, error: BaseException) -> None:
@@ -67,8 +63,6 @@ class Watch:
         if self._progress is False or time.monotonic() - self._start < _SECONDS_BEFORE_BAR:
             return
         if self._bar is None:
-            from tqdm.auto import tqdm
-
             # With None, tqdm itself keeps quiet where the output is no terminal.
             shown = self._progress or "ipykernel" in sys.modules
             layout = "bayesleaps {percentage:3.0f}%|{bar}| {elapsed}"

@@ -49,8 +49,7 @@ def test_the_python_tests_pass_with_the_declared_minimum_versions(wheel, tmp_pat
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     python = tmp_path / "venv/bin/python"
     run(python, "-m", "pip", "install", f"{wheel}[test]", *pins)
-    # Old releases call what their own, newer dependencies have since deprecated.
-    run(python, "-m", "pytest", "-W", "ignore::DeprecationWarning", "tests/python", cwd=ROOT)
+    run(python, "-m", "pytest", "tests/python", cwd=ROOT)
 
 
 def test_the_wheel_is_whole_and_small(wheel):

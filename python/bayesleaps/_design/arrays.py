@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._types import Floats, Mask
+lazy from .arrow import column_to_numpy, table_to_numpy
 
 # Known by name, so that recognising them imports nothing.
 _MISSING_TYPES = frozenset({"NoneType", "NAType", "NaTType", "MaskedConstant"})
@@ -99,8 +100,6 @@ def _as_array(values: Any, label: str) -> NDArray[Any]:
         hidden = np.ma.getmaskarray(values)
         return np.where(hidden, np.nan, as_floats(np.asarray(values.filled(0)), label))
     if is_arrow_column(values) or is_arrow_table(values):
-        from .arrow import column_to_numpy, table_to_numpy
-
         # Arrow's own conversion to numpy turns a null of a chunked dictionary into some level.
         convert = table_to_numpy if is_arrow_table(values) else column_to_numpy
         return convert(values, label)

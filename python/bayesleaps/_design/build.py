@@ -4,7 +4,7 @@ Numbers go to the core as they stand, with no copy where that can be. Factors an
 through `recipe`, which is imported on first use since it needs pandas.
 """
 
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -16,11 +16,11 @@ from .encoder import Encoder
 from .response import Response, response_name
 from .rows import DROP_ADVICE, check_indexes, read_weights, require_finite, usable_rows
 from .terms import Terms, resolve_terms
-
-if TYPE_CHECKING:
-    from .recipe import KeptRows
-    from .tables import Table
-    from .variables import Variable
+lazy from .ambiguity import read_predictor_table
+lazy from .formula import parse_formula
+lazy from .recipe import KeptRows, encode, formula_offset, formula_response, input_names, keep_rows
+lazy from .tables import Table, read_table
+lazy from .variables import Variable, column_variable
 
 
 def build_design(
@@ -47,12 +47,10 @@ def build_design(
     return numeric_design(x, vectors, response, terms, encoder, options, may_be_empty=False)
 
 
-def read_predictors(X: Any) -> "tuple[Floats | None, Table | None]":
+def read_predictors(X: Any) -> tuple[Floats | None, Table | None]:
     """The matrix if X is all numbers, and the table if X has names."""
     if not (is_table(X) or is_series(X) or is_arrow_column(X)):
         return as_matrix(X, "X"), None
-    from .ambiguity import read_predictor_table
-
     table = read_predictor_table(X, "X")
     return table.numbers(), table
 
@@ -79,7 +77,7 @@ def _read_row_options(weights: Any, offset: Any, rows: int) -> dict[str, Floats]
 
 
 def name_numbers(
-    x: Floats, table: "Table | None", y: Any, options: DataOptions
+    x: Floats, table: Table | None, y: Any, options: DataOptions
 ) -> tuple[Terms, Encoder]:
     names = default_names(x.shape[1]) if table is None else table.names
     source = "array" if table is None else "table"
@@ -117,16 +115,13 @@ def numeric_design(
 
 
 def _table_design(
-    table: "Table",
+    table: Table,
     vectors: dict[str, Floats],
     response: Response,
     y_name: str,
     options: DataOptions,
     symmetric: bool,
 ) -> Design:
-    from .recipe import keep_rows
-    from .variables import column_variable
-
     variables = [column_variable(column) for column in table.names]
     kept = keep_rows(table, variables, vectors, drop=options["missing"] == "drop")
     predictors: list[tuple[int, ...]] = [(j,) for j in range(len(variables))]
@@ -143,10 +138,6 @@ def _formula_design(
             f"The first argument is the text {formula!r}, which is taken as a formula, so the "
             f"second must be a table with named columns, not a {type(data).__name__}."
         )
-    from .formula import parse_formula
-    from .recipe import formula_offset, formula_response, input_names, keep_rows
-    from .tables import read_table
-
     table = read_table(data, "data")
     weights, offset = options["weights"], options["offset"]
     weight_column, offset_column = _column_name(weights), _column_name(offset)
@@ -190,8 +181,8 @@ def _column_name(option: Any) -> str | None:
 
 
 def _encoded_design(
-    kept: "KeptRows",
-    variables: "list[Variable]",
+    kept: KeptRows,
+    variables: list[Variable],
     predictors: list[tuple[int, ...]],
     response: Response,
     y_name: str,
@@ -199,8 +190,6 @@ def _encoded_design(
     options: DataOptions,
     symmetric: bool,
 ) -> Design:
-    from .recipe import encode, input_names
-
     require_finite(None, (), kept.vectors, DROP_ADVICE)
     if response.traits.has_baseline:
         # The baseline hazard stands in for an intercept, so factors are coded as beside one.

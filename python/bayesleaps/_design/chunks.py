@@ -1,7 +1,7 @@
 """A design for each chunk of rows, all with the columns of the first."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 from .._data_options import ChunkOptions, completed
 from .._messages import quoted
@@ -11,9 +11,7 @@ from .design import Design
 from .encoder import Encoder
 from .response import Response
 from .rows import raise_no_rows
-
-if TYPE_CHECKING:
-    from .tables import Table
+lazy from .tables import Table
 
 
 def build_chunk_designs(chunks: Iterable[Any], **given: Unpack[ChunkOptions]) -> Iterator[Design]:
@@ -53,7 +51,7 @@ def _unpack(chunk: Any) -> tuple[Any, Any, Any]:
     return chunk[0], chunk[1], chunk[2] if len(chunk) == 3 else None
 
 
-def _read_chunk(X: Any, encoder: Encoder | None) -> "tuple[Floats, Table | None]":
+def _read_chunk(X: Any, encoder: Encoder | None) -> tuple[Floats, Table | None]:
     x, table = read_predictors(X)
     if x is None:
         assert table is not None

@@ -13,6 +13,7 @@ from math import prod
 from typing import TypedDict
 
 import numpy as np
+lazy from scipy.linalg import null_space
 
 from .._types import Floats, Indices
 from .variables import Values, Variable
@@ -172,8 +173,6 @@ def _note_empty_cells(
         return
     block["cells"] = seen
     if constrain:
-        from scipy.linalg import null_space
-
         # The contrasts that vanish on the empty cells are those independent of the other effects.
         _limit_cells(block, prod(shape), _MAX_CONSTRAINED_CELLS)
         empty = np.unravel_index(np.setdiff1d(np.arange(prod(shape)), seen), shape)
@@ -211,7 +210,9 @@ def _column_names(block: Block, variables: Sequence[Variable]) -> list[str]:
         contrasts = [
             suffixes
             for piece in block["pieces"]
-            for suffixes in product(*map(_suffixes, [variables[f] for f in factors], piece))
+            for suffixes in product(
+                *map(_suffixes, [variables[f] for f in factors], piece, strict=True)
+            )
         ]
     else:
         blank = [""] * (len(factors) - 1)
@@ -235,7 +236,8 @@ def _code_factor(variable: Variable, coding: str, codes: Values) -> Floats:
     if coding == "none":
         return np.ones((len(codes), 1))
     if coding == "custom":
-        return np.asarray(variable["contrast"], np.float64)[np.asarray(codes, np.intp)]
+        contrast: Floats = np.asarray(variable["contrast"], np.float64)
+        return contrast.take(np.asarray(codes, np.intp), axis=0)
     levels = len(_levels(variable))
     out = np.zeros((len(codes), levels if coding == "full" else levels - 1))
     _set_indicators(out, codes, first_level=1 if coding == "treatment" else 0)
@@ -255,7 +257,7 @@ def _row_products(left: Floats, right: Floats) -> Floats:
 def _coded(block: Block, factors: Sequence[Variable], codes: Sequence[Values]) -> Floats:
     return np.hstack(
         [
-            reduce(_row_products, map(_code_factor, factors, piece, codes))
+            reduce(_row_products, map(_code_factor, factors, piece, codes, strict=True))
             for piece in block["pieces"]
         ]
     )

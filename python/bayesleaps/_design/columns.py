@@ -1,21 +1,22 @@
 """One column of any library as a pandas column of numbers, truth values, text or categories."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import narwhals as nw
 
 from .._types import Floats, Mask
 from .arrays import as_floats, is_arrow_column, is_series
 from .arrow import from_arrow
 
-Column: TypeAlias = "pd.Series[Any]"
+type Column = pd.Series[Any]
 
 _TRUE, _FALSE = ("True", "TRUE", "true"), ("False", "FALSE", "false")
 _NUMBER_OBJECTS = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}
 
 
-def gaps_in(values: "Column | Floats") -> Mask:
+def gaps_in(values: Column | Floats) -> Mask:
     """Where values are missing. A Series for the answer would cost more than the test."""
     return np.asarray(pd.isna(values if isinstance(values, np.ndarray) else values.array))
 
@@ -83,8 +84,6 @@ def for_pandas(values: Any, label: str) -> Any:
         return values
 
     # polars' own conversion needs pyarrow.
-    import narwhals as nw
-
     series = values if isinstance(values, nw.Series) else nw.from_native(values, series_only=True)
     if not series.implementation.is_polars() and series.to_native() is not values:
         return for_pandas(series.to_native(), label)

@@ -3,15 +3,20 @@
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
+lazy import pandas as pd
 
 from .._types import Floats
 from .arrays import as_floats, is_series, is_table
 from .rows import NEW_ROW_ADVICE, require_finite
+lazy from .coding import leaning_term
+lazy from .recipe import Recipe, apply_recipe, replay_offset
+lazy from .tables import Table, read_table
 
-if TYPE_CHECKING:
-    from .recipe import Recipe
-    from .tables import Table
+# A dataclass evaluates its annotations, which would load pandas. It leaves an alias alone.
+type _OptionalRecipe = Recipe | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,15 +30,13 @@ class Encoder:
     """The columns of the data that are read."""
     source: str
     """What was fitted: "array", "table" or "formula"."""
-    recipe: "Recipe | None" = None
+    recipe: _OptionalRecipe = None
     """None where the inputs are the design's columns as they stand."""
 
     def require_symmetric(self) -> None:
         """For a prior on each term's own span, when the data was coded without knowing of it."""
         if self.recipe is None:
             return
-        from .coding import leaning_term
-
         if term := leaning_term(self.recipe["blocks"]):
             raise ValueError(
                 f"reduce coded {term!r} against a reference level, which would matter under "
@@ -43,8 +46,6 @@ class Encoder:
     def transform(self, X: Any) -> Floats:
         """The design's columns for new rows. The result may share memory with X."""
         if self.recipe is not None:
-            from .recipe import apply_recipe
-
             return apply_recipe(self.recipe, self._table(X), self.columns)
         x = self.read_numbers(X)
         require_finite(x, self.columns, {}, NEW_ROW_ADVICE)
@@ -54,8 +55,6 @@ class Encoder:
         """The offset of new rows, if the fit took it from its table."""
         if self.recipe is None or "offset" not in self.recipe:
             return None
-        from .recipe import replay_offset
-
         return replay_offset(self.recipe["offset"], self._table(X))
 
     def read_numbers(self, X: Any) -> Floats:
@@ -80,7 +79,7 @@ class Encoder:
         }
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> "Encoder":
+    def from_state(cls, state: Mapping[str, Any]) -> Encoder:
         return cls(
             tuple(state["terms"]),
             tuple(state["columns"]),
@@ -90,12 +89,7 @@ class Encoder:
             deepcopy(state["recipe"]),
         )
 
-    def _table(self, X: Any) -> "Table":
-        import numpy as np
-        import pandas as pd
-
-        from .tables import read_table
-
+    def _table(self, X: Any) -> Table:
         if isinstance(X, pd.Series) and self.inputs != (str(X.name).strip(),):
             labels = {str(label).strip() for label in X.index}
             if len(self.inputs) > 1 or labels.issuperset(self.inputs):

@@ -3,12 +3,15 @@
 from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from .._data_options import DEFAULTS, DataOptions
 from .._family import SURVIVAL_FAMILIES, traits_of
 from .._messages import quoted
 from .._types import Floats
 from .arrays import as_floats, as_vector, is_arrow_column, is_series, is_table
+lazy from .columns import column_floats, is_categorical, is_text, read_truths, tidy
+lazy from .tables import read_table
 
 SECOND = "the second column of y"
 """Among a design's vectors: the failures of binomial counts, or a Cox model's events."""
@@ -20,8 +23,6 @@ def response_name(y: Any) -> str:
     if is_series(y):
         name = y.name
     elif is_table(y):
-        from .tables import read_table
-
         name = ", ".join(read_table(y, "y").names)
     else:
         name = None
@@ -79,10 +80,6 @@ class Response:
     def _as_codes(self, values: Any, label: str) -> Any:
         if isinstance(values, np.ndarray) and values.dtype.kind in "fiubc":
             return values
-        import pandas as pd
-
-        from .columns import column_floats, is_categorical, is_text, read_truths, tidy
-
         column = read_truths(tidy(pd.Series(values), label))
         if not (is_text(column) or is_categorical(column)):
             return column_floats(column, label)
@@ -116,8 +113,6 @@ class Response:
 
 def _columns(y: Any, label: str, rows: int) -> list[Any]:
     if is_table(y) or is_series(y) or is_arrow_column(y):
-        from .tables import read_table
-
         table = read_table(y, label)
         return [table.column(name) for name in table.names]
     try:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import narwhals as nw
 
 from .._messages import quoted, suggestion
 from .._positions import by_name
@@ -71,14 +72,14 @@ class Table:
         tidied = {name: tidy(values, self.describe(name)) for name, (_, values) in pairs}
         return {name: v if name in as_text else read_truths(v) for name, v in tidied.items()}
 
-    def take(self, rows: Indices) -> "Table":
+    def take(self, rows: Indices) -> Table:
         frame = self.frame.copy(deep=False)
         for j, dtype in enumerate(frame.dtypes):
             if needs_unwrapping(dtype):
                 frame.isetitem(j, unwrapped(frame.iloc[:, j], self.describe(self.names[j])))
         return Table(frame.take(rows), self.names, self.label)
 
-    def select(self, names: Sequence[str]) -> "Table":
+    def select(self, names: Sequence[str]) -> Table:
         """These columns, in this order."""
         if tuple(names) == self.names:
             return self
@@ -149,8 +150,6 @@ def _labelled_columns(data: Any, label: str) -> list[tuple[Any, Any]]:
     if is_arrow_table(data):
         # narwhals does not take a RecordBatch.
         return named_columns(data)
-
-    import narwhals as nw
 
     frame = nw.from_native(data, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):

@@ -22,7 +22,7 @@ _LARGEST_EXPONENT = 280
 
 
 class Evaluated(NamedTuple):
-    values: "Column | Floats"
+    values: Column | Floats
     """One column of any type, or a matrix of numbers."""
     fields: list[str] | None = None
     """What tells a matrix's columns apart."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,11 @@ from .._types import Floats, Indices, Mask
 from .ambiguity import check_categories
 from .columns import Column, column_floats, gaps_in, is_categorical, is_text
 from .rows import raise_infinite, raise_missing
+lazy from .expressions import evaluate, stateful_arguments
+lazy from .transforms import Evaluated
 
-if TYPE_CHECKING:
-    from .transforms import Evaluated
-
-Columns: TypeAlias = Mapping[str, Column]
-Values: TypeAlias = Floats | Indices
+type Columns = Mapping[str, Column]
+type Values = Floats | Indices
 """A matrix of numbers, or each row's level of a factor."""
 
 # A row alone may round differently from a row among many. As a share of the largest value, this is
@@ -74,8 +73,6 @@ def undefined_rows(variable: Variable, columns: Columns, label: str) -> Mask:
 
     One NaN spoils all that a transform such as `scale` returns, so its argument is looked at first.
     """
-    from .expressions import evaluate, stateful_arguments
-
     assert variable["code"] is not None
     inputs = {name: columns[name] for name in variable["inputs"].values()}
     if not inputs:
@@ -176,14 +173,12 @@ def _require_same_types(variable: Variable, columns: Columns, label: str) -> Non
 
 def _evaluate(
     variable: Variable, code: str, columns: Columns, state: dict[str, Any], label: str
-) -> "Evaluated":
-    from .expressions import evaluate
-
+) -> Evaluated:
     inputs = {key: columns[name] for key, name in variable["inputs"].items()}
     return evaluate(code, inputs, state, len(next(iter(inputs.values()))), label)
 
 
-def _evaluate_again(variable: Variable, columns: Columns, label: str) -> "Column | Floats":
+def _evaluate_again(variable: Variable, columns: Columns, label: str) -> Column | Floats:
     """A transform that misses part of its state learns it from these rows, and files it there."""
     assert variable["code"] is not None
     # A copy, since fits are shared between threads.
@@ -204,7 +199,7 @@ def _has_keys(stored: dict[Any, Any], used: dict[Any, Any]) -> bool:
     )
 
 
-def _is_replayable(variable: Variable, columns: Columns, values: "Column | Floats") -> bool:
+def _is_replayable(variable: Variable, columns: Columns, values: Column | Floats) -> bool:
     """Whether some rows alone get the same values, which they do not in `x - x.mean()`."""
     inputs = {name: columns[name] for name in variable["inputs"].values()}
     expected = np.asarray(values)
@@ -228,12 +223,12 @@ def _is_replayable(variable: Variable, columns: Columns, values: "Column | Float
     return True
 
 
-def _require_present(values: "Column | Floats", label: str) -> None:
+def _require_present(values: Column | Floats, label: str) -> None:
     count = int(gaps_in(values).sum())
     raise_missing({label: count}, "It is undefined there: change it, or leave out those rows.")
 
 
-def _numbers(values: "Column | Floats", label: str) -> Floats:
+def _numbers(values: Column | Floats, label: str) -> Floats:
     matrix = values if isinstance(values, np.ndarray) else column_floats(values, label)[:, None]
     raise_infinite({label: int(np.isinf(matrix).sum())})
     return matrix

@@ -2,17 +2,15 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from .._watch import Watch
-
-Result = TypeVar("Result")
 
 # A result past 4 GiB is more likely a slip than a wish, and could get the process killed.
 _MOST_BYTES = 1 << 32
 
 
-def call(
+def call[Result](
     function: Callable[..., Result],
     *arguments: Any,
     threads: int | None = None,

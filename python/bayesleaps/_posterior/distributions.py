@@ -2,25 +2,23 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+lazy import pandas as pd
 
 from .. import _core, _options
 from .._design.arrays import as_floats
 from .._positions import checked_index
 from .._types import Floats
 from .._watch import Watch
-from .calls import Result, call, require_memory
+from .calls import call, require_memory
 from .frozen import Frozen, read_only
 from .stored import Stored
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _FEWER = "Ask for fewer at a time."
 
-Builder: TypeAlias = Callable[[], _core.Distributions]
+type Builder = Callable[[], _core.Distributions]
 """A picklable call that makes the core's mixtures, which do not pickle themselves."""
 
 
@@ -45,7 +43,7 @@ class Distributions(Frozen):
     _threads: int | None
     _columns: tuple[str, ...] = ()
     """The names of the fit's columns, for error messages."""
-    _index: "pd.Index[Any] | None" = None
+    _index: pd.Index[Any] | None = None
     """The labels of the rows, so that `to_frame` lines up with the table that they came from."""
 
     def __init__(
@@ -139,15 +137,13 @@ class Distributions(Frozen):
             *self._call(self._mixtures.components, checked_index("row", row, len(self), "rows"))
         )
 
-    def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
+    def to_frame(self, level: float = 0.95) -> pd.DataFrame:
         """The mean, the SD and an interval of each row."""
-        import pandas as pd
-
         lower, upper = self.interval(level).T
         table = {"mean": self.mean, "sd": self.sd, "lower": lower, "upper": upper}
         return pd.DataFrame(table, index=self._index)
 
-    def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    def _call[Result](self, function: Callable[..., Result], *arguments: Any) -> Result:
         return call(function, *arguments, threads=self._threads, columns=self._columns)
 
     def _evaluate(self, function: Callable[..., Floats], y: Any) -> Floats:
@@ -229,7 +225,7 @@ class Effects(Distributions):
     def prob_positive(self) -> Floats:
         return read_only(self.sf(0.0))
 
-    def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
+    def to_frame(self, level: float = 0.95) -> pd.DataFrame:
         """Inclusion, mean, SD, a credible interval and the probability of a positive sign."""
         frame = super().to_frame(level).assign(prob_positive=self.prob_positive)
         frame.insert(0, "inclusion", self.inclusion)

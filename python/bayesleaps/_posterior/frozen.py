@@ -1,13 +1,11 @@
 """Results cannot be changed, so whatever is worked out from them can be kept."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from numpy.typing import NDArray
 
-Array = TypeVar("Array", bound=NDArray[Any])
 
-
-def read_only(array: Array) -> Array:
+def read_only[Array: NDArray[Any]](array: Array) -> Array:
     array.setflags(write=False)
     return array
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy import sparse
 
 from .._types import Floats, Indices
 from .calls import require_memory
@@ -46,8 +47,6 @@ def inclusion_bayes_factor(stored: Stored) -> Floats:
 
 
 def pair_cells(stored: Stored, terms: list[int]) -> Cells:
-    from scipy import sparse
-
     require_memory(
         "The tables of pairs", (len(terms),) * 2, "Choose fewer with terms=.", bytes_each=64
     )

@@ -2,9 +2,10 @@
 
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pandas as pd
 
 from .. import _options
 from .._messages import quoted
@@ -13,9 +14,6 @@ from .._types import Floats, Indices, Mask
 from .calls import require_memory
 from .frozen import Frozen, read_only
 from .stored import INTERCEPT, Stored
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Estimates(NamedTuple):
@@ -40,7 +38,7 @@ class Models(Frozen):
     def __repr__(self) -> str:
         return f"<Models: {len(self):,}, with probability {self.prob.sum():.4g} in all>"
 
-    def head(self, count: int = 5) -> "Models":
+    def head(self, count: int = 5) -> Models:
         """The best so many, with their probabilities unchanged."""
         return Models(self._stored, min(len(self), _options.count("count", count, least=0)))
 
@@ -133,10 +131,8 @@ class Models(Frozen):
             )
         return int(found[0])
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """One row for each model."""
-        import pandas as pd
-
         names = ("prob", "log_evidence", "bic", "r2", "size", "terms")
         return pd.DataFrame({name: pd.Series(getattr(self, name)) for name in names})
 

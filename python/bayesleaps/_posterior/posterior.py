@@ -3,9 +3,10 @@
 import warnings
 from dataclasses import fields
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pandas as pd
 
 from .. import _core, _options
 from .._design import Encoder, new_row_weights
@@ -21,9 +22,6 @@ from .status import headline
 from .stored import Search, Stored
 from .summary import left_out_note, summarise
 from .tables import Summary
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Draws(NamedTuple):
@@ -178,14 +176,12 @@ class Posterior(Frozen):
 
     def ratios(
         self, columns: Any = None, *, given_inclusion: bool = False, level: float = 0.95
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """Odds, rate or hazard ratios for one unit of each column, with mixture intervals.
 
         A ratio is exp of the averaged coefficient. It is 1 in the models that lack the column,
         unless `given_inclusion` leaves those out.
         """
-        import pandas as pd
-
         if self._stored.traits.is_linear:
             raise ValueError("A linear model's coefficients are differences. Use effects().")
         effects = self.effects(columns, given_inclusion=given_inclusion)
@@ -238,7 +234,7 @@ class Posterior(Frozen):
         """A word for the Bayes factor between two listed models, as in `Comparison.strength`."""
         return strength(self.bayes_factor(model, other, log=True), scale)
 
-    def model(self, model: Any) -> "Posterior":
+    def model(self, model: Any) -> Posterior:
         """The posterior given one listed model: a place in `models`, or a list of terms."""
         index = self.models.index(model)
         label = "The best model" if index == 0 else f"The model ranked {index + 1:,}"
@@ -246,11 +242,11 @@ class Posterior(Frozen):
             self._stored.call(_core.single_model, self._stored.core, index), label, []
         )
 
-    def best_model(self) -> "Posterior":
+    def best_model(self) -> Posterior:
         """The posterior given the most probable model."""
         return self.model(0)
 
-    def median_model(self) -> "Posterior":
+    def median_model(self) -> Posterior:
         """The posterior given the terms of inclusion 1/2 or more, be that a listed model or not.
 
         Where those terms make no model, the less probable are left out, with a warning.
@@ -318,10 +314,8 @@ class Posterior(Frozen):
         rows = _options.count("rows", rows, least=0)
         return summarise(self._stored, rows, _options.count("models", models, least=0))
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """The coefficient table. `effects().to_frame()` has intervals too."""
-        import pandas as pd
-
         stored = self._stored
         positions = stored.column_positions(None, intercept=True)
         names = stored.column_names(positions)
@@ -350,7 +344,7 @@ class Posterior(Frozen):
         difference = sum(self._stored[part][first] - self._stored[part][second] for part in parts)
         return ratio_from_log(difference, log)
 
-    def _given(self, core: _core.Posterior, label: str, left_out: list[str]) -> "Posterior":
+    def _given(self, core: _core.Posterior, label: str, left_out: list[str]) -> Posterior:
         settings = self._stored.settings | {"single_model": label, "left_out": left_out}
         settings |= {"window_share": None, "window_share_is_bound": None}
         return Posterior(core, self._stored.encoder, settings)

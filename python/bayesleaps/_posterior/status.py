@@ -1,6 +1,7 @@
 """How a search ended, in words: the headline of its results, and any warning."""
 
 import math
+lazy from decimal import ROUND_CEILING, Context
 
 import numpy as np
 
@@ -75,6 +76,4 @@ def _sampled_instead(stored: Stored) -> bool:
 
 def _rounded_up(error: float) -> str:
     """Two digits. Rounded down, an error just above tol would seem to meet it."""
-    from decimal import ROUND_CEILING, Context
-
     return f"{float(Context(2, ROUND_CEILING).create_decimal(str(error))):.2g}"

@@ -11,7 +11,7 @@ from .. import _core
 from .._design import Encoder
 from .._family import LINEAR, FamilyTraits, traits_of
 from .._positions import by_name, one_or_many, position_of
-from .calls import Result, call
+from .calls import call
 from .migrate import migrated
 
 FORMAT = 2
@@ -59,7 +59,7 @@ class Stored:
     def results(self) -> _core.Results:
         return _core.Results(self.core)
 
-    def call(
+    def call[Result](
         self, function: Callable[..., Result], *arguments: Any, threads: int | None = None
     ) -> Result:
         return call(function, *arguments, threads=threads, columns=self.encoder.columns)

@@ -3,6 +3,7 @@
 import textwrap
 import unicodedata
 from dataclasses import dataclass
+lazy import html
 
 # A standard terminal, of which names may take half.
 _WIDTH = 80
@@ -80,8 +81,6 @@ def printable(text: str) -> str:
 
 
 def _escape(text: str) -> str:
-    import html
-
     # A dollar sign in an element of its own cannot pair up with another to make a formula.
     return html.escape(printable(text)).replace("$", "<span>$</span>")
 

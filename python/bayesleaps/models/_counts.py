@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+lazy from scipy.stats import betabinom, binom
+
 from .. import _options
 
 
@@ -17,8 +19,6 @@ class Binomial:
 
     def log_evidence(self, successes: int, trials: int) -> float:
         """The log probability of so many successes, in any order."""
-        from scipy.stats import binom
-
         return float(binom.logpmf(*_counts(successes, trials), float(self.prob)))
 
 
@@ -35,8 +35,6 @@ class BetaBinomial:
 
     def log_evidence(self, successes: int, trials: int) -> float:
         """The log probability of so many successes, in any order."""
-        from scipy.stats import betabinom
-
         return float(betabinom.logpmf(*_counts(successes, trials), float(self.a), float(self.b)))
 
 

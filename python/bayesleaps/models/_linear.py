@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import betaln
 
 from .. import _options
 from .._design import Encoder
@@ -19,6 +20,7 @@ from .._posterior.calls import require_memory
 from .._posterior.frozen import Frozen, read_only
 from .._types import Floats
 from ._weights import Spread, covariance_root, finite, update
+lazy from .._design.ambiguity import read_predictor_table
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class GaussianLinear:
         """The log density of y, with the weights and any unknown noise integrated out."""
         return self.fit(features, y).log_evidence
 
-    def fit(self, features: Any, y: Any) -> "LinearFit":
+    def fit(self, features: Any, y: Any) -> LinearFit:
         """The posterior of the weights, in time linear in the number of rows."""
         x, response, encoder = _read(self._expanded(features), y)
         check_indexes(features=features, y=y)
@@ -103,8 +105,6 @@ class LinearFit(Frozen):
     """A digest of y in any order, by which `compare` knows that fits are of the same data."""
 
     def __init__(self, model: GaussianLinear, x: Floats, y: Floats, encoder: Encoder) -> None:
-        from scipy.special import betaln
-
         half_rows, noise = len(y) / 2, model.noise_var
         mean = np.broadcast_to(model.prior_mean, x.shape[1])
         noise_scale = 1.0 if isinstance(noise, InverseGamma) else math.sqrt(noise)
@@ -171,8 +171,6 @@ class LinearFit(Frozen):
 def _read(features: Any, y: Any) -> tuple[Floats, Floats, Encoder]:
     """Numbers only: under a prior on the weights, the evidence depends on a factor's coding."""
     if is_table(features) or is_series(features):
-        from .._design.ambiguity import read_predictor_table
-
         table = read_predictor_table(features, "features")
         if factors := table.factors():
             raise TypeError(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.linalg import solve_triangular
 
 from .._design.arrays import as_floats
 from .._types import Floats
@@ -63,8 +64,6 @@ class Spread:
 
     def of(self, rows: Floats) -> Floats:
         """F such that F F' is the covariance of rows @ weights."""
-        from scipy.linalg import solve_triangular
-
         whole = times(rows, self.root)
         along = whole if self.seen is None else whole @ self.seen
         updated = solve_triangular(self.factor, along.T, trans="T").T if along.size else along
@@ -87,8 +86,6 @@ class Update(NamedTuple):
 
 def update(features: Floats, residuals: Floats, root: Floats) -> Update:
     """Solve the ridge problem by QR, so that neither C nor features' features is ever formed."""
-    from scipy.linalg import solve_triangular
-
     data = np.asarray(np.linalg.qr(np.column_stack([features, residuals]), mode="r"))
     design, seen = times(data[:, :-1], root), None
     if design.shape[1] > max(len(design), _MOST_SQUARE):

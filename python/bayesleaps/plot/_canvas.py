@@ -1,9 +1,9 @@
 """What the plots share: colours, axes, legends and the handling of users' text."""
 
-import os
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -104,7 +104,8 @@ def short_names(names: Sequence[str], width: int) -> list[str]:
         alike[_cut(name, width)].append(j)
     labels = {}
     for label, members in alike.items():
-        shared = len(os.path.commonprefix([whole[j] for j in members]))  # noqa: RUF071
+        letters = zip(*(whole[j] for j in members), strict=False)
+        shared = len(list(takewhile(lambda column: len(set(column)) == 1, letters)))
         for j in members:
             if len(members) == 1 or len(whole[j]) <= width:
                 labels[j] = label

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+lazy from scipy.stats import binom
 
 from .._design import new_row_values
 from .._design.arrays import as_floats
@@ -64,8 +65,6 @@ def calibration(predictive: Predictive, y: Any, *, ax: Axes | None = None) -> Ax
     A curve under the diagonal means intervals that are too narrow. For logistic and Poisson models
     it shows the mean outcome against the mean prediction, in ten groups of rows.
     """
-    from scipy.stats import binom
-
     _require_rows(predictive)
     if isinstance(predictive, ResponsePredictive):
         return _reliability(predictive, y, ax)
