@@ -24,8 +24,9 @@ YARDSTICKS = (
 class Case:
     """A problem by name, cheap to hand to another process.
 
-    The name is `ar_<n>_<p>_<rho>`, `twins_<n>_<p>`, `diabetes64`, or the stem of a CSV file in
-    `folder` that has one header line and the response in its first column.
+    The name is `ar_<n>_<p>_<rho>`, `twins_<n>_<p>`, `dense_<n>_<p>_<signals>`,
+    `spectra_<n>_<p>_<peaks>`, `diabetes64`, or the stem of a CSV file in `folder`
+    that has one header line and the response in its first column.
     """
 
     name: str
@@ -33,7 +34,7 @@ class Case:
 
     @property
     def generated(self) -> bool:
-        return self.name.startswith(("ar_", "twins_")) or self.name == "diabetes64"
+        return self.name.startswith(("ar_", "twins_", "dense_", "spectra_", "diabetes64"))
 
     @property
     def file(self) -> Path | None:
@@ -48,6 +49,10 @@ class Case:
                 return X, add_noise(rng, X @ slopes)
             case ["twins", n, p]:
                 return _twins(int(n), int(p))
+            case ["dense", n, p, signals]:
+                return _dense(int(n), int(p), int(signals))
+            case ["spectra", n, p, peaks]:
+                return _spectra(int(n), int(p), int(peaks))
             case ["diabetes64"]:
                 return _diabetes64()
         table = np.loadtxt(str(self.file), delimiter=",", skiprows=1)
@@ -105,6 +110,25 @@ def _twins(n: int, p: int, correlation: float = 0.995) -> tuple[Array, Array]:
     X[:, second] = correlation * X[:, first] + np.sqrt(1 - correlation**2) * X[:, second]
     signals = np.hstack([X[:, single], 0.3 * (X[:, first] + X[:, second])])
     return X, add_noise(rng, signals.sum(axis=1))
+
+
+def _dense(n: int, p: int, signals: int) -> tuple[Array, Array]:
+    """Independent columns and normal slopes, so that some signals are in doubt."""
+    rng = np.random.default_rng(1)
+    X, slopes = rng.standard_normal((n, p)), np.zeros(p)
+    slopes[rng.choice(p, signals, replace=False)] = rng.standard_normal(signals)
+    signal = X @ slopes
+    return X, signal + rng.standard_normal(n) * signal.std() / 2
+
+
+def _spectra(n: int, p: int, peaks: int) -> tuple[Array, Array]:
+    """Mixtures of overlapping Gaussian peaks, with a little noise. Three of the amounts set y."""
+    rng = np.random.default_rng(1)
+    distances = np.linspace(0, 1, p) - rng.random((peaks, 1))
+    shapes = np.exp(-0.5 * (distances / rng.uniform(0.01, 0.05, (peaks, 1))) ** 2)
+    amounts = rng.lognormal(0, 0.5, (n, peaks))
+    X = amounts @ shapes + 0.003 * rng.standard_normal((n, p))
+    return X, amounts[:, :3] @ [1, 0.7, -0.5] + 0.1 * rng.standard_normal(n)
 
 
 def _diabetes64() -> tuple[Array, Array]:

@@ -66,12 +66,16 @@ def window_of(
 
 
 def average(case: Case, **options: Any) -> Result:
-    X, y = case.load()
+    return average_of(*case.load(), **options)
+
+
+def average_of(X: Array, y: Array, coefficients: bool = True, **options: Any) -> Result:
     fit = prepared("average", **options)
 
     def call() -> Any:
         post = fit(X, y)
-        _ = post.coef, post.coef_sd  # in the time even if they are worked out on first use
+        if coefficients:
+            _ = post.coef, post.coef_sd  # these are worked out on first use
         return post
 
     post, cost = timed(call)

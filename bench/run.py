@@ -53,6 +53,7 @@ def parse() -> tuple[list[str], Settings]:
         metavar="PATH",
         help="an interpreter that has millipede (default: this one)",
     )
+    add("--baseline-python", metavar="PATH", help="an interpreter that has an earlier bayesleaps")
     add("--no-peers", action="store_true", help="leave out the R packages and millipede")
     add(
         "--effort",

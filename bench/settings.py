@@ -16,6 +16,7 @@ class Settings:
     peer_timeout: float
     lmselect_timeout: float
     millipede_python: str
+    baseline_python: str | None
     effort: float
     no_peers: bool
 

@@ -132,6 +132,16 @@ bms_sample <- function(X, y, g, seeds, steps, mcmc) {
   })
 }
 
+genotypes <- function(X, y) {
+  utils::data("N3finemapping", package = "susieR", envir = environment())
+  timed(function() N3finemapping$X, repeat_for = 0)
+}
+
+susie <- function(X, y) {
+  loadNamespace("susieR")
+  timed(function() suppressMessages(susieR::susie(X, y, L = 10)), repeat_for = 2)$pip
+}
+
 arguments <- commandArgs(TRUE)
 input <- readBin(arguments[1], "double", file.size(arguments[1]) / 8)
 n <- input[1]

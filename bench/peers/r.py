@@ -13,7 +13,7 @@ from measure import Result, run_child
 from report import skipped
 from settings import Settings
 
-PACKAGES = ("lmSubsets", "leaps", "BMA", "BAS", "BMS")
+PACKAGES = ("lmSubsets", "leaps", "BMA", "BAS", "BMS", "susieR")
 
 
 @cache

@@ -8,13 +8,20 @@
 namespace bayesleaps::testing {
 namespace {
 
-void check_flips(const Problem& problem, double ridge_strength) {
+enum class Source : std::uint8_t { kData, kPool, kWholeGram };
+
+void check_flips(const Problem& problem, double ridge_strength, Source source) {
   const Reduction& data = problem.regression().reduction();
   const Ridge ridge(data.regressors, ridge_strength, data.sample.rows);
   Monitor monitor({});
-  LightFactor light(data.regressors, ridge, monitor);
+  WholeGram whole(data.regressors);
+  if (source == Source::kWholeGram) whole.fill_if_cheap(monitor);
+  LightFactor light(data.regressors, ridge, whole, 1e-10, monitor);
   SubsetFactor fresh(data.regressors, ridge);
-  light.select(index_range(0, 12));
+  // The pool keeps some of this set.
+  light.select(index_range(5, 18), source != Source::kData);
+  light.rebuild({});
+  light.select(index_range(0, 12), source != Source::kData);
   light.rebuild({});
   std::mt19937 engine(0);
   Indices model;
@@ -37,7 +44,7 @@ void check_flips(const Problem& problem, double ridge_strength) {
     CHECK_NEAR((rss + change.rss) / fresh.rss(), 1, 1e-9);
     CHECK_NEAR(light.log_determinant(), fresh.log_determinant(fresh.size()), 1e-8);
     CHECK_NEAR(log_determinant + change.log_determinant, light.log_determinant(), 1e-8);
-    if (light.is_worn()) light.rebuild(model);
+    if (light.is_worn() || step % 100 == 0) light.rebuild(model);
   }
 }
 
@@ -47,8 +54,10 @@ TEST(flips_match_fresh_factors) {
     Terms grouped{index_range(0, columns), {}, {}};
     for (int& term : grouped.term_of_column) term = term < 15 ? term / 3 : term - 10;
     for (const double ridge : {0.0, 2.0}) {
-      check_flips(Problem(example.data()), ridge);
-      check_flips(Problem(example.data(), grouped), ridge);
+      for (const Source source : {Source::kData, Source::kPool, Source::kWholeGram}) {
+        check_flips(Problem(example.data()), ridge, source);
+        check_flips(Problem(example.data(), grouped), ridge, source);
+      }
     }
   }
 }

@@ -1,15 +1,10 @@
 """Windows too large for brute force, against the answers of a separate program."""
 
-import runpy
-from pathlib import Path
-
 import pytest
 
 import bayesleaps as bl
-
-BENCH = Path(__file__).parents[2] / "bench"
-Case = runpy.run_path(str(BENCH / "cases.py"))["Case"]
-WINDOWS = runpy.run_path(str(BENCH / "expected.py"))["WINDOWS"]
+from cases import Case
+from expected import WINDOWS
 
 # The most nodes that one thread may visit. Each is well above the count with the diagonal bound and
 # well below that without it, so a case that passes has used that bound.

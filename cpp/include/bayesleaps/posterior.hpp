@@ -15,7 +15,8 @@ struct Models {
   // Model i has terms[start[i]] up to terms[start[i + 1]], ascending.
   std::vector<std::int64_t> start{0};
   std::vector<int> terms;
-  // The log Bayes factor against the model with no optional term.
+  // The log Bayes factor against the model with no optional term. It is -inf for a sampled
+  // model that has lost rare terms, whose columns the basis could not afford.
   std::vector<double> log_evidence;
   // The log prior probability, up to one constant.
   std::vector<double> log_prior;

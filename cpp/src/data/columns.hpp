@@ -58,6 +58,11 @@ struct Regressors {
   [[nodiscard]] int rows() const { return source->rows(); }
   [[nodiscard]] int width(int term) const { return first[term + 1] - first[term]; }
 
+  [[nodiscard]] int term_of(int column) const {
+    return static_cast<int>(std::upper_bound(first.begin(), first.end(), column) - first.begin()) -
+           1;
+  }
+
   void list_columns(const Indices& terms, Indices& columns) const {
     columns.clear();
     columns.reserve(terms.size() + 1);

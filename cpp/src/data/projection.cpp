@@ -189,6 +189,13 @@ std::vector<double> factor_forced(const Rows& rows, const Indices& forced_column
 
 }  // namespace
 
+Block fingerprint_probe(int rows) {
+  Block probe(rows, 1);
+  Random random(0, 0);
+  for (int i = 0; i < rows; ++i) probe[i][0] = random.uniform() - 0.5;
+  return probe;
+}
+
 Projection project_tall(const TallFactor& tall, const Indices& forced_columns, Monitor& monitor) {
   Projection out;
   out.rows = tall.rows();
@@ -242,9 +249,7 @@ Projection project_wide(const Rows& rows, const Indices& forced_columns, bool fi
   out.magnitudes.resize(columns);
   out.fingerprints.resize(columns);
   std::vector<double> norms(columns);
-  Block probe(source->rows(), 1);
-  Random random(0, 0);
-  for (int i = 0; i < probe.rows(); ++i) probe[i][0] = random.uniform() - 0.5;
+  const Block probe = fingerprint_probe(source->rows());
   std::vector<Block> blocks(monitor.threads());
   const int batches = (length(rest) + kColumnsAtOnce - 1) / kColumnsAtOnce;
   parallel_for(monitor, batches, [&](int batch, int worker) {

@@ -28,10 +28,13 @@ struct Projection {
   RowMatrix forced_part;
   // The uncentred norms involved in each residual. Infinite if nothing is left of it.
   std::vector<double> magnitudes;
-  // Whether `residuals` is a square factor. If not, equal columns have equal fingerprints.
+  // Whether `residuals` is a square factor. If not, each column has its fingerprint.
   bool square = true;
   std::vector<double> fingerprints;
 };
+
+// Columns of norm 1 that are equal up to their sign have equal sizes of their products with this.
+Block fingerprint_probe(int rows);
 
 Projection project_tall(const TallFactor& tall, const Indices& forced_columns, Monitor& monitor);
 // Reads the columns in place whenever they are gathered.

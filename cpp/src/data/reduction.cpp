@@ -25,11 +25,8 @@ Reduction::Reduction(TermGraph terms, Projection projection, Monitor& monitor)
   lay_out_regressors();
   sample = {static_cast<double>(projection_.rows), static_cast<double>(forced),
             static_cast<double>(regressors.response()), projection_.scaling.scale.back()};
-  if (projection_.square) {
-    find_dependent_sets(monitor);
-  } else {
-    find_duplicates(monitor);
-  }
+  if (projection_.square) find_dependent_sets(monitor);
+  if (!independent) find_duplicates(monitor);
 }
 
 // An empty cell, or a full set of dummies in one group, leaves a term with more columns than rank.
@@ -105,13 +102,21 @@ void Reduction::find_dependent_sets(Monitor& monitor) {
 }
 
 void Reduction::find_duplicates(Monitor& monitor) {
-  const auto mark = [&](int column) {
-    return projection_.fingerprints[regressors.position[column]];
-  };
+  Vector marks;
+  Block rows;
+  if (projection_.square) {
+    regressors.gather(index_range(0, regressors.response()), rows);
+    const Eigen::RowVectorXd sizes =
+        (fingerprint_probe(rows.rows()).matrix().transpose() * rows.matrix()).cwiseAbs();
+    marks.assign(sizes.begin(), sizes.end());
+  } else {
+    marks = picked(projection_.fingerprints, regressors.position);
+  }
+  const auto mark = [&](int column) { return marks[column]; };
   Indices order = index_range(0, sample.freedom() > 1 ? regressors.response() : 0);
   std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return mark(a) < mark(b); });
-  Block rows;
   Triangle triangle;
+  std::vector<Indices> runs;
   for (int i = 1; i < length(order); ++i) {
     const Indices pair{order[i - 1], order[i]};
     const double rounding =
@@ -120,12 +125,35 @@ void Reduction::find_duplicates(Monitor& monitor) {
     monitor.throw_if_cancelled();
     regressors.gather(pair, rows);
     triangle.factor(rows);
-    if (triangle.first_dependent(magnitudes_of(pair), 2) < 2) {
-      dependencies.sets.push_back(sorted(data_columns_of(pair)));
-    }
+    if (triangle.first_dependent(magnitudes_of(pair), 2) == 2) continue;
+    if (runs.empty() || runs.back().back() != pair[0]) runs.push_back({pair[0]});
+    runs.back().push_back(pair[1]);
+    if (!projection_.square) dependencies.sets.push_back(sorted(data_columns_of(pair)));
   }
+  for (Indices& run : runs) {
+    for (int& column : run) column = regressors.term_of(column);
+    erase_where(run, [&](int term) { return regressors.width(term) > 1; });
+    if (length(run) > 1) copies.push_back(sorted(run));
+  }
+  if (projection_.square) return;
   std::sort(dependencies.sets.begin(), dependencies.sets.end());
   if (!order.empty() && dependencies.sets.empty()) independent_columns = 2;
+}
+
+std::vector<Indices> Reduction::dependent_terms(const Indices& terms, Monitor& monitor) const {
+  std::vector<Indices> sets;
+  if (independent) return sets;
+  const Indices columns = regressors.columns_of(terms);
+  Block rows;
+  regressors.gather(columns, rows);
+  Triangle triangle;
+  triangle.factor(rows, &monitor);
+  for (const auto& removed :
+       triangle.remove_dependent(magnitudes_of(columns), length(columns), &monitor)) {
+    sets.push_back(
+        sorted(picked(regressors.owners(terms), joined(removed.involved, {removed.column}))));
+  }
+  return sets;
 }
 
 std::vector<double> Reduction::magnitudes_of(const Indices& columns) const {

@@ -30,6 +30,8 @@ struct Reduction {
   bool independent = false;
   // Failing that, any so many of them are.
   int independent_columns = 1;
+  // Sets of one-column terms that differ only in units and in their forced parts. Each ascends.
+  std::vector<Indices> copies;
   // No model's RSS ratio is below this.
   double least_rss = kLeastRss;
 
@@ -39,6 +41,8 @@ struct Reduction {
   [[nodiscard]] const Indices& forced_columns() const { return projection_.forced; }
   [[nodiscard]] std::vector<double> magnitudes_of(const Indices& columns) const;
   [[nodiscard]] Indices data_columns_of(const Indices& columns) const;
+  // Smallest sets of these terms that no model holds whole, one for each dependent column.
+  [[nodiscard]] std::vector<Indices> dependent_terms(const Indices& terms, Monitor& monitor) const;
   // The part of the data that models of these terms need.
   [[nodiscard]] Basis basis(const Indices& terms) const;
 

@@ -43,6 +43,14 @@ const Ridge& Ridge::none() {
   return *empty;
 }
 
+double Ridge::product(int column, int other) const {
+  if (!active()) return 0;
+  const int first = std::min(column, other);
+  const double* values = values_.data();
+  return std::inner_product(values + start_[first], values + start_[first + 1],
+                            values + start_[std::max(column, other)], 0.0);
+}
+
 void Ridge::stack(const Indices& columns, int count, Block& out, int first_row) const {
   assert(first_row + rows(count) <= out.rows());
   for (int j = 0; j < rows(count); ++j) {

@@ -23,6 +23,9 @@ class Ridge {
   // Writes the rows for a list of whole terms' columns, from `first_row` of `out` down.
   void stack(const Indices& columns, int count, Block& out, int first_row) const;
 
+  // The product of those rows' parts in two columns of one term.
+  [[nodiscard]] double product(int column, int other) const;
+
   // A model pays for its slopes with log det(I + Z'Z / strength^2). That is the sum over its
   // columns of the log of this ratio squared, given each one's diagonal entry in the model's
   // factor.

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "glm/leads.hpp"
 #include "glm/moments.hpp"
 #include "glm/walker.hpp"
 #include "glm/worker.hpp"
@@ -27,7 +28,8 @@ constexpr double kMostHeldModels = 0x1p21;
 // more.
 constexpr Engine::Costs kCosts{4e4, kMostHeldModels, 8};
 // Each new neighbour of a model costs a fit, so this is a quarter to a third of the linear effort.
-constexpr Engine::Effort kSamplingEffort{8, 32};
+constexpr Engine::Effort kSamplingEffort{/*random_starts=*/8, /*warm_up_ticks=*/8,
+                                         /*paired_terms=*/40, /*overfits=*/false};
 // The rest of the time is left for the coefficients, or for sampling.
 constexpr double kEnumerationShareOfTime = 0.4;
 
@@ -39,8 +41,14 @@ class GlmEngine final : public Engine {
         scores_elsewhere_(options.executor != nullptr) {}
 
   [[nodiscard]] const ModelSpace& space() const override { return target_.space; }
-  [[nodiscard]] std::unique_ptr<Walker> make_walker(Monitor& monitor) const override {
-    return std::make_unique<GlmWalker>(target_, monitor);
+  [[nodiscard]] const Reduction& reduction() const override { return target_.data.reduction(); }
+  [[nodiscard]] std::unique_ptr<Walker> make_walker(const ModelSpace& space,
+                                                    Monitor& monitor) const override {
+    return std::make_unique<GlmWalker>(target_, space, monitor);
+  }
+  [[nodiscard]] std::vector<Indices> leads(const Indices& open, const Indices& /*best*/,
+                                           Monitor& monitor) const override {
+    return find_leads(target_, open, monitor);
   }
   [[nodiscard]] std::unique_ptr<TreeWorker> make_worker(
       KeptModels& kept, BranchQueue& queue, Monitor& monitor,

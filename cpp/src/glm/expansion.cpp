@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "kernels/product.hpp"
+
 namespace bayesleaps {
 namespace {
 
@@ -220,8 +222,9 @@ void NewtonStep::invert(Block& out) const {
   out.reset(size, size);
   for (int j = 0; j < size; ++j) {
     double* row = out[j];
-    kernels::table().multiply({row, 0, upper_[0] + j, 0, upper_.stride(), out[0], out.stride(), 1,
-                               j, padded(j), -upper_[j][j]});
+    kernels::table().multiply(
+        kernels::product_of({row, 0}, kernels::one_row(upper_[0] + j, upper_.stride()),
+                            {out[0], out.stride()}, {1, j, padded(j)}, -upper_[j][j]));
     row[j] = upper_[j][j];
   }
 }

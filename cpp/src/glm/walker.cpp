@@ -4,7 +4,7 @@
 
 namespace bayesleaps {
 
-void GlmWalker::select(const Indices& terms) {
+void GlmWalker::select(const Indices& terms, Stay /*stay*/) {
   lay_out(terms, index_range(0, length(terms)), padded(std::max(1, length(terms))));
   is_in_ = zeros(width());
   log_ratios_ = is_in_;

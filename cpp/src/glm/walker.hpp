@@ -8,10 +8,10 @@ namespace bayesleaps {
 // Fits each neighbour in full. A term's place is its rank in the working set.
 class GlmWalker final : public Walker {
  public:
-  GlmWalker(const GlmTarget& target, Monitor& monitor)
-      : Walker(target.space), monitor_(monitor), scorer_(target, monitor) {}
+  GlmWalker(const GlmTarget& target, const ModelSpace& space, Monitor& monitor)
+      : Walker(space), monitor_(monitor), scorer_(target, monitor) {}
 
-  void select(const Indices& terms) override;
+  void select(const Indices& terms, Stay stay) override;
   void move_to(const Indices& terms) override;
   void flip(int place) override { move_to(terms_after_flip(place)); }
   void save() override { saved_ = model_; }

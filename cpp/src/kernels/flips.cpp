@@ -6,15 +6,13 @@
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
 
-// A column with high odds mostly leaves only to come straight back, so its flips are slowed both
-// ways, halfway at these odds. They never stop, since they also let a twin take its place.
-constexpr double kEvenOdds = 4;
-constexpr double kLeastDamping = 0.15;
-
-// Log ratios are shifted down to this, so that sums of rates stay far from overflow.
+// A flip is explored if its ratio is within so many powers of 2 of 1. Beyond that it could only
+// come straight back.
+constexpr double kExploredDepth = 30;
+// Such a ratio is as good as infinite, and sums of them stay far from overflow.
 constexpr double kMostLog2Ratio = 200;
-// Keeps 0 / 0 out of a column whose two weights both underflow.
-constexpr double kLeastDivisor = 1e-300;
+// A rival this far below the column that has the place is passed over.
+constexpr double kNegligibleRival = -50;
 // Below any finite log odds.
 constexpr double kLowestOdds = -1e300;
 // Half of the registers, which leaves the rest for operands.
@@ -30,6 +28,60 @@ BAYESLEAPS_INLINE void for_chunks(int first, int width, Act act) {
     return act(first, Constant<Vectors>{});
   }
   if constexpr (Vectors > 1) for_chunks<Vectors - 1>(first, width, act);
+}
+
+// The column on whose weight `drawn` falls, or -1 if it is past them all. `running` holds each
+// lane's sums so far. First the lane, then the vector, both without a branch that the draw would
+// make unpredictable.
+BAYESLEAPS_INLINE int find_drawn(const double* running, int width, double drawn) {
+  const Vec totals = at(running + width - kLanes);
+  double before = 0;
+  double reached = 0;
+  int lane = 0;
+  BAYESLEAPS_UNROLL
+  for (int l = 0; l < kLanes; ++l) {
+    reached += totals[l];
+    lane += reached <= drawn ? 1 : 0;
+    before = larger(before, reached <= drawn ? reached : 0);
+  }
+  if (lane == kLanes) return -1;
+  int column = lane;
+  for (int i = lane; i < width; i += kLanes) column += running[i] <= drawn - before ? kLanes : 0;
+  return column < width ? column : -1;
+}
+
+template <bool AfterExit>
+BAYESLEAPS_INLINE int score_all(const Flips job) {
+  const EvidenceCurves evidence = *job.evidence;
+  int doubtful = 0;
+  for (int i = 0; i < job.width; i += kLanes) {
+    const Ints in = at(job.is_in + i) > 0;
+    Vec pivot = at(job.diagonal + i);
+    Vec cross = at(job.cross + i);
+    Vec odds = at(job.log_odds + i);
+    if constexpr (AfterExit) {
+      const Vec row = at(job.left.row + i);
+      pivot -= row * row * job.left.over_pivot;
+      cross -= row * job.left.cross_over_pivot;
+      odds = in ? splat(-__builtin_inf()) : odds;
+    }
+    const Ints free = odds > -__builtin_inf();
+    const Vec rss = free ? job.rss - (cross * cross / pivot) : splat(job.rss);
+    const Ints leaves = AfterExit ? Ints{} : in;
+    const Vec log = log_bayes_factor(
+        evidence, leaves ? Ints{} + job.exit.origin : Ints{} + job.entry.origin, rss);
+    at(job.log_ratios + i) =
+        free ? log + (leaves ? job.exit.log - odds : job.entry.log + odds) : odds;
+    unsigned found =
+        ~(at_least(pivot, splat(job.least_pivot)) & at_least(rss, splat(job.least_rss))) &
+        at_least(leaves ? splat(-__builtin_inf()) : odds, splat(kLowestOdds));
+    for (; found != 0; found &= found - 1) job.doubtful[doubtful++] = i + __builtin_ctz(found);
+  }
+  return doubtful;
+}
+
+BAYESLEAPS_INLINE Vec& sum_at(double* sums, int width, StepSum kind, int column) {
+  return at(sums + (std::ptrdiff_t{kind} * width) + column);
 }
 
 }  // namespace
@@ -83,82 +135,68 @@ void sweep(const Sweep& job) {
 }
 
 int score_flips(const Flips& flips) {
-  const Flips job = flips;
-  const EvidenceCurves evidence = *job.evidence;
-  int doubtful = 0;
-  for (int i = 0; i < job.width; i += kLanes) {
-    const Ints in = at(job.is_in + i) > 0;
-    const Vec pivot = at(job.diagonal + i);
-    const Vec odds = at(job.log_odds + i);
-    const Ints free = odds > -__builtin_inf();
-    const Vec rss =
-        free ? job.rss - (at(job.cross + i) * at(job.cross + i) / pivot) : splat(job.rss);
-    const Vec log =
-        log_bayes_factor(evidence, in ? Ints{} + job.exit.origin : Ints{} + job.entry.origin, rss);
-    at(job.log_ratios + i) = free ? log + (in ? job.exit.log - odds : job.entry.log + odds) : odds;
-    unsigned found =
-        ~(at_least(pivot, splat(job.least_pivot)) & at_least(rss, splat(job.least_rss))) &
-        at_least(in ? splat(-__builtin_inf()) : odds, splat(kLowestOdds));
-    for (; found != 0; found &= found - 1) job.doubtful[doubtful++] = i + __builtin_ctz(found);
-  }
-  return doubtful;
+  return flips.left.row == nullptr ? score_all<false>(flips) : score_all<true>(flips);
 }
 
-int take_step(const Step& step) {
+int take_step(Step& step) {
   const Step job = step;
-  Vec most{};
-  for (int i = 0; i < job.width; i += kLanes) most = larger(most, at(job.log_ratios + i));
-  // Rates are scaled into range. The time in such a state is then as good as zero.
-  const double shift =
-      at_least(most, splat(kMostLog2Ratio)) != 0 ? largest(most) - kMostLog2Ratio : 0;
-  const Vec one = shift > 0 ? exp2(splat(-shift)) : splat(1);
   double* const running = job.scratch;
   double* const conditional = job.scratch + job.width;
   double* const rates = conditional + job.width;
   Vec totals{};
   for (int i = 0; i < job.width; i += kLanes) {
     const Ints in = at(job.is_in + i) > 0;
-    const Vec log = at(job.log_ratios + i);
-    const Vec ratio = exp2(log - shift);
-    const Vec with = in ? one : ratio;
-    const Vec against = kEvenOdds * (in ? ratio : one);
-    const Vec damping = ((kLeastDamping * with) + against) / (with + against + kLeastDivisor);
-    const Vec rate = at(job.pace + i) * ((damping * with) + (job.exploration * (one + ratio)));
-    at(running + i) = totals += at(rates + i) = log > -__builtin_inf() ? rate : Vec{};
-    at(conditional + i) = with / (one + ratio + kLeastDivisor);
+    const Vec log = at(job.log_ratios + i) + (in ? -at(job.boost + i) : at(job.boost + i));
+    const Vec ratio = exp2(smaller(log, splat(kMostLog2Ratio)));
+    const Ints explored = log * log < kExploredDepth * kExploredDepth;
+    const Vec rate = smaller(ratio, splat(1)) + (explored ? job.exploration * (1 + ratio) : Vec{});
+    at(running + i) = totals += at(rates + i) = rate;
+    at(conditional + i) = (in ? splat(1) : ratio) / (1 + ratio);
   }
-  const double total = sum(totals) + (job.event_rate * one[0]);
-  const double reciprocal = 1 / total;
-  const double time = one[0] * reciprocal;
-  *job.time += time;
+  const double total = sum(totals);
+  const bool moves = job.exponential < total * job.time_left;
+  const double time = step.time = moves ? job.exponential / total : job.time_left;
   for (int i = 0; i < job.width; i += kLanes) {
-    const auto sum_of = [&](std::ptrdiff_t kind) -> Vec& {
-      return at(job.sums + (kind * job.width) + i);
-    };
-    const Vec inclusion = at(conditional + i);
-    const Vec flips = reciprocal * at(rates + i);
-    sum_of(kInclusion) += time * inclusion;
-    sum_of(kInclusionSquared) += time * inclusion * inclusion;
-    sum_of(kFlux) += flips;
-    sum_of(kDrift) += at(job.is_in + i) > 0 ? -flips : flips;
+    const Ints in = at(job.is_in + i) > 0;
+    const Vec weight = time * at(conditional + i);
+    const Vec flips = time * at(rates + i);
+    sum_at(job.sums, job.width, kConditional, i) += weight;
+    sum_at(job.sums, job.width, kHeld, i) += in ? weight : Vec{};
+    sum_at(job.sums, job.width, kFlux, i) += flips;
+    sum_at(job.sums, job.width, kDrift, i) += in ? -flips : flips;
   }
+  return moves ? find_drawn(running, job.width, job.uniform * total) : -1;
+}
 
-  // First the lane, then the vector, both without a branch that the draw would make unpredictable.
-  const double drawn = job.uniform * total;
-  double before = 0;
-  double reached = 0;
-  int lane = 0;
-  BAYESLEAPS_UNROLL
-  for (int l = 0; l < kLanes; ++l) {
-    reached += totals[l];
-    lane += reached <= drawn ? 1 : 0;
-    before = larger(before, reached <= drawn ? reached : 0);
+int choose_swap(const Swap& swap) {
+  const Swap job = swap;
+  const double own = job.boost[job.place];
+  Vec most = splat(own);
+  for (int i = 0; i < job.width; i += kLanes)
+    most = larger(most, at(job.log_ratios + i) + at(job.boost + i));
+  const double top = largest(most);
+  double* const running = job.scratch;
+  double* const weights = job.scratch + job.width;
+  Vec totals{};
+  for (int i = 0; i < job.width; i += kLanes) {
+    const Vec log = at(job.log_ratios + i) + at(job.boost + i) - top;
+    at(weights + i) = at_least(log, splat(kNegligibleRival)) != 0 ? exp2(log) : Vec{};
+    at(running + i) = totals += at(weights + i);
   }
-  if (lane == kLanes) return -1;
-  int column = lane;
-  for (int i = lane; i < job.width; i += kLanes)
-    column += running[i] <= drawn - before ? kLanes : 0;
-  return column < job.width ? column : -1;
+  const double total = sum(totals);
+  const double over_total = 1 / total;
+  // The clamp keeps 0 / 0 out of the conditionals.
+  const Vec none =
+      exp2(splat(smaller(larger(job.log_ratio_of_none - top, -kMostLog2Ratio), kMostLog2Ratio)));
+  for (int i = 0; i < job.width; i += kLanes) {
+    const Vec weight = at(weights + i);
+    const Vec share = weight * over_total;
+    sum_at(job.sums, job.width, kDrift, i) += share;
+    sum_at(job.sums, job.width, kTaken, i) += share * weight / (weight + none);
+  }
+  job.sums[(std::ptrdiff_t{kDrift} * job.width) + job.place] -= 1;
+  const int drawn = find_drawn(running, job.width, job.uniform * total);
+  return drawn < 0 ? job.place : drawn;
 }
 
 }  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

@@ -13,17 +13,27 @@ constexpr int kTileVectors = 3;
 // So many rows of a strip of the right factor stay in the first-level cache.
 constexpr int kDepthBlock = 128;
 
-template <int Rows, int Vectors>
-BAYESLEAPS_INLINE void multiply_tile(const Product& p, int row, int column) {
-  Vec sums[Rows][Vectors] = {};
-  const double* left = p.left + (row * p.left_row_stride);
-  const double* right = p.right + column;
+using Floats = float __attribute__((vector_size(sizeof(Vec)), may_alias));
+BAYESLEAPS_INLINE Floats& at(float* pointer) { return *reinterpret_cast<Floats*>(pointer); }
+BAYESLEAPS_INLINE Floats at(const float* pointer) {
+  return *reinterpret_cast<const Floats*>(pointer);
+}
+using BAYESLEAPS_ISA::at;
+
+template <class Value>
+constexpr int kValues = sizeof(Vec) / sizeof(Value);
+
+template <int Rows, int Vectors, class Value>
+BAYESLEAPS_INLINE void multiply_tile(const ProductOf<Value>& p, int row, int column) {
+  decltype(at(p.right)) sums[Rows][Vectors] = {};
+  const Value* left = p.left + (row * p.left_row_stride);
+  const Value* right = p.right + column;
   for (int l = 0; l < p.depth; ++l, left += p.left_depth_stride, right += p.right_stride) {
     BAYESLEAPS_UNROLL
     for (int i = 0; i < Rows; ++i) {
       BAYESLEAPS_UNROLL
       for (int v = 0; v < Vectors; ++v) {
-        sums[i][v] += left[i * p.left_row_stride] * at(right + (v * kLanes));
+        sums[i][v] += left[i * p.left_row_stride] * at(right + (v * kValues<Value>));
       }
     }
   }
@@ -31,13 +41,13 @@ BAYESLEAPS_INLINE void multiply_tile(const Product& p, int row, int column) {
   for (int i = 0; i < Rows; ++i) {
     BAYESLEAPS_UNROLL
     for (int v = 0; v < Vectors; ++v) {
-      at(p.out + ((row + i) * p.out_stride) + column + (v * kLanes)) += p.sign * sums[i][v];
+      at(p.out + ((row + i) * p.out_stride) + column + (v * kValues<Value>)) += p.sign * sums[i][v];
     }
   }
 }
 
-template <int Vectors>
-void multiply_strip(const Product p, int column) {
+template <int Vectors, class Value>
+void multiply_strip(const ProductOf<Value> p, int column) {
   int row = 0;
   for (; row + kTileRows <= p.rows; row += kTileRows) {
     multiply_tile<kTileRows, Vectors>(p, row, column);
@@ -45,25 +55,30 @@ void multiply_strip(const Product p, int column) {
   for (; row < p.rows; ++row) multiply_tile<1, Vectors>(p, row, column);
 }
 
-}  // namespace
-
-void multiply(const Product& product) {
-  assert(product.rows >= 0 && product.depth >= 0 && product.width % kLanes == 0);
-  assert(product.out_stride % kLanes == 0 && product.right_stride % kLanes == 0);
+template <class Value>
+BAYESLEAPS_INLINE void multiply_values(const ProductOf<Value>& product) {
+  constexpr int kStep = kValues<Value>;
+  assert(product.rows >= 0 && product.depth >= 0 && product.width % kStep == 0);
+  assert(product.out_stride % kStep == 0 && product.right_stride % kStep == 0);
   static_assert(kTileVectors == 3, "the strips below cover what is left of a row");
   for (int done = 0; done < product.depth; done += kDepthBlock) {
-    Product part = product;
+    ProductOf<Value> part = product;
     part.depth = smaller(kDepthBlock, product.depth - done);
     part.left += done * part.left_depth_stride;
     part.right += done * part.right_stride;
     int column = 0;
-    for (; column + (kTileVectors * kLanes) <= part.width; column += kTileVectors * kLanes) {
+    for (; column + (kTileVectors * kStep) <= part.width; column += kTileVectors * kStep) {
       multiply_strip<kTileVectors>(part, column);
     }
-    if (part.width - column == 2 * kLanes) multiply_strip<2>(part, column);
-    if (part.width - column == kLanes) multiply_strip<1>(part, column);
+    if (part.width - column == 2 * kStep) multiply_strip<2>(part, column);
+    if (part.width - column == kStep) multiply_strip<1>(part, column);
   }
 }
+
+}  // namespace
+
+void multiply(const Product& product) { multiply_values(product); }
+void multiply_floats(const ProductOf<float>& product) { multiply_values(product); }
 
 // Each column of the result comes from one substitution, so it is backward stable by itself.
 void invert(const double* triangle, double* inverse, int first, int end, int stride) {

@@ -15,19 +15,21 @@ namespace bayesleaps::kernels {
 inline constexpr int kPadding = 8;
 
 // out(i, :) += sign * sum over l of left(i, l) * right(l, :). product.hpp builds one.
-struct Product {
-  double* out;
+template <class Value>
+struct ProductOf {
+  Value* out;
   std::ptrdiff_t out_stride;
-  const double* left;
+  const Value* left;
   std::ptrdiff_t left_row_stride;
   std::ptrdiff_t left_depth_stride;
-  const double* right;
+  const Value* right;
   std::ptrdiff_t right_stride;
   int rows;
   int depth;
-  int width;  // Padded.
-  double sign;
+  int width;  // Padded: for floats, to twice as many.
+  Value sign;
 };
+using Product = ProductOf<double>;
 
 // The regression of the last of some columns on the others.
 struct GramFit {
@@ -43,6 +45,7 @@ struct Leaf;
 struct Sweep;
 struct Flips;
 struct Step;
+struct Swap;
 struct Weighing;
 
 struct Table {
@@ -53,6 +56,7 @@ struct Table {
   // triangle has `stride` rows and columns.
   void (*absorb)(double* triangle, double* block, int rows, int stride);
   void (*multiply)(const Product& product);
+  void (*multiply_floats)(const ProductOf<float>& product);
   // Rows `first` up to `end` of the transposed inverse of an upper triangle, given the earlier
   // rows.
   void (*invert)(const double* triangle, double* inverse, int first, int end, int stride);
@@ -70,8 +74,10 @@ struct Table {
   void (*sweep)(const Sweep& job);
   // Returns how many columns are doubtful.
   int (*score_flips)(const Flips& flips);
-  // Returns the column to flip, or -1 for the other event.
-  int (*take_step)(const Step& step);
+  // Returns the column to flip, or -1 once the time is up.
+  int (*take_step)(Step& step);
+  // Returns the column that takes the place.
+  int (*choose_swap)(const Swap& swap);
 };
 
 // The table for this machine.

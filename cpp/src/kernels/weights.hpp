@@ -108,30 +108,53 @@ struct Flips {
   After exit;
   double least_pivot;
   double least_rss;
+  // If there is a row, its column has left first: `rss` is that without it, and only entries count.
+  struct Left {
+    const double* row;
+    double over_pivot;
+    double cross_over_pivot;
+  };
+  Left left;
   double* log_ratios;
   // Gets the columns whose pivot or RSS falls below those least values.
   int* doubtful;
 };
 
-// A column's conditional inclusion probability, its square, its rate of flipping, and that rate
-// with the sign of the change.
-enum StepSum : std::uint8_t { kInclusion, kInclusionSquared, kFlux, kDrift, kStepSums };
+// What a chain sums for each column. Its "conditional" is its probability given all the others.
+enum StepSum : std::uint8_t {
+  kConditional,  // Over time,
+  kHeld,         // and over the time that it is in.
+  kFlux,         // Its expected flips.
+  kDrift,        // Its expected entries less exits, by moves of any kind.
+  kTaken,        // Over swaps: its share of the place, times its conditional if it takes it.
+  kStepSums
+};
 
-// One step of a jump process that flips column j at rate
-//     pace[j] * (damping * (1 if it is in, else ratio) + exploration * (1 + ratio)),
-// and has one more event at a constant rate. The damping depends only on the column's odds.
+// One step of a jump process that flips a column at the rate min(1, ratio), plus
+// exploration * (1 + ratio) unless the ratio is extreme. Both are in detailed balance.
 struct Step {
   const double* log_ratios;
   const double* is_in;
-  const double* pace;
+  const double* boost;  // Added to each column's log odds.
   int width;
   double exploration;
-  double event_rate;
   double uniform;
+  double exponential;
+  double time_left;
   double* scratch;  // Three rows.
-  // The mean time in this state is added to `time`. That times each column's StepSum is added to
-  // the rows of `sums`.
-  double* time;
+  double* sums;     // A row for each StepSum.
+  double time;      // Set to that spent in this state.
+};
+
+// A Gibbs step that hands one column's place to any that is out, or leaves it.
+struct Swap {
+  const double* log_ratios;  // Of each outcome to the present model, so 0 at `place`.
+  const double* boost;
+  int width;
+  int place;
+  double log_ratio_of_none;  // Of the model with the place empty.
+  double uniform;
+  double* scratch;  // Two rows.
   double* sums;
 };
 

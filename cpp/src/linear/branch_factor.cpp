@@ -115,21 +115,40 @@ void BranchFactor::fill(Matrices& out) {
   std::copy(coefficients_.begin(), coefficients_.end(), out.coefficients[0]);
 }
 
+namespace {
+
+// Whole tiles of the product on every instruction set. Each band starts on a vector's boundary.
+constexpr int kGramBand = 96;
+static_assert(kGramBand % kernels::kPadding == 0);
+
+// The band's rows up to the diagonal, and their mirror image.
+void fill_gram_band(const Block& left, int band, bool lower, Block& out) {
+  const int rows = std::min(kGramBand, left.columns() - band);
+  const int first = lower ? band : 0;
+  kernels::table().multiply(kernels::product_of(
+      {out[band], out.stride()}, kernels::transposed(left[first] + band, left.stride()),
+      {left[first], left.stride()}, {rows, left.rows() - first, padded(band + rows)}));
+  out.matrix().block(0, band, band, rows) = out.matrix().block(band, 0, rows, band).transpose();
+}
+
+}  // namespace
+
 void fill_gram(const Block& left, Block& out, Monitor& monitor, bool lower) {
-  // Whole tiles of the product on every instruction set. Each band starts on a vector's boundary.
-  constexpr int kBand = 96;
-  static_assert(kBand % kernels::kPadding == 0);
-  const int count = left.columns();
-  out.reset(count, count);
-  for (int band = 0; band < count; band += kBand) {
+  out.reset(left.columns(), left.columns());
+  for (int band = 0; band < left.columns(); band += kGramBand) {
     if (band > 0) monitor.throw_if_cancelled();
-    const int rows = std::min(kBand, count - band);
-    const int first = lower ? band : 0;
-    kernels::table().multiply(kernels::product_of(
-        {out[band], out.stride()}, kernels::transposed(left[first] + band, left.stride()),
-        {left[first], left.stride()}, {rows, left.rows() - first, padded(band + rows)}));
-    out.matrix().block(0, band, band, rows) = out.matrix().block(band, 0, rows, band).transpose();
+    fill_gram_band(left, band, lower, out);
   }
+}
+
+void fill_gram_on_threads(const Block& left, Block& out, Monitor& monitor) {
+  out.reset(left.columns(), left.columns());
+  const int bands = (left.columns() + kGramBand - 1) / kGramBand;
+  // The longest go first.
+  parallel_for(monitor, bands, [&](int item, int /*worker*/) {
+    fill_gram_band(left, (bands - 1 - item) * kGramBand, false, out);
+  });
+  monitor.throw_if_cancelled();
 }
 
 Block project_out(const Block& basis, Block& columns, Triangle& triangle, Monitor& monitor) {

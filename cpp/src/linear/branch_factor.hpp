@@ -74,6 +74,7 @@ class BranchFactor {
 // left' left, in bands so that a long product can be cancelled. It takes a third of the time if
 // `left` is said to be lower triangular.
 void fill_gram(const Block& left, Block& out, Monitor& monitor, bool lower = false);
+void fill_gram_on_threads(const Block& left, Block& out, Monitor& monitor);
 
 // Overwrites `columns` with their residuals on `basis`, and returns their coefficients on it. The
 // basis's own R is left in `triangle`.

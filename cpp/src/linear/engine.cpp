@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "linear/enumeration/enumeration.hpp"
+#include "linear/local/leads.hpp"
 #include "linear/local/walker.hpp"
 #include "linear/window/window_worker.hpp"
 
@@ -33,7 +34,10 @@ constexpr double kCostOfCubedWidth = 1e4;
 
 // A step costs microseconds, so the sampler can afford as many starts and as long a warm-up as the
 // coverage suite needs for honest errors.
-constexpr Engine::Effort kSamplingEffort{/*random_starts=*/24, /*warm_up_ticks=*/128};
+constexpr Engine::Effort kSamplingEffort{/*random_starts=*/24, /*warm_up_ticks=*/16,
+                                         /*paired_terms=*/512, /*overfits=*/false};
+// A step among all the columns is a pass over them, which takes a millisecond at this size.
+constexpr double kMostValuesToOverfit = 2e6;
 
 class LinearEngine final : public Engine {
  public:
@@ -41,8 +45,15 @@ class LinearEngine final : public Engine {
       : target_(reduction, options), evidence_(options.evidence) {}
 
   [[nodiscard]] const ModelSpace& space() const override { return target_.space; }
-  [[nodiscard]] std::unique_ptr<Walker> make_walker(Monitor& monitor) const override {
-    return std::make_unique<LinearWalker>(target_, monitor);
+  [[nodiscard]] const Reduction& reduction() const override { return target_.data; }
+  [[nodiscard]] std::unique_ptr<Walker> make_walker(const ModelSpace& space,
+                                                    Monitor& monitor) const override {
+    return std::make_unique<LinearWalker>(target_, whole_gram_, space, monitor);
+  }
+  void prepare_to_sample(Monitor& monitor) const override { whole_gram_.fill_if_cheap(monitor); }
+  [[nodiscard]] std::vector<Indices> leads(const Indices& open, const Indices& best,
+                                           Monitor& monitor) const override {
+    return find_leads(target_, whole_gram_.matrix(), open, best, monitor);
   }
   [[nodiscard]] std::unique_ptr<TreeWorker> make_worker(
       KeptModels& kept, BranchQueue& queue, Monitor& monitor,
@@ -53,7 +64,13 @@ class LinearEngine final : public Engine {
   [[nodiscard]] std::int64_t head_start() const override;
   [[nodiscard]] bool is_enumerable() const override { return bayesleaps::is_enumerable(target_); }
   [[nodiscard]] Costs costs() const override;
-  [[nodiscard]] Effort sampling_effort() const override { return kSamplingEffort; }
+  [[nodiscard]] Effort sampling_effort() const override {
+    Effort effort = kSamplingEffort;
+    effort.overfits =
+        1.0 * target_.regressors.response() * target_.regressors.rows() < kMostValuesToOverfit &&
+        space().count_wide_columns(space().root().open) == 0;
+    return effort;
+  }
   std::optional<Enumerated> enumerate(double tol, double budget, std::uint64_t seed,
                                       const Runner& runner, Monitor& monitor) const override {
     return bayesleaps::enumerate(*this, target_, tol, budget, seed, runner, monitor);
@@ -71,6 +88,7 @@ class LinearEngine final : public Engine {
   }
 
   LinearTarget target_;
+  mutable WholeGram whole_gram_{target_.regressors};
   Evidence evidence_;
 };
 

@@ -46,7 +46,16 @@ class Engine {
   virtual ~Engine() = default;
 
   [[nodiscard]] virtual const ModelSpace& space() const = 0;
-  [[nodiscard]] virtual std::unique_ptr<Walker> make_walker(Monitor& monitor) const = 0;
+  [[nodiscard]] virtual const Reduction& reduction() const = 0;
+  // `space` is this engine's, or one merged from it, and must outlive the walker.
+  [[nodiscard]] virtual std::unique_ptr<Walker> make_walker(const ModelSpace& space,
+                                                            Monitor& monitor) const = 0;
+  // Work that only a long walk repays, and that all later walkers share. It is done once.
+  virtual void prepare_to_sample(Monitor& /*monitor*/) const {}
+  // Sets of these open terms that may pay together, though no single flip from `best` points to
+  // them.
+  [[nodiscard]] virtual std::vector<Indices> leads(const Indices& open, const Indices& best,
+                                                   Monitor& monitor) const = 0;
   // The worker calls `keep_going` often, and stops once it returns false.
   [[nodiscard]] virtual std::unique_ptr<TreeWorker> make_worker(
       KeptModels& kept, BranchQueue& queue, Monitor& monitor,
@@ -69,6 +78,10 @@ class Engine {
   // The least that the sampler does before it trusts its errors.
   struct Effort {
     int random_starts, warm_up_ticks;
+    // Pairs are tried among so many terms at most.
+    int paired_terms;
+    // Whether it can afford a few dozen steps among all the terms, through large models.
+    bool overfits;
   };
   [[nodiscard]] virtual Effort sampling_effort() const = 0;
   // Sums over all models, skipping at most a share `tol` of the posterior. It gives up once it

@@ -174,6 +174,25 @@ Branch ModelSpace::without(Branch branch, int term) const {
   return branch;
 }
 
+Indices ModelSpace::with_ancestors(const Indices& terms) const {
+  Indices all = terms;
+  for (const int term : terms) all = joined(std::move(all), graph_.ancestors[term]);
+  return sorted(all);
+}
+
+ModelSpace ModelSpace::merged(const std::vector<Indices>& sets) const {
+  ModelSpace out = *this;
+  for (const Indices& set : sets) {
+    for (int i = 1; i < length(set); ++i) {
+      out.log_odds_[set[0]] = log_add(out.log_odds_[set[0]], log_odds_[set[i]]);
+      out.impossible_[set[i]] = true;
+      out.has_odds_ = true;
+    }
+  }
+  erase_where(out.root_.open, [&](int term) { return out.impossible_[term]; });
+  return out;
+}
+
 bool ModelSpace::allows(const Indices& terms) const {
   assert(std::is_sorted(terms.begin(), terms.end()));
   return count_columns(terms) <= most_columns() &&

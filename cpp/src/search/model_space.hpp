@@ -58,6 +58,11 @@ class ModelSpace {
   // The two halves of a branch. The first is absent if it has too many columns.
   [[nodiscard]] std::optional<Branch> with(const Branch& branch, int term) const;
   [[nodiscard]] Branch without(Branch branch, int term) const;
+  // Ascending.
+  [[nodiscard]] Indices with_ancestors(const Indices& terms) const;
+  // The space in which the first of each set of open terms has the odds of them all, and the others
+  // are in no model. It is the same posterior if no model can tell them apart or hold two of them.
+  [[nodiscard]] ModelSpace merged(const std::vector<Indices>& sets) const;
   // Whether ascending terms from the root's lists respect heredity and the size cap.
   [[nodiscard]] bool allows(const Indices& terms) const;
 

@@ -33,7 +33,7 @@ std::optional<ScoredModel> find_best_model(const Engine& engine, Monitor& monito
 Posterior search_window(const Engine& engine, const Runner& runner, const WindowOptions& options,
                         Monitor& monitor) {
   KeptModels kept(options, engine.space().terms());
-  Explorer explorer([&] { return engine.make_walker(monitor); }, kept, monitor);
+  Explorer explorer([&] { return engine.make_walker(engine.space(), monitor); }, kept, monitor);
   const std::int64_t head_start = engine.head_start();
   const auto explore = [&](int worker, std::int64_t work) {
     if (worker == 0 && work >= head_start) explorer.take_turn();

@@ -50,6 +50,8 @@ class EvidenceFormula {
   // Whether `discount` depends on the model. If not, both scales are linear in r. If so, they are
   // those of a mixture of g-priors.
   [[nodiscard]] virtual bool adapts_shrinkage() const { return false; }
+  // Whether each value is a numerical integral, which takes about a microsecond.
+  [[nodiscard]] virtual bool is_integral() const { return false; }
   // Whether it is a large-sample criterion, which fits pure noise once k nears n.
   [[nodiscard]] virtual bool asymptotic() const { return false; }
   // The noise SD over the prior SD of a standardised slope, or 0 for no ridge.

@@ -12,7 +12,10 @@ namespace bayesleaps {
 // and within 1e-4 at the kink of empirical Bayes, where the Bayes factor is 1. One thread uses one.
 class EvidenceTable {
  public:
-  EvidenceTable(const EvidenceFormula& formula, double least_rss);
+  // Only a table for summing has the shrinkage. One for walking may err by 2e-5, where that spares
+  // many integrals.
+  enum class Use : std::uint8_t { kSumming, kScoring, kWalking };
+  EvidenceTable(const EvidenceFormula& formula, double least_rss, Use use = Use::kSumming);
 
   [[nodiscard]] const kernels::EvidenceCurves* curves() const { return &curves_; }
   std::int64_t origin(int columns) { return table_.origin(columns); }

@@ -20,6 +20,7 @@ class GMixture : public EvidenceFormula {
   [[nodiscard]] WithinModel within_model(int k, double r) const final { return both(k, r).within; }
   [[nodiscard]] Both both(int k, double r) const final;
   [[nodiscard]] bool adapts_shrinkage() const final { return true; }
+  [[nodiscard]] bool is_integral() const final { return true; }
 
  protected:
   [[nodiscard]] virtual kernels::PriorOnG prior(int k) const = 0;

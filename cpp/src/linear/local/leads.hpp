@@ -6,8 +6,8 @@
 
 namespace bayesleaps {
 
-// Lists of terms, the most telling first, that may pay only together. No single flip or swap leads
-// to such terms, so climbs and chains would never meet them. `best` is the best model known.
-std::vector<Indices> find_leads(const LinearTarget& target, const Indices& best, Monitor& monitor);
+// As Engine::leads. `whole` is the Gram matrix of all the regressors, or null.
+std::vector<Indices> find_leads(const LinearTarget& target, const Block* whole, const Indices& open,
+                                const Indices& best, Monitor& monitor);
 
 }  // namespace bayesleaps

@@ -10,13 +10,15 @@
 namespace bayesleaps {
 namespace {
 
-// A flip loses about epsilon over its pivot, and an RSS epsilon over its fall. Wear counts these
-// errors, and reaches 1 near a relative 1e-10.
-constexpr double kWearPerFlip = 1e-6;
-// Two ways to one pivot that differ by this share show more error than the wear allows for.
-constexpr double kMostDrift = 1e-9;
+// Two ways to one pivot that differ by this multiple of the tolerance show more error than the wear
+// allows for.
+constexpr double kMostDrift = 10;
+// Of a flip, over its pivot, and of an RSS, over its fall.
+constexpr double kRoundingError = 1e-16;
 // Any wear above 1 forces a rebuild.
 constexpr double kWornOut = 2;
+// A rebuild that starts out more worn would soon be due again.
+constexpr double kMostWearWhenNew = 0.25;
 // A term's block is eliminated so many rows at a time, the earlier rows coming in as one product.
 constexpr int kBand = 2 * kernels::kPadding;
 // A rebuild runs on the kernels, and so costs about as much as flipping this share of the columns.
@@ -24,11 +26,11 @@ constexpr double kShareWorthRebuild = 0.125;
 
 }  // namespace
 
-void LightFactor::select(const Indices& terms) {
+void LightFactor::select(const Indices& terms, bool for_many_models) {
   regressor_ = joined(regressors_.columns_of(terms), {regressors_.response()});
-  const int columns = length(regressor_) - 1;
-  regressors_.gather(regressor_, values_, ridge_.rows(columns));
-  ridge_.stack(regressor_, columns, values_, regressors_.rows());
+  gram_.select(regressor_, for_many_models);
+  frozen_terms_.clear();
+  base_.columns.clear();
   first_.assign(1, 0);
   groups_.clear();
   block_of_term_.clear();
@@ -37,19 +39,6 @@ void LightFactor::select(const Indices& terms) {
     if (regressors_.width(term) > 1) groups_.push_back(length(first_) - 1);
     first_.push_back(first_.back() + regressors_.width(term));
   }
-  for (Buffer& row : gram_rows_) row.clear();
-  gram_rows_.resize(columns);
-}
-
-const double* LightFactor::gram_row(int column) {
-  Buffer& row = gram_rows_[column];
-  if (row.empty()) {
-    row.assign(width(), 0.0);
-    kernels::table().multiply(
-        kernels::product_of({row.data(), 0}, kernels::one_row(values_[0] + column, width()),
-                            {values_[0], width()}, {1, values_.rows(), width()}));
-  }
-  return row.data();
 }
 
 void LightFactor::point_at_rows() {
@@ -65,15 +54,88 @@ void LightFactor::restore() {
 }
 
 void LightFactor::rebuild(const Indices& terms) {
+  if (!rebuild_by_gram(terms)) rebuild_by_qr(terms);
+}
+
+bool LightFactor::rebuild_by_gram(const Indices& terms) {
+  const auto is_wide = [&](int term) {
+    return first_[term + 1] - first_[term] > kMostNarrowColumns;
+  };
+  if (std::any_of(groups_.begin(), groups_.end(), is_wide)) return false;
   State& state = state_;
+  const int response = first_.back();
+  Indices needed{response};
+  for (const int term : joined(terms, groups_))
+    needed = joined(std::move(needed), index_range(first_[term], first_[term + 1]));
+  gram_.fill_rows(sorted(needed));
+  const double* cross = gram_.row(response);
+  state.rows.assign(cross, cross + width());
+  state.diagonal.assign(width(), 1.0);
+  for (int column = 0; column < response; ++column) state.diagonal[column] = gram_.diagonal(column);
+  state.blocks.clear();
+  for (const int term : groups_) {
+    const int span = first_[term + 1] - first_[term];
+    Eigen::MatrixXd& block = state.blocks.emplace_back(span, span);
+    for (int j = 0; j < span; ++j)
+      std::copy_n(gram_.row(first_[term] + j) + first_[term], span, block.col(j).data());
+  }
+  state.is_in.assign(width(), 0.0);
+  state.columns.clear();
+  state.slots.clear();
+  state.frozen = 0;
+  state.log_determinant = state.wear = 0;
+  state.highest_rss = rss();
+  point_at_rows();
+  const auto enters_cleanly = [&](int term) {
+    flip(term);
+    return state.wear < kMostWearWhenNew;
+  };
+  const Indices free = without(terms, frozen_terms_);
+  const Indices frozen = without(terms, free);
+  if (!std::all_of(frozen.begin(), frozen.end(), enters_cleanly)) return false;
+  if (!frozen.empty()) project_out_present_columns();
+  return std::all_of(free.begin(), free.end(), enters_cleanly);
+}
+
+// Every rebuild within a set gives the same base, so a saved state stays valid.
+void LightFactor::project_out_present_columns() {
+  if (base_.columns != state_.columns) {
+    base_ = state_;
+    base_rows_.clear();
+    for (const int slot : base_.slots)
+      base_rows_.push_back(base_.rows.data() + (std::ptrdiff_t{slot} * width()));
+    for (Buffer& row : projected_rows_) row.clear();
+    projected_rows_.resize(regressor_.size());
+  }
+  state_.frozen = length(state_.columns);
+  state_.columns.clear();
+  state_.slots.clear();
+  state_.rows.resize(width());
+  point_at_rows();
+}
+
+const double* LightFactor::gram_row(int column) {
+  if (state_.frozen == 0) return gram_.row(column);
+  Buffer& row = projected_rows_[column];
+  if (row.empty()) {
+    row.resize(width());
+    kernels::table().swept_row(gram_.row(column), base_rows_.data(), base_.columns.data(),
+                               state_.frozen, width(), row.data());
+  }
+  return row.data();
+}
+
+void LightFactor::rebuild_by_qr(const Indices& terms) {
+  State& state = state_;
+  state.frozen = 0;
   state.columns.clear();
   for (const int term : terms)
     state.columns = joined(std::move(state.columns), index_range(first_[term], first_[term + 1]));
   const int count = size();
   const int response = first_.back();
-  residuals_ = values_;
+  residuals_ = gram_.values();
   Triangle triangle;
-  const Block along = project_out(Block::from(values_.matrix()(Eigen::all, state.columns)),
+  const Block along = project_out(Block::from(residuals_.matrix()(Eigen::all, state.columns)),
                                   residuals_, triangle, monitor_);
   const Block& inverse = triangle.inverse(count, &monitor_);
   Block coefficients(count, response + 1);
@@ -120,9 +182,17 @@ void LightFactor::rebuild(const Indices& terms) {
   point_at_rows();
 }
 
+// A sum, where a search would have an exit to mispredict.
+int LightFactor::rank_of(int column) const {
+  int rank = 0;
+  for (int l = 0; l < length(state_.columns); ++l) rank += state_.columns[l] == column ? l : 0;
+  assert(state_.columns[rank] == column);
+  return rank;
+}
+
 void LightFactor::flip_column(int column) {
   State& state = state_;
-  const int count = size();
+  const int count = length(state.columns);
   const bool enters = state.is_in[column] == 0;
   const double pivot = state.diagonal[column];
   if (enters) {
@@ -135,16 +205,13 @@ void LightFactor::flip_column(int column) {
     kernels::table().swept_row(gram_row(column), row_pointers_.data() + 1, state.columns.data(),
                                count, width(), row);
     // The pivot comes out a second way here, which shows any drift.
-    if (std::abs(row[column] - pivot) > kMostDrift * pivot) state.wear = kWornOut;
+    if (std::abs(row[column] - pivot) > kMostDrift * tolerance_ * pivot) state.wear = kWornOut;
     // By symmetry these entries are known already, and more accurately.
     for (int l = 0; l < count; ++l) row[state.columns[l]] = row_pointers_[l + 1][column];
     row[first_.back()] = cross()[column];
     state.columns.push_back(column);
   } else {
-    // A sum, where a search would have an exit to mispredict.
-    int place = 0;
-    for (int l = 0; l < count; ++l) place += state.columns[l] == column ? l : 0;
-    assert(state.columns[place] == column);
+    const int place = rank_of(column);
     std::swap(state.columns[place], state.columns.back());
     std::swap(state.slots[place], state.slots[count - 1]);
     std::swap(row_pointers_[place + 1], row_pointers_[count]);
@@ -171,7 +238,8 @@ void LightFactor::flip_column(int column) {
   state.highest_rss = std::max(state.highest_rss, rss());
   const double growth =
       std::max(std::abs(pivot), 1 / std::abs(pivot)) + (state.highest_rss / rss());
-  state.wear += rss() > 0 && (pivot > 0) == enters ? kWearPerFlip * growth : kWornOut;
+  state.wear +=
+      rss() > 0 && (pivot > 0) == enters ? kRoundingError * growth / tolerance_ : kWornOut;
 }
 
 bool LightFactor::is_quicker_rebuilt(int term) const {
@@ -191,7 +259,7 @@ void LightFactor::flip(int term) {
   const int span = first_[term + 1] - first;
   const auto block_from_rows = [&] {
     Eigen::MatrixXd block(span, span);
-    for (int l = 0; l < size(); ++l) {
+    for (int l = 0; l < length(state_.columns); ++l) {
       const int row = state_.columns[l] - first;
       if (row < 0 || row >= span) continue;
       block.row(row) = Eigen::Map<const Eigen::RowVectorXd>(row_pointers_[l + 1] + first, span);

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "linear/evidence/evidence_table.hpp"
-#include "linear/local/leads.hpp"
 #include "linear/local/light_factor.hpp"
 #include "linear/target.hpp"
 #include "search/local/walker.hpp"
@@ -14,9 +13,11 @@ namespace bayesleaps {
 // A term's place is its first column in the light factor.
 class LinearWalker final : public Walker {
  public:
-  LinearWalker(const LinearTarget& target, Monitor& monitor);
+  LinearWalker(const LinearTarget& target, const WholeGram& whole, const ModelSpace& space,
+               Monitor& monitor);
 
-  void select(const Indices& terms) override;
+  void select(const Indices& terms, Stay stay) override;
+  void freeze(const Indices& terms) override;
   void move_to(const Indices& terms) override;
   void flip(int place) override;
   void save() override;
@@ -24,12 +25,8 @@ class LinearWalker final : public Walker {
   double score() override;
   double* log_ratios() override;
   double log_ratio(int place) override;
-  std::optional<ScoredModel> score_exactly(Indices terms) override {
-    return scorer_.score(std::move(terms));
-  }
-  std::vector<Indices> leads(const Indices& best, Monitor& monitor) override {
-    return find_leads(target_, best, monitor);
-  }
+  Swaps swap_ratios(int place) override;
+  std::optional<ScoredModel> score_exactly(Indices terms) override;
   [[nodiscard]] int steps_between_polls() const override { return steps_between_polls_; }
   [[nodiscard]] const double* is_in() const override { return factor_.is_in(); }
 
@@ -39,6 +36,8 @@ class LinearWalker final : public Walker {
     double log2_odds = 0;
   };
 
+  // All that the kernel needs but the models that the flips lead to.
+  kernels::Flips flips_from(double rss);
   double log2_evidence(int columns, double rss);
   double exact_log_ratio(int place);
   void note_dependence(int term);
@@ -46,6 +45,8 @@ class LinearWalker final : public Walker {
   const LinearTarget& target_;
   Monitor& monitor_;
   EvidenceTable table_;
+  // For score(), which results report.
+  EvidenceTable fine_table_;
   LinearScorer scorer_;
   LightFactor factor_;
   // Of the data alone, where the target hides dependence.

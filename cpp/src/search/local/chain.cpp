@@ -1,120 +1,246 @@
 #include "search/local/chain.hpp"
 
-#include "kernels/weights.hpp"
-
 namespace bayesleaps {
 namespace {
 
-// Enough to repay reading a new working set from the data.
-constexpr int kTicksInOneSet = 512;
+// Enough to repay a new working set's products.
+constexpr int kTicksInOneSet = 64;
 // Flips that the posterior does not ask for, in all terms together, for each unit of time.
-// Other rates changed the error on the growth data little.
 constexpr double kExploration = 0.25;
-// A jump costs several steps, and more of them did not lower the error on the growth data.
-constexpr double kJumpsPerTick = 0.2;
+// The first of them are enough to estimate the settled terms, and to let a rival in after all.
+constexpr int kTicksForSettled = 4;
+// Enough to tell how freely the terms that matter change places.
+constexpr std::size_t kMostRecordedSwaps = 8192;
+// A gap costs a step for each size in it, so a wide one is tried less often.
+constexpr double kGapStepsPerTick = 4;
 
-// The rows of a chain's workspace. The step kernel has three to itself.
-enum WorkspaceRow : std::uint8_t { kPace, kBoost, kScratch, kSums = kScratch + 3 };
+// The rows of a walk's workspace. The kernels have three to themselves.
+enum WorkspaceRow : std::uint8_t { kBoost, kScratch, kSums = kScratch + 3 };
+
+// A chain within one working set. Given the set, the posterior is the old one with each term's
+// odds divided by its chance of being there. Drawing the set anew is a Gibbs step on the two
+// together.
+class Walk {
+ public:
+  Walk(Chain& chain, const ChainPlan& plan, Walker& walker, Monitor& monitor)
+      : chain_(chain),
+        record_(chain.record),
+        random_(chain.random),
+        plan_(plan),
+        walker_(walker),
+        monitor_(monitor) {
+    Indices terms = chain.model;
+    for (const int term : walker.space().root().open) {
+      if (plan.chance.empty() || random_.uniform() < plan.chance[term]) terms.push_back(term);
+    }
+    walker.select(sorted(terms), Walker::Stay::kLong);
+    rows_.reset(int{kSums} + kernels::kStepSums, walker.width());
+    for (const int term : plan.chance.empty() ? Indices() : walker.selected())
+      rows_[kBoost][walker.place_of(term)] = -std::log2(plan.chance[term]);
+    record_.crossings.resize(plan.jumps.size());
+  }
+
+  void run(int tick_count) {
+    Indices settled = plan_.settled;
+    erase_where(settled, [&](int term) { return walker_.place_of(term) < 0; });
+    const int free_ticks = settled.empty() ? tick_count : std::min(tick_count, kTicksForSettled);
+    walker_.move_to(chain_.model);
+    if (!run_ticks(free_ticks, walker_.selected()) || free_ticks == tick_count) return;
+    walker_.freeze(settled);
+    run_ticks(tick_count - free_ticks, without(walker_.selected(), settled));
+  }
+
+ private:
+  // Records the sums of these terms. Returns false if it was stopped: the steps so far still count.
+  bool run_ticks(int count, const Indices& terms) {
+    const double start = record_.time;
+    try {
+      for (; count > 0; --count) {
+        flip_for_a_while();
+        swap_each_term();
+        for (int index = 0; index < length(plan_.jumps); ++index) try_jump(index);
+        for (const auto& [lower, upper] : plan_.gaps) try_gap(lower, upper);
+        record_tick();
+      }
+    } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): `count` tells.
+    }
+    for (const int term : terms) {
+      const int place = walker_.place_of(term);
+      for (int kind = 0; kind < kernels::kStepSums; ++kind)
+        record_.sums[kind][term] += rows_[kSums + kind][place];
+      const double in = rows_[int{kSums} + kernels::kConditional][place];
+      const double out = std::max(0.0, record_.time - start - in);
+      record_.exposure[term] += in + (plan_.chance.empty() ? out : out / plan_.chance[term]);
+    }
+    rows_.matrix().bottomRows(kernels::kStepSums).setZero();
+    return count == 0;
+  }
+
+  void count_step() {
+    ++chain_.steps;
+    if (--steps_to_poll_ > 0) return;
+    steps_to_poll_ = walker_.steps_between_polls();
+    if (monitor_.should_stop()) throw Cancelled();
+  }
+
+  void flip_for_a_while() {
+    kernels::Step step{};
+    step.boost = rows_[kBoost];
+    step.width = walker_.width();
+    step.exploration = kExploration / step.width;
+    step.time_left = kTimeOfTick;
+    step.scratch = rows_[kScratch];
+    step.sums = rows_[kSums];
+    for (std::size_t size = chain_.model.size();;) {
+      count_step();
+      step.uniform = random_.uniform();
+      step.exponential = random_.exponential();
+      step.log_ratios = walker_.log_ratios();
+      step.is_in = walker_.is_in();
+      const int place = kernels_.take_step(step);
+      step.time_left -= step.time;
+      record_.time += step.time;
+      if (size >= record_.time_at_size.size()) record_.time_at_size.resize(size + 1);
+      record_.time_at_size[size] += step.time;
+      if (place < 0) return;
+      size = step.is_in[place] == 0 ? size + 1 : size - 1;
+      walker_.flip(place);
+    }
+  }
+
+  // A model is its terms in any order, all orders being equally likely. Each step redraws one
+  // entry of that list.
+  void swap_each_term() {
+    Indices terms = walker_.terms();
+    for (int i = 1; i < length(terms); ++i) std::swap(terms[i], terms[random_.below(i + 1)]);
+    const bool is_recorded = record_.swaps.size() < kMostRecordedSwaps;
+    kernels::Swap swap{};
+    swap.boost = rows_[kBoost];
+    swap.width = walker_.width();
+    swap.scratch = rows_[kScratch];
+    swap.sums = rows_[kSums];
+    for (const int term : terms) {
+      swap.place = walker_.place_of(term);
+      const Walker::Swaps swaps = walker_.swap_ratios(swap.place);
+      if (swaps.of_none == -kInfinity) {
+        rows_[int{kSums} + kernels::kTaken][swap.place] += 1;
+        continue;
+      }
+      count_step();
+      swap.log_ratios = swaps.of_each;
+      swap.log_ratio_of_none = swaps.of_none;
+      swap.uniform = random_.uniform();
+      const int entering = kernels_.choose_swap(swap);
+      if (entering == swap.place) continue;
+      walker_.flip(swap.place);
+      walker_.flip(entering);
+      if (is_recorded) record_.swaps.emplace_back(term, walker_.term_at(entering));
+    }
+    record_.ticks_of_swaps += is_recorded ? 1 : 0;
+  }
+
+  // A jump is its own inverse, so the Metropolis rule needs only the scores.
+  void try_jump(int index) {
+    const Jump& jump = plan_.jumps[index];
+    if (random_.uniform() > jump.chance) return;
+    const auto is_at = [&](const Indices& in, const Indices& out) {
+      const auto held = [&](int term) { return walker_.holds(term); };
+      return std::all_of(in.begin(), in.end(), held) && std::none_of(out.begin(), out.end(), held);
+    };
+    const bool is_at_one = is_at(jump.one, jump.other);
+    if (!is_at_one && !is_at(jump.other, jump.one)) return;
+    count_step();
+    const double before = walker_.score();
+    walker_.save();
+    const bool is_model = walker_.flip_all(joined(jump.one, jump.other));
+    const double acceptance = is_model ? std::exp2(std::min(0.0, walker_.score() - before)) : 0;
+    if (random_.uniform() > acceptance) walker_.restore();
+    record_.crossings[index] += acceptance;
+    double* drift = rows_[int{kSums} + kernels::kDrift];
+    const double towards_other = is_at_one ? acceptance : -acceptance;
+    for (const int term : jump.one) drift[walker_.place_of(term)] -= towards_other;
+    for (const int term : jump.other) drift[walker_.place_of(term)] += towards_other;
+  }
+
+  // The square roots of the ratios of all the entries, or of all the exits, as shares of their sum.
+  // Returns the log of that sum.
+  double weigh_flips(const double* log_ratios, bool entries, Vector& shares) const {
+    shares.assign(walker_.width(), -kInfinity);
+    for (int place = 0; place < length(shares); ++place) {
+      const double boost = entries ? rows_[kBoost][place] : -rows_[kBoost][place];
+      if ((walker_.is_in()[place] == 0) == entries) shares[place] = (log_ratios[place] + boost) / 2;
+    }
+    const double top = *std::max_element(shares.begin(), shares.end());
+    if (top == -kInfinity) return top;
+    double total = 0;
+    for (double& share : shares) total += share = std::exp2(share - top);
+    for (double& share : shares) share /= total;
+    return top + std::log2(total);
+  }
+
+  // Adds or drops terms one by one until the gap is crossed. With these weights, the Metropolis
+  // ratio of the whole path is the product of the forward sums over that of the backward sums.
+  void try_gap(int lower, int upper) {
+    const int size = length(walker_.terms());
+    if ((size != lower && size != upper) || random_.uniform() * (upper - lower) > kGapStepsPerTick)
+      return;
+    const bool upwards = size == lower;
+    walker_.save();
+    Vector shares;
+    double log_ratio = 0;
+    for (int done = 0; log_ratio > -kInfinity; ++done) {
+      count_step();
+      const double* log_ratios = walker_.log_ratios();
+      if (done > 0) log_ratio -= weigh_flips(log_ratios, !upwards, shares);
+      if (done == upper - lower) break;
+      log_ratio += weigh_flips(log_ratios, upwards, shares);
+      if (!(log_ratio > -kInfinity)) break;
+      std::partial_sum(shares.begin(), shares.end(), shares.begin());
+      const auto drawn =
+          std::lower_bound(shares.begin(), shares.end(), random_.uniform() * shares.back());
+      walker_.flip(static_cast<int>(drawn - shares.begin()));
+    }
+    if (!(log_ratio > -random_.exponential() / kLog2)) walker_.restore();
+  }
+
+  void record_tick() {
+    chain_.model = walker_.terms();
+    if (++record_.ticks % record_.stride != 0) return;
+    record_.draws.emplace_back(chain_.model, walker_.score() * kLog2);
+    if (record_.draws.size() == kMostDraws) record_.halve_draws();
+  }
+
+  Chain& chain_;
+  ChainRecord& record_;
+  Random& random_;
+  const ChainPlan& plan_;
+  Walker& walker_;
+  Monitor& monitor_;
+  const kernels::Table& kernels_ = kernels::table();
+  Block rows_;
+  int steps_to_poll_ = 0;
+};
 
 }  // namespace
 
-void Chain::clear_sums(int terms) {
-  time = 0;
+ChainRecord::ChainRecord(int terms) : exposure(terms) {
   for (auto& sum : sums) sum.assign(terms, 0);
-  size_ticks.clear();
-  draws.clear();
-  stride = 1;
-  ticks = 0;
 }
 
-Indices Chain::choose_working_set(const ChainPlan& plan, const ModelSpace& space) {
-  Indices terms = model;
-  for (const int term : space.root().open) {
-    if (plan.chance.empty() || random.uniform() < plan.chance[term]) terms.push_back(term);
-  }
-  return sorted(terms);
-}
-
-void Chain::record_tick(Walker& walker) {
-  model = walker.terms();
-  size_ticks.resize(std::max(size_ticks.size(), model.size() + 1));
-  size_ticks[model.size()] += 1;
-  if (++ticks % stride != 0) return;
-  draws.emplace_back(model, walker.score() * kLog2);
-  if (draws.size() == kMostDraws) halve_draws();
-}
-
-void Chain::halve_draws() {
+void ChainRecord::halve_draws() {
   const std::size_t half = draws.size() / 2;
   for (std::size_t i = 0; i < half; ++i) draws[i] = std::move(draws[(2 * i) + 1]);
   draws.resize(half);
   stride *= 2;
 }
 
-// Flipping a fixed set is its own inverse, so the Metropolis rule needs only the scores.
-void Chain::try_jump(const Indices& terms, Walker& walker) {
-  const double needed = walker.score() - (random.exponential() / kLog2);
-  walker.save();
-  if (!walker.flip_all(terms) || walker.score() < needed) walker.restore();
-}
-
 void Chain::advance(const ChainPlan& plan, int tick_count, Walker& walker, Monitor& monitor) {
-  const int rounds = plan.chance.empty() ? 1 : (tick_count + kTicksInOneSet - 1) / kTicksInOneSet;
-  for (int round = 0; round < rounds && (ticks == 0 || !monitor.should_stop()); ++round) {
-    advance_in_one_set(plan, tick_count / rounds, walker, monitor);
-  }
-}
-
-// Given the working set, the posterior is the old one with each term's odds divided by its chance
-// of being there. Drawing the set anew at a tick is a Gibbs step on the two together.
-void Chain::advance_in_one_set(const ChainPlan& plan, int tick_count, Walker& walker,
-                               Monitor& monitor) {
-  const Indices terms = choose_working_set(plan, walker.space());
-  if (terms != walker.selected() || walker.width() == 0) walker.select(terms);
-  const int width = walker.width();
-  Block rows(int{kSums} + kernels::kStepSums, width);
-  double* pace = rows[kPace];
-  double* boost = rows[kBoost];
-  for (const int term : terms) {
-    pace[walker.place_of(term)] = plan.pace[term];
-    if (!plan.chance.empty()) boost[walker.place_of(term)] = -std::log2(plan.chance[term]);
-  }
-  kernels::Step step{};
-  step.pace = pace;
-  step.width = width;
-  step.exploration = kExploration / width;
-  step.event_rate = plan.tick_rate;
-  step.scratch = rows[kScratch];
-  step.time = &time;
-  step.sums = rows[kSums];
-  const auto take_step = kernels::table().take_step;
-  const std::int64_t steps_between_polls = walker.steps_between_polls();
+  const bool has_sets = !plan.chance.empty() || !plan.settled.empty();
+  const int sets = has_sets ? (tick_count + kTicksInOneSet - 1) / kTicksInOneSet : 1;
   try {
-    walker.move_to(model);
-    for (int tick = 0; tick < tick_count;) {
-      if (++steps % steps_between_polls == 0 && monitor.should_stop()) break;
-      double* log_ratios = walker.log_ratios();
-      const double* is_in = walker.is_in();
-      for (int place = 0; place < width && !plan.chance.empty(); ++place) {
-        log_ratios[place] += boost[place] * (1 - (2 * is_in[place]));
-      }
-      step.log_ratios = log_ratios;
-      step.is_in = is_in;
-      step.uniform = random.uniform();
-      const int place = take_step(step);
-      if (place >= 0) {
-        walker.flip(place);
-        continue;
-      }
-      ++tick;
-      if (!plan.jumps.empty() && random.uniform() < kJumpsPerTick)
-        try_jump(plan.jumps[random.below(length(plan.jumps))], walker);
-      record_tick(walker);
-    }
-  } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the steps so far still count.
-  }
-  for (int kind = 0; kind < kernels::kStepSums; ++kind) {
-    for (const int term : terms) sums[kind][term] += rows[kSums + kind][walker.place_of(term)];
+    for (int set = 0; set < sets && !monitor.should_stop(); ++set)
+      Walk(*this, plan, walker, monitor).run((tick_count + set) / sets);
+  } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the chain stays where it is.
   }
 }
 

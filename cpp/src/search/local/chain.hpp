@@ -5,9 +5,7 @@
 #include <vector>
 
 #include "kernels/weights.hpp"
-#include "search/local/walker.hpp"
-#include "support/monitor.hpp"
-#include "support/random.hpp"
+#include "search/local/crossings.hpp"
 
 namespace bayesleaps {
 
@@ -16,55 +14,66 @@ struct ChainPlan {
   // For each term: the chance that it joins a working set while it is out of the model, or empty
   // if all terms always do. A term that is in the model always joins.
   std::vector<double> chance;
-  // For each term, how eagerly it is flipped.
-  std::vector<double> pace;
-  // Sets of terms that are now and then flipped together, to cross between modes. Their chance
-  // is 1.
-  std::vector<Indices> jumps;
-  // The rate of "ticks", at which the state is a draw from the posterior.
-  double tick_rate = 1;
+  // Terms that are all but certain and have no rival. They are frozen for most ticks.
+  Indices settled;
+  // The terms of a jump have a chance of 1.
+  std::vector<Jump> jumps;
+  std::vector<std::pair<int, int>> gaps;
 };
+
+// A doubtful term flips about once in a unit of time.
+inline constexpr double kTimeOfTick = 1;
 
 // A chain keeps fewer draws than this. Half of the chains then have twice the listed models.
 inline constexpr std::size_t kMostDraws = 1024;
 
-// Weighted tempered Gibbs sampling (Zanella and Roberts 2019) as a jump process. Its whole state is
-// here, so any thread can continue it.
-struct Chain {
-  Indices model;
-  Random random;
+// What a chain has seen since its warm-up.
+struct ChainRecord {
+  explicit ChainRecord(int terms = 0);
+  // Keeps every second draw.
+  void halve_draws();
 
   double time = 0;
-  // For each term, time integrals of each kernels::StepSum.
+  std::int64_t ticks = 0;
+  // For each term, each kernels::StepSum.
   std::array<std::vector<double>, kernels::kStepSums> sums;
-  std::vector<double> size_ticks;
+  // For each term, the time that its sums stand for. In a working set its odds are boosted, so its
+  // time out of the model counts for more, and in the other sets it has none.
+  std::vector<double> exposure;
+  std::vector<double> time_at_size;
+  // The terms that changed places, in the first `ticks_of_swaps` ticks.
+  std::vector<std::pair<int, int>> swaps;
+  std::int64_t ticks_of_swaps = 0;
+  // For each jump, the sum of its chances of acceptance.
+  std::vector<double> crossings;
   // Every `stride`-th tick's model and log score.
   std::vector<std::pair<Indices, double>> draws;
   std::int64_t stride = 1;
-  std::int64_t ticks = 0;
-  std::int64_t steps = 0;
+};
 
-  void clear_sums(int terms);
-  // Keeps every second draw.
-  void halve_draws();
+// Between two ticks a chain flips terms for one unit of time, as a jump process. At each it hands
+// every term's place to a rival or back, and may try a jump or cross a gap. Its whole state is
+// here, so any thread can continue it.
+struct Chain {
   // Runs for so many ticks, or until the monitor stops it.
   void advance(const ChainPlan& plan, int tick_count, Walker& walker, Monitor& monitor);
 
- private:
-  void advance_in_one_set(const ChainPlan& plan, int tick_count, Walker& walker, Monitor& monitor);
-  Indices choose_working_set(const ChainPlan& plan, const ModelSpace& space);
-  void record_tick(Walker& walker);
-  void try_jump(const Indices& terms, Walker& walker);
+  Indices model;
+  Random random;
+  std::int64_t steps = 0;
+  ChainRecord record;
 };
 
 template <class A>
 void fields(A& archive, ChainPlan& plan) {
-  archive(plan.chance, plan.pace, plan.jumps, plan.tick_rate);
+  archive(plan.chance, plan.settled, plan.jumps, plan.gaps);
 }
 template <class A>
 void fields(A& archive, Chain& chain) {
-  archive(chain.model, chain.random, chain.time, chain.sums, chain.size_ticks, chain.draws,
-          chain.stride, chain.ticks, chain.steps);
+  ChainRecord& record = chain.record;
+  archive(chain.model, chain.random, chain.steps, record.time, record.ticks, record.sums,
+          record.exposure, record.time_at_size, record.swaps, record.ticks_of_swaps,
+          record.crossings, record.draws, record.stride);
 }
 
 }  // namespace bayesleaps

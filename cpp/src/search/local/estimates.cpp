@@ -1,119 +1,247 @@
-// A chain's estimate is its time average of the conditional inclusion probability, less control
-// variates. In equilibrium a term enters as often as it leaves, so its drift has mean zero, and a
-// chain's own drifts tell in which direction it has erred. The best linear weights are covariance
-// over flux (Dellaportas and Kontoyiannis 2012).
+// A chain has two estimates for a term. The plain one is the time average of its probability given
+// all the other terms, which is exact for a term that has no rival. The shared one takes the part
+// of that for which the term is in from the swaps, where it is exact for rivals that share one
+// place.
+//
+// Doubtful terms also get a control variate. In equilibrium a term enters as often as it leaves, so
+// its drift has mean zero, and a chain's own drifts tell in which direction it has erred. The best
+// linear weights are the covariance over the flux matrix (Dellaportas and Kontoyiannis 2012).
 
 #include "search/local/estimates.hpp"
 
-#include <Eigen/Core>
-#include <bitset>
-
-#include "search/local/mode_finder.hpp"
+#include <Eigen/Cholesky>
 
 namespace bayesleaps {
 namespace {
 
-// Control variates cost the square of the terms that get them, so only the most doubtful do, and
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
+// Control variates cost the cube of the terms that get them, so only the most doubtful do, and
 // none whose variance is too small to set the largest error.
-constexpr int kMostControlled = 96;
+constexpr int kMostControlled = 256;
 constexpr double kLeastControlledVariance = 0.005;
-// The theory gives a correction the weight 1. The chains may raise it a little, or lower it to 0.
-constexpr double kMostTrust = 1.2;
+// The chains can weigh a term's estimates only if they have seen it both ways at so many ticks.
+constexpr double kLeastTicksEachWay = 16;
+// A term that fewer chains have seen has no spread to speak of. Its odds vary by about this share
+// from one chain's models to another's.
+constexpr int kLeastWitnesses = 4;
+constexpr double kRoughShare = 0.3;
 // With fewer ticks a chain has hardly left its start.
 constexpr int kLeastTicks = 8;
+// A share of the diagonal, which keeps a solve away from directions that hold only rounding.
+constexpr double kRidge = 1e-6;
+// Whatever the chains have not seen may still hold about one tick's share of the posterior. For a
+// term that they have seen both ways, only a part of that is likely to bear on it.
+constexpr double kUnseenTicks = 0.25;
 
-// The standard error of a mean of `count` values, after `fitted` parameters. It is the SD of
-// Student's t, which allows for the error in the spread itself.
-double standard_error(double squares, int count, int fitted) {
-  return std::sqrt(squares / (count * (count - fitted - 2)));
+// The standard error of a fitted value with this leverage. It is the SD of Student's t, which
+// allows for the error in the spread itself.
+double standard_error(const VectorXd& residuals, int fitted, double leverage) {
+  return std::sqrt(leverage * residuals.squaredNorm() / (length(residuals) - fitted - 2));
 }
 
-// Chains by terms.
-Eigen::MatrixXd time_averages(const std::vector<Chain>& chains, kernels::StepSum kind,
-                              const Indices& terms) {
-  Eigen::MatrixXd averages(chains.size(), terms.size());
-  for (int row = 0; row < length(chains); ++row) {
-    for (int i = 0; i < length(terms); ++i)
-      averages(row, i) = chains[row].sums[kind][terms[i]] / chains[row].time;
+// A term's estimates by chain, as linear parts of the ratio of two totals: chains differ in how
+// long they had the term in sight, and the ratio is free of that.
+class TermEstimates {
+ public:
+  explicit TermEstimates(const std::vector<Chain>& chains)
+      : chains_(chains), exposure_(length(chains)), plain_(exposure_), shared_(exposure_) {}
+
+  // Returns how many chains have had the term in a working set.
+  int read(int term) {
+    for (int row = 0; row < length(chains_); ++row) {
+      const ChainRecord& record = chains_[row].record;
+      exposure_[row] = record.exposure[term];
+      plain_[row] = record.sums[kernels::kConditional][term];
+      shared_[row] = std::max(0.0, plain_[row] - record.sums[kernels::kHeld][term]) +
+                     (kTimeOfTick * record.sums[kernels::kTaken][term]);
+    }
+    if (const double mean = exposure_.mean(); mean > 0) {
+      for (VectorXd* sums : {&plain_, &shared_}) {
+        const double ratio = sums->mean() / mean;
+        *sums = ratio + ((*sums - (ratio * exposure_)) / mean).array();
+      }
+    }
+    return static_cast<int>((exposure_.array() > 0).count());
   }
-  return averages;
+  [[nodiscard]] const VectorXd& plain() const { return plain_; }
+  [[nodiscard]] const VectorXd& shared() const { return shared_; }
+
+ private:
+  const std::vector<Chain>& chains_;
+  VectorXd exposure_;
+  VectorXd plain_;
+  VectorXd shared_;
+};
+
+void set_estimate(int term, const VectorXd& by_chain, double error, Findings& out) {
+  out.inclusion[term] = std::clamp(by_chain.mean(), 0.0, 1.0);
+  out.inclusion_error[term] = error;
+  for (int row = 0; row < length(by_chain); ++row)
+    out.chain_inclusion[row][term] = std::clamp(by_chain[row], 0.0, 1.0);
 }
 
-Eigen::MatrixXd covariance_of_draws(const std::vector<Chain>& chains, const Indices& terms,
-                                    int all_terms) {
-  const int count = length(terms);
-  Indices place(all_terms, count);
-  for (int i = 0; i < count; ++i) place[terms[i]] = i;
-  Eigen::MatrixXd together = Eigen::MatrixXd::Zero(count, count);
-  std::vector<std::bitset<kMostDraws>> held(count + 1);
-  double draws = 0;
-  for (const Chain& chain : chains) {
-    std::fill(held.begin(), held.end(), 0);
-    assert(chain.draws.size() <= kMostDraws);
-    for (int draw = 0; draw < length(chain.draws); ++draw, ++draws) {
-      for (const int term : chain.draws[draw].first) held[place[term]][draw] = true;
-    }
-    for (int i = 0; i < count; ++i) {
-      for (int j = 0; j <= i; ++j)
-        together(j, i) = together(i, j) += static_cast<double>((held[i] & held[j]).count());
-    }
+// Matrices over some of the terms.
+class Controls {
+ public:
+  Controls(const std::vector<Chain>& chains, const Indices& terms, int all_terms)
+      : chains_(chains), terms_(terms), count_(length(terms)), place_(all_terms, count_) {
+    for (int i = 0; i < count_; ++i) place_[terms[i]] = i;
   }
-  const Eigen::VectorXd means = together.diagonal() / draws;
-  return (together / draws) - (means * means.transpose());
+
+  // Chains by terms.
+  [[nodiscard]] MatrixXd corrections(const std::vector<Jump>& jumps) const {
+    MatrixXd rates = flux(jumps);
+    rates.diagonal() = (rates.diagonal().array() * (1 + kRidge)) + kEpsilon;
+    return rates.llt().solve(time_averages(kernels::kDrift).transpose()).transpose() * covariance();
+  }
+
+ private:
+  [[nodiscard]] MatrixXd time_averages(kernels::StepSum kind) const {
+    MatrixXd averages(chains_.size(), count_);
+    for (int row = 0; row < length(chains_); ++row) {
+      const ChainRecord& record = chains_[row].record;
+      for (int i = 0; i < count_; ++i)
+        averages(row, i) = record.sums[kind][terms_[i]] / record.time;
+    }
+    return averages;
+  }
+
+  // Half the rate of each move, times the outer product of its change. The last row and column
+  // take the other terms.
+  [[nodiscard]] MatrixXd flux(const std::vector<Jump>& jumps) const {
+    MatrixXd flux = MatrixXd::Zero(count_ + 1, count_ + 1);
+    flux.diagonal().head(count_) = time_averages(kernels::kFlux).colwise().sum();
+    Vector crossings(jumps.size());
+    for (const Chain& chain : chains_) {
+      const ChainRecord& record = chain.record;
+      const double rate = static_cast<double>(record.ticks) /
+                          static_cast<double>(record.ticks_of_swaps) / record.time;
+      for (const auto& [left, entered] : record.swaps) {
+        const int a = place_[left];
+        const int b = place_[entered];
+        flux(a, a) += rate;
+        flux(b, b) += rate;
+        flux(a, b) -= rate;
+        flux(b, a) -= rate;
+      }
+      for (int i = 0; i < length(jumps); ++i) crossings[i] += record.crossings[i] / record.time;
+    }
+    for (int i = 0; i < length(jumps); ++i) {
+      const Indices places = picked(place_, joined(jumps[i].one, jumps[i].other));
+      VectorXd change = VectorXd::Ones(length(places));
+      change.head(length(jumps[i].one)).setConstant(-1);
+      flux(places, places) += crossings[i] * change.lazyProduct(change.transpose());
+    }
+    return flux.topLeftCorner(count_, count_) / (2 * length(chains_));
+  }
+
+  // Of each term's presence with each term's plain estimate.
+  [[nodiscard]] MatrixXd covariance() const {
+    MatrixXd together = MatrixXd::Zero(count_, count_);
+    double draws = 0;
+    Indices held;
+    for (const Chain& chain : chains_) {
+      for (const auto& [terms, score] : chain.record.draws) {
+        held.clear();
+        for (const int term : terms) {
+          if (place_[term] == count_) continue;
+          held.push_back(place_[term]);
+          double* column = together.col(held.back()).data();
+          for (const int other : held) column[other] += 1;
+        }
+      }
+      draws += length(chain.record.draws);
+    }
+    const VectorXd means = together.diagonal() / draws;
+    MatrixXd out = MatrixXd(together.selfadjointView<Eigen::Upper>()) / draws;
+    out -= means.lazyProduct(means.transpose());
+    out.diagonal() = time_averages(kernels::kHeld).colwise().mean() -
+                     time_averages(kernels::kConditional).colwise().mean().cwiseAbs2();
+    return out;
+  }
+
+  const std::vector<Chain>& chains_;
+  const Indices& terms_;
+  int count_;
+  Indices place_;
+};
+
+// Takes off the estimates whatever a regression on controls of mean zero explains.
+void apply_controls(VectorXd own, const Eigen::MatrixX2d& controls, int term, Findings& out) {
+  const Eigen::RowVector2d means = controls.colwise().mean();
+  const Eigen::MatrixX2d centred = controls.rowwise() - means;
+  Eigen::Matrix2d gram = centred.transpose().lazyProduct(centred);
+  gram.diagonal() = (gram.diagonal().array() * (1 + kRidge)) + square(kEpsilon);
+  const Eigen::LLT<Eigen::Matrix2d> factor(gram);
+  own -= controls * factor.solve(centred.transpose() * own);
+  const double leverage = (1.0 / length(own)) + means.dot(factor.solve(means.transpose()));
+  set_estimate(term, own, standard_error(own.array() - own.mean(), 3, leverage), out);
+}
+
+// For chains that may not have moved at all.
+void estimate_roughly(const std::vector<Chain>& chains, const ModelSpace& space, Findings& out) {
+  VectorXd own(length(chains));
+  for (const int term : space.root().open) {
+    for (int row = 0; row < length(chains); ++row) {
+      const ChainRecord& record = chains[row].record;
+      const Indices& model = chains[row].model;
+      const bool holds = std::binary_search(model.begin(), model.end(), term);
+      own[row] = record.exposure[term] > 0
+                     ? record.sums[kernels::kConditional][term] / record.exposure[term]
+                     : holds;
+    }
+    set_estimate(term, own, kNotANumber, out);
+  }
 }
 
 }  // namespace
 
-void estimate_inclusion(const std::vector<Chain>& chains, const ModelSpace& space, Findings& out) {
-  const int terms = space.terms();
+void estimate_inclusion(const std::vector<Chain>& chains, const ChainPlan& plan,
+                        const ModelSpace& space, Findings& out) {
+  const Indices& open = space.root().open;
   const int count = length(chains);
-  out.chain_inclusion.clear();
-  out.inclusion.assign(terms, 0);
-  out.inclusion_error.assign(terms, 0);
-  bool too_short = false;
+  out.inclusion.assign(space.terms(), 0);
+  out.inclusion_error = out.inclusion;
+  for (const int term : space.root().in) out.inclusion[term] = 1;
+  out.chain_inclusion.assign(count, out.inclusion);
+  double ticks = 0;
   for (const Chain& chain : chains) {
-    std::vector<double>& own = out.chain_inclusion.emplace_back(chain.sums[kernels::kInclusion]);
-    for (double& value : own) value = chain.time > 0 ? value / chain.time : 0;
-    for (const int term : chain.time > 0 ? space.root().in : chain.model) own[term] = 1;
-    for (int term = 0; term < terms; ++term) out.inclusion[term] += own[term] / count;
-    too_short = too_short || chain.ticks < kLeastTicks;
+    if (chain.record.ticks < kLeastTicks) return estimate_roughly(chains, space, out);
+    ticks += static_cast<double>(chain.record.ticks);
   }
-  std::vector<double> uncertainty(terms);
-  for (const int term : space.root().open) {
-    double spread = 0;
-    for (const auto& own : out.chain_inclusion) spread += square(own[term] - out.inclusion[term]);
-    out.inclusion_error[term] = too_short ? kNotANumber : standard_error(spread, count, 1);
-    uncertainty[term] = out.inclusion[term] * (1 - out.inclusion[term]);
+  Vector doubt(space.terms());
+  TermEstimates estimates(chains);
+  for (const int term : open) {
+    const int witnesses = estimates.read(term);
+    if (witnesses == 0) continue;
+    const double plain = estimates.plain().mean();
+    // A rare term's plain estimate misses the few times that it holds a rival's place.
+    const VectorXd& own = plain < 0.5 ? estimates.shared() : estimates.plain();
+    const double spread = standard_error(own.array() - own.mean(), 1, 1.0 / count);
+    set_estimate(term, own,
+                 witnesses < kLeastWitnesses ? std::max(spread, kRoughShare * own.mean()) : spread,
+                 out);
+    doubt[term] = plain * (1 - plain);
   }
-  if (too_short) return;
 
-  Indices controlled = sorted(highest(space.root().open, uncertainty, kMostControlled));
-  erase_where(controlled, [&](int term) { return uncertainty[term] < kLeastControlledVariance; });
-  const Eigen::MatrixXd plain = time_averages(chains, kernels::kInclusion, controlled);
-  const Eigen::RowVectorXd flux =
-      time_averages(chains, kernels::kFlux, controlled).colwise().mean() / 2;
-  Eigen::MatrixXd covariance = covariance_of_draws(chains, controlled, terms);
-  covariance.diagonal() =
-      time_averages(chains, kernels::kInclusionSquared, controlled).colwise().mean() -
-      plain.colwise().mean().cwiseAbs2();
-  const Eigen::RowVectorXd over_flux = (flux.array() > 0).select(flux.cwiseInverse(), 0);
-  const Eigen::MatrixXd corrections =
-      time_averages(chains, kernels::kDrift, controlled) * over_flux.asDiagonal() * covariance;
+  Indices controlled = sorted(highest(without(open, plan.settled), doubt, kMostControlled));
+  erase_where(controlled, [&](int term) {
+    return doubt[term] < kLeastControlledVariance ||
+           (!plan.chance.empty() && plan.chance[term] < 1);
+  });
+  Eigen::MatrixX2d controls(count, 2);
+  const MatrixXd corrections = Controls(chains, controlled, space.terms()).corrections(plan.jumps);
   for (int i = 0; i < length(controlled); ++i) {
-    // Jumps between modes are outside that theory, so the chains say how much of it to trust.
-    const Eigen::VectorXd own = plain.col(i).array() - plain.col(i).mean();
-    const Eigen::VectorXd control = corrections.col(i).array() - corrections.col(i).mean();
-    const double trust =
-        std::clamp(-own.dot(control) / (control.squaredNorm() + std::numeric_limits<double>::min()),
-                   0.0, kMostTrust);
     const int term = controlled[i];
-    for (int row = 0; row < count; ++row) {
-      out.chain_inclusion[row][term] =
-          std::clamp(plain(row, i) + (trust * corrections(row, i)), 0.0, 1.0);
-    }
-    out.inclusion[term] =
-        std::clamp(plain.col(i).mean() + (trust * corrections.col(i).mean()), 0.0, 1.0);
-    out.inclusion_error[term] = standard_error((own + (trust * control)).squaredNorm(), count, 2);
+    if (doubt[term] * ticks < kLeastTicksEachWay || estimates.read(term) < count) continue;
+    controls << estimates.shared() - estimates.plain(), corrections.col(i);
+    apply_controls(estimates.plain(), controls, term, out);
+  }
+  for (const int term : open) {
+    const double unseen = (doubt[term] * ticks > 1 ? kUnseenTicks : 1) / ticks;
+    out.inclusion_error[term] = std::sqrt(square(out.inclusion_error[term]) + square(unseen));
   }
 }
 

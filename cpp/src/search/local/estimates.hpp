@@ -9,6 +9,7 @@ namespace bayesleaps {
 
 // Sets the inclusion probabilities, by chain and overall, and their standard errors: NaN while any
 // chain is too short to tell.
-void estimate_inclusion(const std::vector<Chain>& chains, const ModelSpace& space, Findings& out);
+void estimate_inclusion(const std::vector<Chain>& chains, const ChainPlan& plan,
+                        const ModelSpace& space, Findings& out);
 
 }  // namespace bayesleaps

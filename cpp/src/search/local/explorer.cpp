@@ -66,31 +66,30 @@ void Explorer::expand(const Indices& model) {
   Walker& walker = walkers_[0];
   const Indices& selected = walker.selected();
   if (!std::includes(selected.begin(), selected.end(), model.begin(), model.end())) {
-    walker.select(sorted(joined(finder_->working_set(), model)));
+    walker.select(sorted(joined(finder_->working_set(), model)), Walker::Stay::kLong);
     walker.move_to(model);
   }
-  Indices differing;
-  const Indices present = walker.terms();
-  std::set_symmetric_difference(present.begin(), present.end(), model.begin(), model.end(),
-                                std::back_inserter(differing));
-  if (!walker.flip_all(differing)) return;
+  if (!walker.flip_all(differing_terms(walker.terms(), model))) return;
   const double score = walker.score();
   const std::uint64_t model_key = key_of(model);
-  const auto offer = [&](const double* log_ratios, double base, int skipped) {
+  const auto offer = [&](const double* log_ratios, int leaving) {
     const double lowest = frontier_.size() < kMostWaiting
                               ? needed_ - kMargin
                               : std::min(needed_, frontier_.rbegin()->first);
-    const double least = (lowest / kLog2) - score - base;
-    const std::uint64_t key = model_key ^ (skipped < 0 ? 0 : key_of(walker.term_at(skipped)));
+    const double least = (lowest / kLog2) - score;
+    const std::uint64_t key = model_key ^ (leaving < 0 ? 0 : key_of(walker.term_at(leaving)));
     for (int place = 0; place < walker.width(); ++place) {
-      if (log_ratios[place] > least && place != skipped &&
+      if (log_ratios[place] > least && place != leaving &&
           is_new(key ^ key_of(walker.term_at(place)))) {
-        consider(walker.terms_after_flip(place), (score + base + log_ratios[place]) * kLog2);
+        Indices terms = walker.terms_after_flip(place);
+        if (leaving >= 0) terms = without(std::move(terms), {walker.term_at(leaving)});
+        consider(std::move(terms), (score + log_ratios[place]) * kLog2);
       }
     }
   };
-  offer(walker.log_ratios(), 0, -1);
-  for_each_removal(walker, monitor_, offer);
+  offer(walker.log_ratios(), -1);
+  for_each_swap(walker, monitor_,
+                [&](const Walker::Swaps& swaps, int leaving) { offer(swaps.of_each, leaving); });
 }
 
 void Explorer::step() {
@@ -119,9 +118,7 @@ void Explorer::step() {
     }
     if ((steps_ & (steps_ - 1)) != 0) break;
   }
-  Walker& walker = walkers_[0];
-  if (walker.selected() != finder_->working_set()) walker.select(finder_->working_set());
-  walker.move_to(finder_->modes()[0].terms);
+  finder_->walker_at(finder_->modes()[0].terms);
   for (int i = 0; i < kExpansionsPerStep && !frontier_.empty() && !monitor_.should_stop(); ++i) {
     refresh_needed();
     const auto next = frontier_.extract(frontier_.begin());
@@ -149,7 +146,7 @@ void Explorer::take_turn() {
 void Explorer::offer_any_model() {
   if (!finder_) finder_.emplace(walkers_, alone_, 0);
   finder_->settle();
-  for (const ScoredModel& mode : finder_->modes()) kept_.offer(mode);
+  if (!finder_->modes().empty()) kept_.offer(finder_->modes()[0]);
 }
 
 void Explorer::run_to_end() {

@@ -1,40 +1,14 @@
 #pragma once
 
-#include <functional>
 #include <vector>
 
-#include "search/local/walker.hpp"
-#include "support/monitor.hpp"
+#include "search/local/climb.hpp"
 #include "support/random.hpp"
 
 namespace bayesleaps {
 
 // Models further below the best, in log score, are left for the chains to find.
 inline constexpr double kModeDepth = 10;
-
-using Walkers = PerWorker<Walker>;
-
-// Whether there are too many terms to keep them all in one working set.
-bool needs_working_sets(const ModelSpace& space);
-
-// A look from one model at every term, block by block. Both are log ratios to base 2, by term.
-struct Scan {
-  // Of the model with the term to the model without it.
-  std::vector<double> odds;
-  // The best that adding the term does, alone or in exchange for another. It gets no credit
-  // for the exit of a useless one.
-  std::vector<double> promise;
-};
-Scan scan_terms(const Indices& model, Walkers& walkers, Monitor& monitor);
-
-// The `count` terms with the highest values, in no order.
-Indices highest(Indices terms, const std::vector<double>& values, int count);
-
-// Calls act(log_ratios, base, removed) with the walker one term short of its model, for each of its
-// terms. `base` is that score less the model's, and `removed` the term's place. It ends early
-// once the monitor says to stop, since a model of hundreds of terms takes long.
-void for_each_removal(Walker& walker, Monitor& monitor,
-                      const std::function<void(const double*, double, int)>& act);
 
 // Finds local maxima of the posterior by climbing from many starts.
 class ModeFinder {
@@ -43,37 +17,53 @@ class ModeFinder {
 
   // Climbs from the root, widening the working set until a scan of all terms adds nothing.
   void start();
+  // Does the same from the best mode, unless it has been scanned from.
+  void catch_up();
   // After a cancellation: makes the smallest model the mode, if there is none and it is quick to
   // score.
   void settle();
-  // Climbs from each of the walker's leads. Returns the terms of those that are plausible models
-  // themselves, which a climb may well leave behind.
-  Indices follow_leads();
   // One more climb: from the best mode without one of its terms, or from a random model.
   void restart();
   // Adds the most promising terms, as seen from this model, to the working set.
   void widen(const Indices& model);
+  void include(const Indices& terms) { working_set_ = sorted(joined(working_set_, terms)); }
 
-  // Best first. Empty only if the prior allows no model that was reached.
+  // The walker, at a valid model within the working set.
+  Walker& walker_at(const Indices& model);
+  // The same with every term selected, for a few steps.
+  Walker& walker_among_all(const Indices& model);
+  // Climbs from where the walker is, at first without the banned terms. That end counts as a mode
+  // too, since twins are no climb apart.
+  void climb_to_mode(Walker& walker, const Indices& banned = {});
+  // Lists the walker's model among the modes, if the prior allows it.
+  void note(Walker& walker);
+
+  // Best first, and only the first has its final score. Empty only if the prior allows no model
+  // that was reached.
   [[nodiscard]] const std::vector<ScoredModel>& modes() const { return modes_; }
+  [[nodiscard]] const ModelSpace& space() const { return space_; }
   [[nodiscard]] const Indices& working_set() const { return working_set_; }
+  // From the root.
+  const Scan& first_scan();
   [[nodiscard]] const Scan& last_scan() const { return scan_; }
   // How many terms of the best mode have not yet been knocked out.
   [[nodiscard]] int untried_terms() const { return length(untried_); }
 
  private:
-  Walker& walker_at(const Indices& model);
-  void step_forward(Walker& walker);
-  void climb(Walker& walker, int banned);
-  bool add_with_ancestors(Walker& walker, int banned);
-  void note_mode(Walker& walker);
+  void climb_and_widen(Indices model);
+  Scan scan_from(const Indices& model);
 
   Walkers& walkers_;
   Monitor& monitor_;
   const ModelSpace& space_;
   Random random_;
   Indices working_set_;
+  // Whether the first walker is as this left it. A scan may or may not use that one, and nothing
+  // must depend on which.
+  bool is_in_place_ = false;
+  Scan first_scan_;
   Scan scan_;
+  Indices scanned_from_;
   std::vector<ScoredModel> modes_;
   Indices untried_;
 };

@@ -1,82 +1,60 @@
 #include "search/local/sampler.hpp"
 
-#include <map>
-#include <set>
-
-#include "search/listing.hpp"
-#include "search/local/chain.hpp"
 #include "search/local/estimates.hpp"
-#include "search/local/mode_finder.hpp"
+#include "search/local/far_modes.hpp"
+#include "search/local/sampled_models.hpp"
+#include "search/local/set_planner.hpp"
 
 namespace bayesleaps {
 namespace {
 
 // The spread between chains is the only measure of error, so there are enough for it to be steady.
 constexpr int kChains = 16;
-static_assert(kChains % 2 == 0 && kChains > 4, "half name the models, and errors need freedom");
-// A term joins every working set once its inclusion probability seems above 1 / kBoost.
-constexpr double kBoost = 300;
-// Besides a few for each term of the best mode, a working set has about so many terms of interest,
-// and so many picked blindly.
-constexpr double kInterestingTerms = 64;
-constexpr double kBlindTerms = 24;
-// It grows with the summed variance of inclusion, or a diffuse posterior would wait on new sets.
-constexpr double kTermsForDoubt = 20;
-constexpr int kInterestForEachTerm = 3;
-// The boost falls by this factor until the set fits, and old interest by this at each adaptation.
-constexpr double kBoostStep = 0.8;
-constexpr double kInterestKept = 0.25;
-// Scans from different chains, whose mean is a fair estimate for a rare term.
-constexpr int kScans = 4;
-// A tick copies the model, so several flips come between two.
-constexpr double kExitsPerTick = 8;
-// A term's pace is this times its probability of being out, from the least up to 1. It never stops,
-// since its exits let a twin in.
-constexpr double kPaceForDoubt = 4;
-constexpr double kLeastPace = 0.5;
+static_assert(kChains % 2 == 0 && kChains > 6, "half name the models, and errors need freedom");
 // No error is trusted before the chains have run this many times their warm-up.
 constexpr double kLeastRunOverWarmUp = 4;
 // Rounds are at most this share of the run so far.
-constexpr double kLongestRound = 0.125;
+constexpr double kLongestRound = 0.25;
 // The next check aims a little past the length that the error asks for. The limits on its growth
 // keep checks few, and keep one noisy error from overshooting.
 constexpr double kAimPast = 1.05;
-constexpr double kLeastGrowth = 1.1;
+constexpr double kLeastGrowth = 1.15;
 constexpr double kMostGrowth = 2;
 // Knocking out each term of the best mode is quadratic, so each start does only so many.
 constexpr int kMostKnockOuts = 100;
-// Jumps lead from each of the best few modes to every other, which keeps their number linear.
-constexpr int kHubModes = 4;
-// Terms that join fewer working sets than this are too rarely seen to estimate from the chains.
-constexpr double kRareChance = 0.02;
-// Above this, a fifth of the default tol, the chains' own estimate stands all the same.
-constexpr double kRareInclusion = 1e-3;
-// The result needs a factor of every column that its models use. So many take well under the 0.2 s
-// that Ctrl-C may, for some thousands of rows.
-constexpr int kMostColumnsAfterInterrupt = 400;
-
-double probability(double log2_odds) { return 1 / (1 + std::exp2(-log2_odds)); }
+// Far modes are looked for again from a better mode, so many times in all.
+constexpr int kMostFarSearches = 3;
+// Terms this probable are frozen, if there are so many that it saves more than it costs.
+constexpr double kSettledInclusion = 0.9999;
+constexpr int kLeastSettled = 4;
+// The models agree with every inclusion probability above this share of tol.
+constexpr double kMatchedShareOfTol = 0.2;
+// With fewer crossings, the spread between chains says little of a mode's weight.
+constexpr double kLeastCrossings = 30;
 
 class Sampler {
  public:
   Sampler(const Engine& engine, const Runner& runner, std::uint64_t seed, Monitor& monitor)
-      : monitor_(monitor),
+      : engine_(engine),
+        monitor_(monitor),
         runner_(runner),
         effort_(engine.sampling_effort()),
-        walkers_(monitor, [&] { return engine.make_walker(monitor); }),
-        space_(walkers_[0].space()),
+        copies_(engine),
+        space_(copies_.merged()),
+        walkers_(monitor, [&] { return engine.make_walker(space_, monitor); }),
         finder_(walkers_, monitor, seed),
         chains_(kChains) {
-    for (int chain = 0; chain < kChains; ++chain) {
-      chains_[chain].random = Random(seed, chain + 1);
-      chains_[chain].clear_sums(space_.terms());
-    }
+    for (int chain = 0; chain < kChains; ++chain) chains_[chain].random = Random(seed, chain + 1);
   }
 
   // Returns false if the prior allows no model.
   bool find_modes() {
     try {
+      engine_.prepare_to_sample(monitor_);
+      finder_.start();
+      if (finder_.modes().empty()) return false;
       climb_from_many_starts();
+      plan_.jumps = find_jumps(finder_, monitor_, mode_jumps_);
     } catch (const Cancelled&) {
       finder_.settle();
     }
@@ -89,27 +67,33 @@ class Sampler {
     const std::vector<ScoredModel>& modes = finder_.modes();
     int near = 0;
     while (near < length(modes) && modes[near].score() > modes[0].score() - kModeDepth) ++near;
-    choose_jumps(near);
     for (int chain = 0; chain < kChains; ++chain)
       chains_[chain].model = modes[chain * near / kChains].terms;
-    plan_.pace.assign(space_.terms(), 1);
-    plan_.tick_rate = (length(best_mode()) + 2) / kExitsPerTick;
-    if (monitor_.cancelled()) return;
-    if (needs_working_sets(space_)) {
-      interest_.resize(space_.terms());
-      note_interest(finder_.last_scan());
-      set_chances();
+    // One of each half. The first is among those that the set planner scans from.
+    if (overfitted_) chains_[kChains / 2].model = chains_[(kChains / 2) + 1].model = *overfitted_;
+    clear_records();
+    plan_.gaps = find_gaps(space_);
+    if (needs_working_sets(space_))
+      sets_.emplace(space_, best_mode(), finder_.last_scan()).set_chances(plan_);
+    advance(effort_.warm_up_ticks);
+    if (in_a_hurry()) return;
+    try {
+      if (sets_) sets_->scan(chains_, walkers_, monitor_);
+    } catch (const Cancelled&) {
+      return;
     }
-    for (int stage = 0; stage < (plan_.chance.empty() ? 1 : 2); ++stage) {
-      advance(effort_.warm_up_ticks);
-      if (in_a_hurry()) return;
-      try {
-        adapt();
-      } catch (const Cancelled&) {
-        return;
-      }
-      for (Chain& chain : chains_) chain.clear_sums(space_.terms());
+    Findings so_far;
+    estimate(so_far);
+    for (const int term : space_.root().open) {
+      if (so_far.inclusion[term] > kSettledInclusion) plan_.settled.push_back(term);
     }
+    for (int index = 0; index < mode_jumps_; ++index)
+      plan_.settled =
+          without(plan_.settled, joined(plan_.jumps[index].one, plan_.jumps[index].other));
+    if (length(plan_.settled) < kLeastSettled) plan_.settled.clear();
+    // Errors this early tell little.
+    adapt(so_far, kInfinity);
+    clear_records();
   }
 
   Findings run(double tol) {
@@ -132,16 +116,18 @@ class Sampler {
         }
         break;
       }
+      adapt(out, std::max(tol, error / 2));
       wanted = done * std::clamp(kAimPast * square(error / tol), kLeastGrowth, kMostGrowth);
     }
     for (const Chain& chain : chains_) out.search.nodes += chain.steps;
     out.search.models_scored =
         out.search.nodes *
-        (plan_.chance.empty()
-             ? length(space_.root().open)
-             : std::llround(std::accumulate(plan_.chance.begin(), plan_.chance.end(), 0.0)));
-    if (monitor_.interrupted()) thin_draws();
-    report_models(out);
+        (sets_ ? std::llround(std::accumulate(plan_.chance.begin(), plan_.chance.end(), 0.0))
+               : length(space_.root().open));
+    copies_.share_inclusion(out);
+    report_models(chains_, finder_.modes(), copies_,
+                  {kMatchedShareOfTol * tol, engine_.reduction().regressors.rows()}, walkers_[0],
+                  monitor_, out);
     return out;
   }
 
@@ -150,23 +136,46 @@ class Sampler {
     return cut_short_ || monitor_.cancelled() || monitor_.share_of_time() > hurry_;
   }
 
+  void clear_records() {
+    for (Chain& chain : chains_) chain.record = ChainRecord(space_.terms());
+  }
   [[nodiscard]] double least_ticks() const { return kLeastRunOverWarmUp * effort_.warm_up_ticks; }
   [[nodiscard]] bool has_run_enough() const {
     return std::all_of(chains_.begin(), chains_.end(), [&](const Chain& chain) {
-      return static_cast<double>(chain.ticks) >= least_ticks();
+      return static_cast<double>(chain.record.ticks) >= least_ticks();
     });
   }
 
+  void look_for_far_modes() {
+    const std::function<void()> searches[] = {
+        [&] { follow_leads(engine_.leads(space_.root().open, best_mode(), monitor_), finder_); },
+        [&] { follow_dependencies(engine_.reduction(), finder_, monitor_); },
+        [&] { do_without_best(finder_, monitor_); },
+        [&] {
+          if (effort_.overfits) overfitted_ = overfit(finder_, monitor_);
+        },
+        [&] { try_pairs(Indices(best_mode()), effort_.paired_terms, finder_, monitor_); },
+        // The best mode may be a poor imitation of a pair, which hides it.
+        [&] { try_pairs(space_.root().in, effort_.paired_terms, finder_, monitor_); }};
+    for (const auto& search : searches) {
+      if (!in_a_hurry()) search();
+      if (!in_a_hurry()) finder_.catch_up();
+    }
+  }
+
   void climb_from_many_starts() {
-    finder_.start();
-    if (!in_a_hurry()) lead_terms_ = finder_.follow_leads();
-    for (int starts = 0; starts < effort_.random_starts && !in_a_hurry(); ++starts) {
-      const Indices best = finder_.modes().empty() ? Indices() : finder_.modes()[0].terms;
+    double searched_from = -kInfinity;
+    int far_searches = 0;
+    for (int starts = 0; starts <= effort_.random_starts && !in_a_hurry(); ++starts) {
+      while (finder_.modes()[0].score() > searched_from + kModeDepth &&
+             far_searches++ < kMostFarSearches) {
+        searched_from = finder_.modes()[0].score();
+        look_for_far_modes();
+      }
       for (int i = 0; i < kMostKnockOuts && finder_.untried_terms() > 0 && !in_a_hurry(); ++i)
         finder_.restart();
-      finder_.restart();
-      if (!finder_.modes().empty() && finder_.modes()[0].terms != best)
-        finder_.widen(finder_.modes()[0].terms);
+      if (starts < effort_.random_starts && !in_a_hurry()) finder_.restart();
+      if (!in_a_hurry()) finder_.catch_up();
     }
   }
 
@@ -184,168 +193,57 @@ class Sampler {
                     monitor_.on_one_thread().time_limit);
   }
 
-  void choose_jumps(int modes) {
-    std::set<Indices> jumps;
-    for (int a = 0; a < std::min(modes, kHubModes); ++a) {
-      for (int b = a + 1; b < modes; ++b) {
-        const Indices& from = finder_.modes()[a].terms;
-        const Indices& to = finder_.modes()[b].terms;
-        Indices differing;
-        std::set_symmetric_difference(from.begin(), from.end(), to.begin(), to.end(),
-                                      std::back_inserter(differing));
-        if (length(differing) > (a == 0 ? 1 : 2)) jumps.insert(differing);
+  // Every plan leaves the posterior invariant, so what the chains have summed so far stays.
+  void adapt(const Findings& so_far, double tol) {
+    if (!sets_) return;
+    sets_->note(so_far, tol);
+    sets_->set_chances(plan_);
+  }
+
+  // A mode that was entered c times in t ticks has a weight of about c / t, and an error of the
+  // root of that count, though chains that never went there agree perfectly.
+  void allow_for_rare_crossings(Findings& out) const {
+    for (int index = 0; index < mode_jumps_; ++index) {
+      const Jump& jump = plan_.jumps[index];
+      double crossings = 0;
+      double tries = 0;
+      for (const Chain& chain : chains_) {
+        if (chain.record.ticks > 0) crossings += chain.record.crossings[index];
+        tries += jump.chance * static_cast<double>(chain.record.ticks);
       }
+      for (const int term : crossings < kLeastCrossings ? joined(jump.one, jump.other) : Indices())
+        out.inclusion_error[term] =
+            std::max(out.inclusion_error[term], std::sqrt(crossings) / tries);
     }
-    // An interaction may pay where its parents alone do not.
-    for (const int term : space_.root().open) {
-      const Indices parents = without(space_.graph().ancestors[term], space_.root().in);
-      if (!parents.empty()) jumps.insert(sorted(joined(parents, {term})));
-      for (const int parent : parents) jumps.insert(sorted({parent, term}));
-    }
-    plan_.jumps.assign(jumps.begin(), jumps.end());
-  }
-
-  // A term that could stand in for another has low odds beside it, and may still be probable.
-  void note_interest(const Scan& scan) {
-    for (const int term : space_.root().open)
-      interest_[term] = std::max(interest_[term], probability(scan.promise[term]) / 2);
-  }
-
-  void set_chances() {
-    const auto size_at = [&](double boost) {
-      double size = 0;
-      for (const int term : space_.root().open) size += std::min(1.0, boost * interest_[term]);
-      return size;
-    };
-    double room = kInterestingTerms + (kInterestForEachTerm * length(best_mode()));
-    for (const double interest : interest_) room += kTermsForDoubt * interest * (1 - interest);
-    double boost = kBoost;
-    while (boost > 1 && size_at(boost) > room) boost *= kBoostStep;
-    const double floor = kBlindTerms / length(space_.root().open);
-    plan_.chance.assign(space_.terms(), 1);
-    for (const int term : space_.root().open)
-      plan_.chance[term] = std::min(1.0, floor + (boost * interest_[term]));
-    for (const int term : lead_terms_) plan_.chance[term] = 1;
-    for (const Indices& jump : plan_.jumps) {
-      for (const int term : jump) plan_.chance[term] = 1;
-    }
-  }
-
-  void adapt() {
-    Findings so_far;
-    scanned_.clear();
-    estimate(so_far);
-    double flips = 1;
-    for (const int term : space_.root().open) {
-      const double inclusion = so_far.inclusion[term];
-      // A term that is all but certain leaves only to come straight back.
-      plan_.pace[term] = std::clamp(kPaceForDoubt * (1 - inclusion), kLeastPace, 1.0);
-      flips += plan_.pace[term] * inclusion;
-    }
-    plan_.tick_rate = flips / kExitsPerTick;
-    if (plan_.chance.empty()) return;
-    std::vector<double> seen(space_.terms());
-    for (int term = 0; term < space_.terms(); ++term)
-      interest_[term] = std::max(interest_[term] * kInterestKept, so_far.inclusion[term]);
-    for (int i = 0; i < kScans; ++i) {
-      if (in_a_hurry()) return;
-      const Scan scan = scan_terms(chains_[scans_++ % kChains].model, walkers_, monitor_);
-      for (int term = 0; term < space_.terms(); ++term)
-        seen[term] += probability(scan.odds[term]) / kScans;
-      note_interest(scan);
-    }
-    scanned_ = std::move(seen);
-    set_chances();
   }
 
   // Returns the largest standard error.
   double estimate(Findings& out) const {
-    estimate_inclusion(chains_, space_, out);
+    estimate_inclusion(chains_, plan_, space_, out);
+    if (sets_) sets_->fill_in_unseen_terms(out);
+    allow_for_rare_crossings(out);
     double largest = 0;
-    for (const int term : space_.root().open) {
-      double& error = out.inclusion_error[term];
-      if (!scanned_.empty() && plan_.chance[term] < kRareChance &&
-          out.inclusion[term] < kRareInclusion) {
-        out.inclusion[term] = scanned_[term];
-        error = std::max(error, scanned_[term]);
-      }
+    for (const double error : out.inclusion_error)
       largest = std::isnan(error) ? kInfinity : std::max(largest, error);
-    }
     return largest;
   }
 
-  void thin_draws() {
-    for (bool can_thin = true; can_thin;) {
-      std::vector<bool> used(space_.terms());
-      int columns = 0;
-      for (const Chain& chain : chains_) {
-        for (const auto& [terms, score] : chain.draws) {
-          for (const int term : terms) {
-            columns += used[term] ? 0 : space_.width(term);
-            used[term] = true;
-          }
-        }
-      }
-      if (columns <= kMostColumnsAfterInterrupt) return;
-      can_thin = false;
-      for (Chain& chain : chains_) {
-        if (chain.draws.size() > 1) chain.halve_draws();
-        can_thin = can_thin || chain.draws.size() > 1;
-      }
-    }
-  }
-
-  // Half the chains name the best models. The other half, being independent of that choice, tell
-  // what share of the posterior those hold, and stand for the rest.
-  void report_models(Findings& out) const {
-    const auto scored = [&](const Indices& terms, double score) {
-      return ScoredModel{terms, score - space_.log_prior(terms), space_.log_prior(terms)};
-    };
-    std::unordered_map<Indices, double, TermsHash> named;
-    std::map<Indices, std::pair<double, double>> drawn;
-    out.size_probability.assign(space_.terms() + 1, 0);
-    double ticks = 0;
-    for (const ScoredModel& mode : finder_.modes()) named.emplace(mode.terms, mode.score());
-    for (int index = 0; index < kChains; ++index) {
-      const Chain& chain = chains_[index];
-      for (const auto& [terms, score] : chain.draws) {
-        if (index % 2 == 0) {
-          named.emplace(terms, score);
-        } else {
-          drawn.try_emplace(terms, score, 0).first->second.second += 1;
-        }
-      }
-      for (int size = 0; size < length(chain.size_ticks); ++size)
-        out.size_probability[size] += chain.size_ticks[size];
-      ticks += static_cast<double>(chain.ticks);
-    }
-    if (ticks == 0) out.size_probability[best_mode().size()] = ticks = 1;
-    for (double& share : out.size_probability) share /= ticks;
-
-    std::vector<ScoredModel> listed;
-    for (const auto& [terms, score] : named) listed.push_back(scored(terms, score));
-    std::vector<DrawnModel> sampled;
-    for (const auto& [terms, entry] : drawn)
-      sampled.push_back({scored(terms, entry.first), entry.second});
-    list_models(std::move(listed), std::move(sampled), std::nullopt, out);
-  }
-
+  const Engine& engine_;
   Monitor& monitor_;
   const Runner& runner_;
   Engine::Effort effort_;
   std::atomic<bool> cut_short_{false};
   // Half of the time that is left may go on getting ready.
   double hurry_ = (1 + monitor_.share_of_time()) / 2;
-  Walkers walkers_;
+  Copies copies_;
   const ModelSpace& space_;
+  Walkers walkers_;
   ModeFinder finder_;
   std::vector<Chain> chains_;
   ChainPlan plan_;
-  Indices lead_terms_;
-  // For each term, a generous guess at its inclusion probability, and a fair one from scans.
-  std::vector<double> interest_;
-  std::vector<double> scanned_;
-  int scans_ = 0;
+  int mode_jumps_ = 0;
+  std::optional<Indices> overfitted_;
+  std::optional<SetPlanner> sets_;
 };
 
 }  // namespace
@@ -358,8 +256,13 @@ std::string serve_chains(const Engine& engine, const std::string& task) {
   std::optional<double> time_limit;
   from_bytes(task, kind, chains, plan, ticks, time_limit);
   Monitor monitor({1, time_limit, {}}, kGraceSeconds);
-  const std::unique_ptr<Walker> walker = engine.make_walker(monitor);
-  for (Chain& chain : chains) chain.advance(plan, ticks, *walker, monitor);
+  const Copies copies(engine);
+  const std::unique_ptr<Walker> walker = engine.make_walker(copies.merged(), monitor);
+  try {
+    engine.prepare_to_sample(monitor);
+    for (Chain& chain : chains) chain.advance(plan, ticks, *walker, monitor);
+  } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the chains go back as they are.
+  }
   return to_bytes(chains);
 }
 

@@ -8,6 +8,13 @@ constexpr double kForbiddenSize = 1e9;
 
 }  // namespace
 
+Indices differing_terms(const Indices& a, const Indices& b) {
+  Indices differing;
+  std::set_symmetric_difference(a.begin(), a.end(), b.begin(), b.end(),
+                                std::back_inserter(differing));
+  return differing;
+}
+
 Walker::Walker(const ModelSpace& space) : space_(space), place_of_(space.terms(), -1) {
   const int most = std::min(space.terms(), space.most_columns());
   for (int size = 0; size <= most; ++size) log2_size_.push_back(space.log_size(size) / kLog2);
@@ -29,6 +36,12 @@ void Walker::lay_out(const Indices& terms, const Indices& places, int width) {
     place_of_[terms[i]] = places[i];
     term_at_[places[i]] = terms[i];
   }
+  is_frozen_.assign(width, 0);
+  Walker::freeze(space_.root().in);
+}
+
+void Walker::freeze(const Indices& terms) {
+  for (const int term : terms) is_frozen_[place_of_[term]] = 1;
 }
 
 Indices Walker::terms() const {
@@ -56,12 +69,35 @@ Indices Walker::terms_after_flip(int place) const {
 bool Walker::may_flip(int term, int columns_in) const {
   const auto held = [&](int other) { return holds(other); };
   const TermGraph& graph = space_.graph();
+  if (is_frozen(term)) return false;
   if (holds(term)) {
-    return !is_certain(term) &&
-           std::none_of(graph.descendants[term].begin(), graph.descendants[term].end(), held);
+    return std::none_of(graph.descendants[term].begin(), graph.descendants[term].end(), held);
   }
   return columns_in + space_.width(term) <= space_.most_columns() &&
          std::all_of(graph.ancestors[term].begin(), graph.ancestors[term].end(), held);
+}
+
+Walker::Swaps Walker::swap_ratios(int place) {
+  const double of_none = log_ratio(place);
+  if (of_none == -kInfinity) return {of_none, nullptr};
+  flip(place);
+  const double* entries = log_ratios();
+  const double* in = is_in();
+  swap_ratios_.resize(width());
+  for (int other = 0; other < width(); ++other)
+    swap_ratios_[other] = in[other] == 0 ? of_none + entries[other] : -kInfinity;
+  swap_ratios_[place] = 0;
+  flip(place);
+  return {of_none, swap_ratios_.data()};
+}
+
+void Walker::walk_to(const Indices& terms) {
+  flip_all(without(this->terms(), space_.with_ancestors(joined(terms, space_.root().in))));
+  for (const int term : terms) {
+    Indices missing = space_.with_ancestors({term});
+    erase_where(missing, [&](int other) { return holds(other); });
+    flip_all(missing);
+  }
 }
 
 // Exits come first, children before parents, and then entries, parents first. Each model on the way

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -9,7 +10,8 @@
 
 namespace bayesleaps {
 
-class Monitor;
+// Those in one ascending list but not in the other.
+Indices differing_terms(const Indices& a, const Indices& b);
 
 // One model and the scores of its neighbours within a working set of terms: all that local search
 // and the sampler ask of a likelihood. One thread uses one.
@@ -24,8 +26,13 @@ class Walker {
   Walker& operator=(const Walker&) = delete;
   virtual ~Walker() = default;
 
+  // Whether one model will be looked at, or many, which repays more work on the set.
+  enum class Stay : std::uint8_t { kBrief, kLong };
   // Ascending terms that can be in a model, with all of the root's `in`. move_to must follow.
-  virtual void select(const Indices& terms) = 0;
+  virtual void select(const Indices& terms, Stay stay) = 0;
+  // These selected terms stay as they are, in or out, until the next select. Steps may then cost
+  // less.
+  virtual void freeze(const Indices& terms);
   // The model must be valid. What follows depends on nothing that came before.
   virtual void move_to(const Indices& terms) = 0;
   // Its ratio must be above -inf.
@@ -38,10 +45,14 @@ class Walker {
   virtual double* log_ratios() = 0;
   // The same for one place.
   virtual double log_ratio(int place) = 0;
+  // The same when the term at a place leaves, and the term at each other place enters.
+  struct Swaps {
+    double of_none;         // With nothing in its stead. If this is -inf, there is no more to read.
+    const double* of_each;  // 0 at its own place, and -inf for the other terms that are in.
+  };
+  virtual Swaps swap_ratios(int place);
   // The model's final scores, or nothing if it is invalid.
   virtual std::optional<ScoredModel> score_exactly(Indices terms) = 0;
-  // Lists of terms that are worth a climb, though no flip from the best model known points to them.
-  virtual std::vector<Indices> leads(const Indices& /*best*/, Monitor& /*monitor*/) { return {}; }
   // So many steps take at most some 10 ms.
   [[nodiscard]] virtual int steps_between_polls() const = 0;
   // 1 at the places of the terms that are in.
@@ -61,15 +72,17 @@ class Walker {
 
   // Flips all the terms, which must be selected. Returns false, midway, if the result is no model.
   bool flip_all(const Indices& terms);
+  // Flips to these selected terms and their ancestors, but for any that cannot join the earlier
+  // ones.
+  void walk_to(const Indices& terms);
 
  protected:
   // For select(). `places` parallels `terms`.
   void lay_out(const Indices& terms, const Indices& places, int width);
-  // Whether heredity, the size cap and the prior's certainties let the term flip.
+  // Whether heredity, the size cap and freezing let the term flip.
   [[nodiscard]] bool may_flip(int term, int columns_in) const;
-  [[nodiscard]] bool is_certain(int term) const {
-    return std::binary_search(space_.root().in.begin(), space_.root().in.end(), term);
-  }
+  // The terms that the prior makes certain always are.
+  [[nodiscard]] bool is_frozen(int term) const { return is_frozen_[place_of_[term]] != 0; }
   [[nodiscard]] double log2_size(int terms) const { return log2_size_[terms]; }
 
  private:
@@ -78,6 +91,8 @@ class Walker {
   Indices selected_;
   Indices term_at_;
   Indices place_of_;
+  std::vector<char> is_frozen_;
+  Buffer swap_ratios_;
 };
 
 }  // namespace bayesleaps

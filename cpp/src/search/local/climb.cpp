@@ -1,0 +1,89 @@
+#include "search/local/climb.hpp"
+
+namespace bayesleaps {
+namespace {
+
+// Forward steps go on through so many falls, more than any set of terms that pay only together is
+// likely to have.
+constexpr int kPatience = 12;
+// This only guards against cycles of rounding errors.
+int most_climbing_steps(int width) { return 100 + (4 * width); }
+
+// The best place with a ratio above `least`, or -1.
+int best_place(const Walker& walker, const double* log_ratios, double least,
+               const Indices& banned) {
+  int best = -1;
+  for (int place = 0, width = walker.width(); place < width; ++place) {
+    if (log_ratios[place] > least && !contains(banned, walker.term_at(place)))
+      least = log_ratios[best = place];
+  }
+  return best;
+}
+
+bool take_best_swap(Walker& walker, const Indices& banned, Monitor& monitor) {
+  double best = kLeastRise;
+  Indices places;
+  for_each_swap(walker, monitor, [&](const Walker::Swaps& swaps, int leaving) {
+    const int entering = best_place(walker, swaps.of_each, best, banned);
+    if (entering < 0) return;
+    best = swaps.of_each[entering];
+    places = {leaving, entering};
+  });
+  for (const int place : places) walker.flip(place);
+  return !places.empty();
+}
+
+bool add_with_ancestors(Walker& walker, const Indices& banned, Monitor& monitor) {
+  if (!walker.space().graph().has_heredity) return false;
+  const double present = walker.score();
+  walker.save();
+  for (const int term : walker.selected()) {
+    if (monitor.should_stop()) return false;
+    Indices missing = walker.space().with_ancestors({term});
+    erase_where(missing, [&](int other) { return walker.holds(other); });
+    if (length(missing) < 2 || without(missing, banned) != missing) continue;
+    if (walker.flip_all(missing) && walker.score() > present + kLeastRise) return true;
+    walker.restore();
+  }
+  return false;
+}
+
+}  // namespace
+
+void climb(Walker& walker, const Indices& banned, Monitor& monitor) {
+  for (int step = 0; step < most_climbing_steps(walker.width()) && !monitor.should_stop(); ++step) {
+    const int place = best_place(walker, walker.log_ratios(), kLeastRise, banned);
+    if (place >= 0) {
+      walker.flip(place);
+    } else if (!take_best_swap(walker, banned, monitor) &&
+               !add_with_ancestors(walker, banned, monitor)) {
+      return;
+    }
+  }
+}
+
+bool add_best_term(Walker& walker, const Indices& banned) {
+  double* log_ratios = walker.log_ratios();
+  const double* is_in = walker.is_in();
+  for (int place = 0; place < walker.width(); ++place) {
+    if (is_in[place] != 0) log_ratios[place] = -kInfinity;
+  }
+  const int place = best_place(walker, log_ratios, -kInfinity, banned);
+  if (place >= 0) walker.flip(place);
+  return place >= 0;
+}
+
+void step_forward(Walker& walker, const Indices& banned, Monitor& monitor) {
+  double best = walker.score();
+  walker.save();
+  for (int falls = 0; falls < kPatience && !monitor.should_stop(); ++falls) {
+    if (!add_best_term(walker, banned)) break;
+    if (walker.score() <= best) continue;
+    best = walker.score();
+    walker.save();
+    falls = -1;
+  }
+  walker.restore();
+}
+
+}  // namespace bayesleaps
