@@ -15,6 +15,9 @@ from ._watch import Watch
 from .evidence import BIC, Evidence, GaussianPrior, ZellnerSiow
 from .priors import BetaBinomial, ModelPrior, Uniform
 
+# Signatures are read on import, and an alias keeps that from loading concurrent.futures.
+type ExecutorOrNone = Executor | None
+
 # For the average that a window's share is taken of. A share sums many models' errors, so the
 # tolerance is below a sample's default.
 _FOR_SHARE = {"method": "auto", "tol": 0.002}
@@ -40,7 +43,7 @@ def occam_window(
     threads: int | None = None,
     time_limit: float | None = 60,
     progress: bool | None = None,
-    executor: Executor | None = None,
+    executor: ExecutorOrNone = None,
     **options: Unpack[DataOptions],
 ) -> Posterior:
     """Average over every model whose probability exceeds 1/`ratio` of the best one's.
@@ -104,7 +107,7 @@ def average(
     threads: int | None = None,
     time_limit: float | None = 60,
     progress: bool | None = None,
-    executor: Executor | None = None,
+    executor: ExecutorOrNone = None,
     **options: Unpack[DataOptions],
 ) -> Posterior:
     """Average over all models.

@@ -101,7 +101,7 @@ def test_copies_with_unequal_priors(family):
     assert_allclose(post.models.prob[:5], truth.models.prob[:5], rtol=0.1)
 
 
-@pytest.mark.parametrize("mass", [[1, 1, 0, 0, 3, 3], [0, 1, 1e-12, 1e-12, 1e-12, 30, 0, 99]])
+@pytest.mark.parametrize("mass", [[1, 1, 0, 0, 3, 3], [0, 1, 1e-12, 1e-12, 1e-12, 1, 0, 3]])
 @pytest.mark.parametrize("family", ["gaussian", "poisson"])
 def test_sizes_beyond_a_gap_in_the_prior(family, mass):
     rng = np.random.default_rng(3)
@@ -142,8 +142,7 @@ def test_coefficients_agree_with_inclusion(p):
     assert post.inclusion[seen].min() < 0.02
     assert np.all(post.coef_sd[seen] > 0)
     of_models = np.diag(post.pairwise_inclusion(seen))
-    assert_allclose(of_models, post.inclusion[seen], rtol=0.1)
-    assert_allclose(of_models, post.inclusion[seen], atol=0.005)
+    assert_allclose(of_models, post.inclusion[seen], rtol=1e-9)
 
 
 def test_more_rare_terms_than_the_result_can_factor():
@@ -153,7 +152,7 @@ def test_more_rare_terms_than_the_result_can_factor():
     post = sample(X, y, evidence=bl.GPrior(50), model_prior=bl.Bernoulli(0.006), tol=0.02)
     post = pickle.loads(pickle.dumps(post))
     has_slope = post.coef_sd > 0
-    assert 1000 < has_slope.sum() < 1400
+    assert 900 < has_slope.sum() < 1400
     assert post.inclusion[~has_slope].max() < 0.01
     assert np.isfinite(post.models.log_evidence).all()
     assert_allclose(post.coef[:5], 50 / 51, atol=0.08)

@@ -47,6 +47,6 @@ def from_arrow(values: Any, label: str) -> Any:
     levels = pd.Index([level for each in dictionaries for level in each]).dropna().unique()
     codes = [np.empty(0, dtype=np.intp)]
     for chunk, dictionary in zip(chunks, dictionaries, strict=True):
-        recoded = np.append(levels.get_indexer(pd.Index(dictionary)), -1)
+        recoded = np.concatenate([levels.get_indexer(pd.Index(dictionary)), [-1]])
         codes.append(recoded[chunk.indices.cast("int64").fill_null(-1).to_numpy()])
     return pd.Categorical.from_codes(np.concatenate(codes), levels)

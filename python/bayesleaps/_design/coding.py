@@ -236,8 +236,8 @@ def _code_factor(variable: Variable, coding: str, codes: Values) -> Floats:
     if coding == "none":
         return np.ones((len(codes), 1))
     if coding == "custom":
-        contrast: Floats = np.asarray(variable["contrast"], np.float64)
-        return contrast.take(np.asarray(codes, np.intp), axis=0)
+        rows: Floats = np.asarray(variable["contrast"], np.float64)[np.asarray(codes, np.intp)]
+        return rows
     levels = len(_levels(variable))
     out = np.zeros((len(codes), levels if coding == "full" else levels - 1))
     _set_indicators(out, codes, first_level=1 if coding == "treatment" else 0)

@@ -42,8 +42,9 @@ def inclusion_bayes_factor(stored: Stored) -> Floats:
         for term in np.setdiff1d(np.flatnonzero(exclusion < _TINY_EXCLUSION), stored["always"]):
             exclusion[term] = np.delete(weights, owner[stored["models.terms"] == term]).sum()
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        factors = inclusion / exclusion * (1 - prior) / prior
-    return np.where((prior > 0) & (prior < 1), factors, np.nan)
+        factors: Floats = inclusion / exclusion * (1 - prior) / prior
+    factors[(prior <= 0) | (prior >= 1)] = np.nan
+    return factors
 
 
 def pair_cells(stored: Stored, terms: list[int]) -> Cells:

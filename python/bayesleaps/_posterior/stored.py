@@ -87,7 +87,8 @@ class Stored:
 
     def by_column(self, field: str, positions: Sequence[int], intercept: float) -> Any:
         """A figure of the terms, for each of some columns."""
-        return np.append(self[field][self["basis.term_of_column"]], intercept)[list(positions)]
+        values = self[field][self["basis.term_of_column"]]
+        return np.concatenate([values, [intercept]])[list(positions)]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Stored.from_state, (self.to_state(),)

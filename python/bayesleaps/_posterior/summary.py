@@ -47,7 +47,7 @@ def summarise(stored: Stored, rows: int, models: int) -> Summary:
     blank = ("",) * len(table)
     coef = best.estimates(shown, intercept=intercept).coef
     # The intercept stands last, as a term that every model holds.
-    terms = np.append(stored["basis.term_of_column"], -1)[positions]
+    terms = np.concatenate([stored["basis.term_of_column"], [-1]])[positions]
     for rank, which in enumerate(best.which):
         held = np.append(which, True)[terms]
         table[f"Model {rank + 1}"] = [

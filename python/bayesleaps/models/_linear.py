@@ -146,10 +146,12 @@ class LinearFit(Frozen):
             "The covariance", (count, count), "Use predict with mean_response=True.", bytes_each=32
         )
         root = self._spread.of(np.eye(count)) * self._noise_scale
-        cov = root @ root.T
+        cov: Floats = root @ root.T
         if self.df <= 2:
-            return read_only(np.where(cov == 0, 0, np.copysign(np.inf, cov)))
-        return read_only(cov / (1 - 2 / self.df))
+            cov[cov != 0] *= np.inf
+        else:
+            cov /= 1 - 2 / self.df
+        return read_only(cov)
 
     @property
     def coef_sd(self) -> Floats:

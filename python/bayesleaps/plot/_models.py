@@ -56,7 +56,7 @@ def models(
         notes.insert(0, f"These {len(best):,} hold {100 * share:.3g}% of the {whole}.")
     ax = _canvas.row_axes(ax, rows.names, extra=_canvas.NOTE_HEIGHT * len(notes))
     widths = best.prob / share
-    edges = np.append(0, np.cumsum(widths))
+    edges = np.cumulative_sum(widths, include_initial=True)
     lines = np.arange(len(rows.names) + 1) - 0.5
     if rows.positions:
         signs = np.sign(best.estimates(rows.positions).coef.T)
@@ -81,7 +81,7 @@ def size(post: Posterior, *, ax: Axes | None = None) -> Axes:
     # The prior may reach a thousand terms, so the posterior sets the range.
     visible = np.flatnonzero(after >= _VISIBLE_SIZE * after.max())
     margin = max(10, len(visible) // 2)
-    sizes = np.arange(max(visible[0] - margin, 0), min(visible[-1] + margin + 1, len(after)))
+    sizes = np.arange(len(after))[max(int(visible[0]) - margin, 0) : visible[-1] + margin + 1]
     notes = _canvas.caveats(post)
     if (beyond := np.delete(before, sizes).sum()) > _VISIBLE_SIZE:
         mean = before @ np.arange(len(before))

@@ -13,8 +13,9 @@ class Copies {
   // The space that is sampled.
   [[nodiscard]] const ModelSpace& merged() const { return merged_; }
   [[nodiscard]] const ModelSpace& original() const { return original_; }
+  [[nodiscard]] bool has_copies(int term) const { return set_of_[term] >= 0; }
   [[nodiscard]] int first_of(int term) const {
-    return set_of_[term] < 0 ? term : sets_[set_of_[term]][0];
+    return has_copies(term) ? sets_[set_of_[term]][0] : term;
   }
 
   // From results for the merged space to those for the original.

@@ -5,7 +5,8 @@
 #include "search/local/sampled_models.hpp"
 
 #include <map>
-#include <unordered_set>
+#include <unordered_map>
+#include <utility>
 
 #include "search/listing.hpp"
 #include "search/raking.hpp"
@@ -21,10 +22,12 @@ constexpr double kMostProductsAfterInterrupt = 5e8;
 constexpr double kEssentialInclusion = 0.01;
 // So many terms are matched even if they are below the least inclusion.
 constexpr int kAlwaysMatched = 64;
-// A term that no draw supplies is given so many models, each one move from a draw.
-constexpr int kSuppliers = 2;
+// A term that fewer draws supply is given a model one move from the best mode, or else from a draw.
+constexpr int kLeastSuppliers = 8;
 // Such a model has at least this share of the term's probability, for the raking to work on.
 constexpr double kLeastSupply = 0.01;
+// A wider gap than so many standard errors is more likely the fault of the draws.
+constexpr double kMostErrorsGivenWay = 2.5;
 // Neighbours of the best mode are named down to this log ratio to base 2, so that no leading one is
 // missed.
 constexpr double kNamedNeighbours = -5;
@@ -161,7 +164,7 @@ class Reporter {
   }
 
   // Adds models for the terms that too few of the unlisted ones have in their rarer state.
-  void supply_rare_states(const std::vector<Chain>& chains) {
+  void supply_rare_states(const Indices& best, const std::vector<Chain>& chains) {
     const Vector implied = implied_inclusion(out_);
     Indices holders(space_.terms());
     for (int model = out_.listed; model < length(out_.models); ++model) {
@@ -175,24 +178,29 @@ class Reporter {
       const int suppliers =
           is_in ? holders[term] : length(out_.models) - out_.listed - holders[term];
       const double weight = std::max(missing, kLeastSupply * std::min(inclusion, 1 - inclusion));
-      if (suppliers < kSuppliers)
-        shortfalls.push_back({term, is_in, weight / kSuppliers, kSuppliers - suppliers});
+      if (suppliers < kLeastSuppliers) shortfalls.push_back({term, is_in, weight});
     }
-    for (const ScoredModel& model : out_.models) known_.insert(model.terms);
-    for (int index = 1; index < length(chains) && !shortfalls.empty(); index += 2) {
-      supply_from(chains[index].model, shortfalls);
-      erase_where(shortfalls, [](const Shortfall& one) { return one.models == 0; });
-    }
+    supply_from(best, shortfalls);
+    for (const Chain& chain : chains) supply_from(chain.model, shortfalls);
   }
 
-  void rake() const { bayesleaps::rake(matched_, out_); }
+  // What the raking leaves is mostly where the listed models' exact weights know better, so the
+  // estimates give way. Copies keep their exact shares.
+  void rake() const {
+    bayesleaps::rake(matched_, out_);
+    const Vector implied = implied_inclusion(out_);
+    for (const int term : matched_) {
+      const double gap = std::abs(implied[term] - out_.inclusion[term]);
+      if (!copies_.has_copies(term) && gap < kMostErrorsGivenWay * out_.inclusion_error[term])
+        out_.inclusion[term] = implied[term];
+    }
+  }
 
  private:
   struct Shortfall {
     int term;
     bool is_in;
     double weight;
-    int models;
   };
 
   [[nodiscard]] Indices kept(Indices terms) const {
@@ -216,8 +224,10 @@ class Reporter {
     walker_.move_to(model);
   }
 
+  // Removes the shortfalls that it meets. A model may be a listed one again, since it stands for
+  // others.
   void supply_from(const Indices& draw, std::vector<Shortfall>& shortfalls) {
-    if (!bases_.insert(draw).second) return;
+    if (shortfalls.empty()) return;
     stand_at(draw);
     std::vector<Move> best(walker_.width());
     for_each_neighbour(walker_, monitor_, [&](double ratio, int place, int other) {
@@ -225,21 +235,22 @@ class Reporter {
         if (changed >= 0 && ratio > best[changed].ratio) best[changed] = {ratio, place, other};
       }
     });
-    for (Shortfall& one : shortfalls) {
+    for (const Shortfall& one : std::exchange(shortfalls, {})) {
       const int first = copies_.first_of(one.term);
       const Move& move = best[walker_.place_of(first)];
       const bool is_supplier = walker_.holds(first) == one.is_in;
-      if (!is_supplier && move.place < 0) continue;
+      if (!is_supplier && move.place < 0) {
+        shortfalls.push_back(one);
+        continue;
+      }
       ScoredModel model = copies_.next_version(
           is_supplier ? scored(space_, draw, walker_.score() * kLog2)
                       : scored(space_, differing_terms(draw, move.terms(walker_)),
                                (walker_.score() + move.ratio) * kLog2),
           one.term);
       trim(model);
-      if (!known_.insert(model.terms).second) continue;
       out_.models.push_back(std::move(model));
       out_.weights.push_back(one.weight);
-      --one.models;
     }
   }
 
@@ -251,8 +262,6 @@ class Reporter {
   std::vector<char> is_kept_;
   Indices matched_;
   std::unordered_map<Indices, double, TermsHash> named_;
-  std::unordered_set<Indices, TermsHash> known_;
-  std::unordered_set<Indices, TermsHash> bases_;
 };
 
 // Work that improves the result, and that a stopped search does without.
@@ -276,7 +285,7 @@ void report_models(const std::vector<Chain>& chains, const std::vector<ScoredMod
   }
   unless_stopped(monitor, [&] { reporter.name_neighbours(modes[0].terms); });
   reporter.list(chains);
-  unless_stopped(monitor, [&] { reporter.supply_rare_states(chains); });
+  unless_stopped(monitor, [&] { reporter.supply_rare_states(modes[0].terms, chains); });
   reporter.rake();
 }
 

@@ -29,6 +29,8 @@ constexpr double kSettledInclusion = 0.9999;
 constexpr int kLeastSettled = 4;
 // The models agree with every inclusion probability above this share of tol.
 constexpr double kMatchedShareOfTol = 0.2;
+// Before this share of the time limit, a chain that ran out of its share gets another round.
+constexpr double kNearlyOutOfTime = 0.97;
 // With fewer crossings, the spread between chains says little of a mode's weight.
 constexpr double kLeastCrossings = 30;
 
@@ -103,12 +105,13 @@ class Sampler {
       const double ticks = std::min(wanted - done, std::max(least_ticks(), done * kLongestRound));
       advance(static_cast<int>(std::ceil(ticks)));
       done += ticks;
-      const bool stopped = cut_short_ || monitor_.should_stop();
+      const bool stopped = monitor_.should_stop() || (cut_short_.exchange(false) &&
+                                                      monitor_.share_of_time() > kNearlyOutOfTime);
       if (done < wanted && !stopped) continue;
       const double error = estimate(out);
       monitor_.report(square(tol / error));
-      if (error <= tol || stopped) {
-        const bool converged = error <= tol && (!stopped || has_run_enough());
+      const bool converged = error <= tol && has_run_enough();
+      if (converged || stopped) {
         out.search = {"sample", converged ? "converged" : monitor_.stop_reason()};
         // Chains that short agree because they have not yet moved.
         if (error <= tol && !converged) {
