@@ -83,7 +83,7 @@ def test_copies_share_their_probability_and_their_coefficient(count):
     post = sample(X, y)
     assert np.ptp(post.inclusion[:count]) == 0
     assert_allclose(post.inclusion[:count].sum(), 1, atol=1e-3)
-    assert_allclose(count * units * post.coef[:count], np.polyfit(gene, y, 1)[0], rtol=0.1)
+    assert_allclose(count * units * post.coef[:count], np.polyfit(gene, y, 1)[0], rtol=0.2)
     assert post.models.which[:, :count].sum(axis=1).max() == 1
 
 

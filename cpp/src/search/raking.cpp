@@ -10,7 +10,7 @@ namespace {
 
 constexpr double kRelativeSlack = 0.02;
 // Further passes changed no weight by much.
-constexpr int kMostPasses = 40;
+constexpr int kMostPasses = 60;
 constexpr double kMissOverSlack = 0.1;
 // Newton's step overshoots where a term has far too little weight.
 constexpr double kLongestStep = 1.5;

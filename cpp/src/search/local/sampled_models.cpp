@@ -22,10 +22,13 @@ constexpr double kMostProductsAfterInterrupt = 5e8;
 constexpr double kEssentialInclusion = 0.01;
 // So many terms are matched even if they are below the least inclusion.
 constexpr int kAlwaysMatched = 64;
-// A term that fewer draws supply is given a model one move from the best mode, or else from a draw.
+// A term is given models one move from the best mode, or else from a draw. Among very many terms,
+// only those that few draws supply are.
 constexpr int kLeastSuppliers = 8;
+constexpr int kManyTerms = 256;
 // Such a model has at least this share of the term's probability, for the raking to work on.
-constexpr double kLeastSupply = 0.01;
+constexpr double kLeastSupply = 0.1;
+constexpr double kLeastShareOfMove = 0.01;
 // A wider gap than so many standard errors is more likely the fault of the draws.
 constexpr double kMostErrorsGivenWay = 2.5;
 // Neighbours of the best mode are named down to this log ratio to base 2, so that no leading one is
@@ -178,7 +181,8 @@ class Reporter {
       const int suppliers =
           is_in ? holders[term] : length(out_.models) - out_.listed - holders[term];
       const double weight = std::max(missing, kLeastSupply * std::min(inclusion, 1 - inclusion));
-      if (suppliers < kLeastSuppliers) shortfalls.push_back({term, is_in, weight});
+      if (suppliers < kLeastSuppliers || length(matched_) < kManyTerms)
+        shortfalls.push_back({term, is_in, weight});
     }
     supply_from(best, shortfalls);
     for (const Chain& chain : chains) supply_from(chain.model, shortfalls);
@@ -229,29 +233,39 @@ class Reporter {
   void supply_from(const Indices& draw, std::vector<Shortfall>& shortfalls) {
     if (shortfalls.empty()) return;
     stand_at(draw);
-    std::vector<Move> best(walker_.width());
+    // A term can come in beside a rival or in its stead, and the raking may need either.
+    std::vector<Move> flips(walker_.width());
+    std::vector<Move> swaps(walker_.width());
     for_each_neighbour(walker_, monitor_, [&](double ratio, int place, int other) {
+      std::vector<Move>& best = other < 0 ? flips : swaps;
       for (const int changed : {place, other}) {
         if (changed >= 0 && ratio > best[changed].ratio) best[changed] = {ratio, place, other};
       }
     });
     for (const Shortfall& one : std::exchange(shortfalls, {})) {
-      const int first = copies_.first_of(one.term);
-      const Move& move = best[walker_.place_of(first)];
-      const bool is_supplier = walker_.holds(first) == one.is_in;
-      if (!is_supplier && move.place < 0) {
+      const int place = walker_.place_of(copies_.first_of(one.term));
+      const double top = std::max(flips[place].ratio, swaps[place].ratio);
+      if ((walker_.is_in()[place] != 0) == one.is_in) {
+        supply(one.term, draw, 0, one.weight);
+      } else if (top == -kInfinity) {
         shortfalls.push_back(one);
-        continue;
+      } else {
+        for (const Move& move : {flips[place], swaps[place]}) {
+          const double share = std::exp2(move.ratio - top);
+          if (share > kLeastShareOfMove)
+            supply(one.term, differing_terms(draw, move.terms(walker_)), move.ratio,
+                   share * one.weight);
+        }
       }
-      ScoredModel model = copies_.next_version(
-          is_supplier ? scored(space_, draw, walker_.score() * kLog2)
-                      : scored(space_, differing_terms(draw, move.terms(walker_)),
-                               (walker_.score() + move.ratio) * kLog2),
-          one.term);
-      trim(model);
-      out_.models.push_back(std::move(model));
-      out_.weights.push_back(one.weight);
     }
+  }
+
+  // `ratio` is to the walker's model.
+  void supply(int term, const Indices& terms, double ratio, double weight) {
+    out_.models.push_back(
+        copies_.next_version(scored(space_, terms, (walker_.score() + ratio) * kLog2), term));
+    trim(out_.models.back());
+    out_.weights.push_back(weight);
   }
 
   Copies& copies_;
