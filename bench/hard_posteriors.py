@@ -113,7 +113,7 @@ def _wide_truth(X: Array, y: Array) -> Array:
     X, y = X - X.mean(axis=0), y - y.mean()
     X, y = X / np.linalg.norm(X, axis=0), y / np.linalg.norm(y)
     rest = y - X[:, :CORE] @ np.linalg.lstsq(X[:, :CORE], y)[0]
-    best = CORE + np.argsort(-np.maximum(abs(rest @ X), abs(y @ X))[CORE:])[:3]
+    best = CORE + np.argsort(-abs(rest @ X)[CORE:])[:3]
     core = np.r_[:CORE, best]
     gram, cross = X[:, core].T @ X, y @ X
     log_odds = np.log(WIDE_EXPECTED_SIZE / (p - WIDE_EXPECTED_SIZE)) - np.log1p(n) / 2

@@ -98,15 +98,10 @@ class Reporter {
     }
     const Vector& inclusion = out_.inclusion;
     const Indices& open = copies_.original().root().open;
-    Indices ranked = highest(open, inclusion, kAlwaysMatched);
-    const double least =
-        std::min(reach.least_inclusion,
-                 ranked.empty()
-                     ? 0
-                     : inclusion[*std::min_element(ranked.begin(), ranked.end(), [&](int a, int b) {
-                         return inclusion[a] < inclusion[b];
-                       })]);
-    ranked = open;
+    double least = reach.least_inclusion;
+    for (const int term : highest(open, inclusion, kAlwaysMatched))
+      least = std::min(least, inclusion[term]);
+    Indices ranked = open;
     erase_where(ranked, [&](int term) {
       return inclusion[term] < least && is_drawn[copies_.first_of(term)] == 0;
     });
