@@ -8,7 +8,9 @@
 namespace bayesleaps {
 namespace {
 
-constexpr double kRelativeSlack = 0.02;
+// With less slack the weights would chase the noise in the estimates.
+constexpr double kRelativeSlack = 0.01;
+constexpr double kSlackOverError = 0.5;
 // Further passes changed no weight by much.
 constexpr int kMostPasses = 60;
 constexpr double kMissOverSlack = 0.1;
@@ -68,7 +70,7 @@ Vector implied_inclusion(const Findings& findings) {
 
 double raking_slack(const Findings& findings, int term) {
   const double inclusion = findings.inclusion[term];
-  return std::min(findings.inclusion_error[term],
+  return std::min(kSlackOverError * findings.inclusion_error[term],
                   kRelativeSlack * std::min(inclusion, 1 - inclusion));
 }
 

@@ -26,8 +26,10 @@ constexpr int kAlwaysMatched = 64;
 // only those that few draws supply are.
 constexpr int kLeastSuppliers = 8;
 constexpr int kManyTerms = 256;
-// Such a model has at least this share of the term's probability, for the raking to work on.
-constexpr double kLeastSupply = 0.1;
+// Where nothing is missing, such a model still has this share of the term's probability for the
+// raking to work on, but never enough to crowd the listed ones.
+constexpr double kSpareShare = 0.1;
+constexpr double kMostSpare = 2e-4;
 constexpr double kLeastShareOfMove = 0.01;
 // A wider gap than so many standard errors is more likely the fault of the draws.
 constexpr double kMostErrorsGivenWay = 2.5;
@@ -175,9 +177,12 @@ class Reporter {
       const double missing = is_in ? inclusion - implied[term] : implied[term] - inclusion;
       const int suppliers =
           is_in ? holders[term] : length(out_.models) - out_.listed - holders[term];
-      const double weight = std::max(missing, kLeastSupply * std::min(inclusion, 1 - inclusion));
-      if (suppliers < kLeastSuppliers || length(matched_) < kManyTerms)
-        shortfalls.push_back({term, is_in, weight});
+      const double spare = std::min(kMostSpare, kSpareShare * std::min(inclusion, 1 - inclusion));
+      if (suppliers < kLeastSuppliers) {
+        shortfalls.push_back({term, is_in, std::max(missing, spare)});
+      } else if (length(matched_) < kManyTerms) {
+        shortfalls.push_back({term, is_in, spare});
+      }
     }
     supply_from(best, shortfalls);
     for (const Chain& chain : chains) supply_from(chain.model, shortfalls);
