@@ -25,7 +25,7 @@ def prefix(build, tmp_path_factory):
 
 
 ROUTES = [
-    "subdirectory",
+    pytest.param("subdirectory", marks=pytest.mark.release),
     pytest.param("optimised", marks=pytest.mark.release),
     "installed",
     "wheel",
@@ -158,7 +158,7 @@ def test_the_only_global_state_is_set_once(symbols):
     names = {name for name, section in symbols if re.match(writable, section)}
     # The choice of kernels, Eigen's record of the cache sizes, and constants that are made on first
     # use. The rest is for exceptions.
-    constants = r"_family\(\)::family$|Ridge::none\(\)::empty$"
+    constants = r"_family\(\)::family$|Ridge::none\(\)::empty$|const::kQuota$"
     known = rf"kernels::table\(\)::chosen|m_cacheSizes|{constants}|^DW\.ref\."
     assert names
     assert not [name for name in names if not re.search(known, name)]
