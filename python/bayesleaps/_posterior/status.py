@@ -37,7 +37,8 @@ def headline(stored: Stored) -> str:
         accuracy = f"inclusion proven to within {_rounded_up(error)}" if error else "exact"
     what = f"All models, by {METHOD_NAMES[method].lower()}: {accuracy}"
     if stop and _sampled_instead(stored):
-        return f"{what}; enumeration NOT finished: {stop}"
+        # The verdict comes early, so that it is on the first line.
+        return f"All models, by sampling; enumeration NOT finished: {stop}; {accuracy}"
     if stop:
         return f"{what}; tol NOT met: {stop}"
     return f"{what} (an estimate, not a proof)" if method == "sample" else what
