@@ -83,7 +83,7 @@ def _fls(case: Case, settings: Settings) -> Iterator[Target]:
     best_peer = np.min([products.get(package, math.nan) for package in R_SAMPLERS])
     for name in "bayesleaps", LONG_RUN:
         gain = best_peer / products[name]
-        yield Target(f"fls, {name}: times the better of BAS and BMS", gain, "at least", 100)
+        yield Target(f"fls, {name}: times the better of BAS and BMS", gain, "at least", 200)
 
 
 def _wide(case: Case, settings: Settings) -> Iterator[Target]:

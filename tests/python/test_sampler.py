@@ -22,8 +22,8 @@ def assert_within_errors(post, truth):
     assert np.all(np.abs(post.inclusion - truth) < 5 * post.inclusion_error + 2e-3)
 
 
-# Each structure once in each setting.
-@pytest.mark.parametrize("seed", range(42))
+# Each structure once in each setting. The last has a large mode that only the tree finds.
+@pytest.mark.parametrize("seed", [*range(42), 690])
 def test_hard_posteriors(seed):
     hard = problem(seed)
     assert_within_errors(sample(hard.X, hard.y, **hard.options), hard.truth())

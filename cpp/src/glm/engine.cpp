@@ -29,7 +29,8 @@ constexpr double kMostHeldModels = 0x1p21;
 constexpr Engine::Costs kCosts{4e4, kMostHeldModels, 8};
 // Each new neighbour of a model costs a fit, so this is a quarter to a third of the linear effort.
 constexpr Engine::Effort kSamplingEffort{/*random_starts=*/8, /*warm_up_ticks=*/8,
-                                         /*paired_terms=*/40, /*overfits=*/false};
+                                         /*paired_terms=*/40, /*tree_work=*/1e3,
+                                         /*overfits=*/false};
 // The rest of the time is left for the coefficients, or for sampling.
 constexpr double kEnumerationShareOfTime = 0.4;
 

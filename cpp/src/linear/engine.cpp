@@ -35,7 +35,8 @@ constexpr double kCostOfCubedWidth = 1e4;
 // A step costs microseconds, so the sampler can afford as many starts and as long a warm-up as the
 // coverage suite needs for honest errors.
 constexpr Engine::Effort kSamplingEffort{/*random_starts=*/24, /*warm_up_ticks=*/16,
-                                         /*paired_terms=*/512, /*overfits=*/false};
+                                         /*paired_terms=*/512, /*tree_work=*/1e4,
+                                         /*overfits=*/false};
 // A step among all the columns is a pass over them, which takes a millisecond at this size.
 constexpr double kMostValuesToOverfit = 2e6;
 

@@ -80,6 +80,8 @@ class Engine {
     int random_starts, warm_up_ticks;
     // Pairs are tried among so many terms at most.
     int paired_terms;
+    // What the window's tree may spend on finding modes, in TreeWorker's units.
+    double tree_work;
     // Whether it can afford a few dozen steps among all the terms, through large models.
     bool overfits;
   };

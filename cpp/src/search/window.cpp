@@ -13,6 +13,16 @@ namespace {
 constexpr std::size_t kMostAfterInterrupt = 20'000;
 constexpr std::size_t kMostAfterTimeLimit = 500'000;
 
+// On this thread alone. Returns whether it finished within so much work.
+bool search_briefly(const Engine& engine, KeptModels& kept, Monitor& monitor, double most_work) {
+  Monitor alone(monitor.on_one_thread());
+  SearchReport report;
+  const auto poll = [&](int /*worker*/, std::int64_t work) {
+    if (static_cast<double>(work) > most_work) alone.cancel();
+  };
+  return Runner().search_tree(engine, kept, alone, report, poll);
+}
+
 }  // namespace
 
 std::optional<ScoredModel> find_best_model(const Engine& engine, Monitor& monitor,
@@ -20,14 +30,19 @@ std::optional<ScoredModel> find_best_model(const Engine& engine, Monitor& monito
   WindowOptions options;
   options.ratio = 1;
   KeptModels kept(options, engine.space().terms());
-  Monitor alone(monitor.on_one_thread());
-  SearchReport report;
-  const auto poll = [&](int /*worker*/, std::int64_t work) {
-    if (static_cast<double>(work) > most_work) alone.cancel();
-  };
-  const bool finished = Runner().search_tree(engine, kept, alone, report, poll);
+  const bool finished = search_briefly(engine, kept, monitor, most_work);
   const std::vector<ScoredModel> best = kept.ranked();
   return finished && !best.empty() ? std::optional(best[0]) : std::nullopt;
+}
+
+std::vector<ScoredModel> best_of_each_size(const Engine& engine, double least_score,
+                                           Monitor& monitor, double most_work) {
+  WindowOptions options;
+  options.ratio = kInfinity;
+  options.nbest = 1;
+  KeptModels kept(options, engine.space().terms(), least_score);
+  search_briefly(engine, kept, monitor, most_work);
+  return kept.window();
 }
 
 Posterior search_window(const Engine& engine, const Runner& runner, const WindowOptions& options,

@@ -14,4 +14,8 @@ Posterior search_window(const Engine& engine, const Runner& runner, const Window
 std::optional<ScoredModel> find_best_model(const Engine& engine, Monitor& monitor,
                                            double most_work);
 
+// Among the models above that score, and as far as so much work can tell.
+std::vector<ScoredModel> best_of_each_size(const Engine& engine, double least_score,
+                                           Monitor& monitor, double most_work);
+
 }  // namespace bayesleaps

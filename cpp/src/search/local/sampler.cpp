@@ -4,6 +4,7 @@
 #include "search/local/far_modes.hpp"
 #include "search/local/sampled_models.hpp"
 #include "search/local/set_planner.hpp"
+#include "search/window.hpp"
 
 namespace bayesleaps {
 namespace {
@@ -24,6 +25,8 @@ constexpr double kMostGrowth = 2;
 constexpr int kMostKnockOuts = 100;
 // Far modes are looked for again from a better mode, so many times in all.
 constexpr int kMostFarSearches = 3;
+// With more, a brief run of the window's tree gets nowhere.
+constexpr int kMostColumnsForTree = 64;
 // Terms this probable are frozen, if there are so many that it saves more than it costs.
 constexpr double kSettledInclusion = 0.9999;
 constexpr int kLeastSettled = 4;
@@ -149,9 +152,24 @@ class Sampler {
     });
   }
 
+  // With about as many rows as columns, a large mode can hide from every climb.
+  void follow_the_tree() {
+    const ModelSpace& space = engine_.space();
+    if (space.count_columns(space.root().open) > kMostColumnsForTree || !engine_.is_within_reach())
+      return;
+    const double least = finder_.modes()[0].score() - kModeDepth;
+    std::vector<Indices> leads;
+    for (const ScoredModel& model :
+         best_of_each_size(engine_, least, monitor_, effort_.tree_work)) {
+      for (int& term : leads.emplace_back(model.terms)) term = copies_.first_of(term);
+    }
+    follow_leads(leads, finder_);
+  }
+
   void look_for_far_modes() {
     const std::function<void()> searches[] = {
         [&] { follow_leads(engine_.leads(space_.root().open, best_mode(), monitor_), finder_); },
+        [&] { follow_the_tree(); },
         [&] { follow_dependencies(engine_.reduction(), finder_, monitor_); },
         [&] { do_without_best(finder_, monitor_); },
         [&] {
