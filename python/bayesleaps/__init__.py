@@ -15,6 +15,7 @@ from ._sensitivity import Sensitivity, sensitivity
 from .evidence import (
     AIC,
     BIC,
+    AICc,
     EmpiricalBayes,
     GaussianPrior,
     GPrior,
@@ -28,6 +29,7 @@ from .priors import Bernoulli, BetaBinomial, SizePrior, Uniform
 __all__ = [
     "AIC",
     "BIC",
+    "AICc",
     "Bernoulli",
     "BetaBinomial",
     "Comparison",

@@ -12,7 +12,7 @@ from ._posterior.glm import SeparationWarning, separation_note
 from ._posterior.status import FINISHED, why_not_proven
 from ._reduce import as_reduced, traits_of_data
 from ._watch import Watch
-from .evidence import BIC, Evidence, GaussianPrior, ZellnerSiow
+from .evidence import BIC, Evidence, GaussianPrior, GPrior, ZellnerSiow
 from .priors import BetaBinomial, ModelPrior, Uniform
 
 # Signatures are read on import, and an alias keeps that from loading concurrent.futures.
@@ -113,8 +113,8 @@ def average(
     """Average over all models.
 
     Args:
-        evidence: The prior on coefficients. `ZellnerSiow()` by default, or `BIC()` outside
-            "gaussian".
+        evidence: The prior on coefficients. `ZellnerSiow()` by default, or `GPrior("n")`
+            outside "gaussian".
         model_prior: The prior over models. `BetaBinomial()` by default.
         method: "enumerate", "sample", or "auto" for the faster. The posterior meant is the same.
         tol: The largest error wanted in an inclusion probability: a proven bound when enumerating
@@ -131,7 +131,7 @@ def average(
         "seed": _options.seed(seed),
         "max_size": _options.optional_count("max_size", max_size, least=0),
     }
-    usual = ZellnerSiow() if traits_of_data(X, options).is_linear else BIC()
+    usual = ZellnerSiow() if traits_of_data(X, options).is_linear else GPrior("n")
     evidence = _instance("evidence", evidence, Evidence, usual)
     model_prior = _instance("model_prior", model_prior, ModelPrior, BetaBinomial())
     watch = Watch(threads, time_limit, progress, executor)

@@ -16,10 +16,12 @@ from ._posterior.status import headline
 from ._posterior.tables import Summary
 from ._reduce import Reduced, reduce, traits_of_data
 from ._types import Floats
-from .evidence import AIC, BIC, Evidence, GaussianPrior, GPrior, HyperG, Robust, ZellnerSiow
+from .evidence import Evidence, GaussianPrior, GPrior, HyperG, Robust, ZellnerSiow
 from .priors import Bernoulli, BetaBinomial, ModelPrior, Uniform
 
 _SEARCHES: dict[str, Callable[..., Posterior]] = {"average": average, "occam_window": occam_window}
+_USUAL = (ZellnerSiow(), GPrior("n"), HyperG(), Robust())
+_FIXED_G = (GPrior("n"), GPrior("sqrt_n"), GPrior("bric"))
 # The number of terms that the default prior for wide data expects. A convention, not an estimate.
 _SPARSE_SIZE = 5
 
@@ -37,7 +39,8 @@ def sensitivity(
 
     Args:
         evidence: One or a list. By default `ZellnerSiow()`, `GPrior("n")`, `HyperG()` and
-            `Robust()`; outside the Gaussian family, `BIC()` and `AIC()`.
+            `Robust()`. Outside "gaussian" those mixtures fit noise past n/2 columns, so there it
+            is `GPrior` with "n", "sqrt_n" and "bric".
         model_prior: One or a list. By default `BetaBinomial()` and `Uniform()`. Past n/2 columns
             the latter fills models with noise, so a `Bernoulli` that expects 5 terms stands in.
         search: "average" or "occam_window".
@@ -45,9 +48,7 @@ def sensitivity(
     """
     fit = _SEARCHES[_options.choice("search", search, tuple(_SEARCHES))]
     linear = traits_of_data(X, options).is_linear
-    if evidence is None:
-        evidence = (ZellnerSiow(), GPrior("n"), HyperG(), Robust()) if linear else (BIC(), AIC())
-    evidences = _listed("evidence", evidence, Evidence)
+    evidences = _listed("evidence", _USUAL if evidence is None else evidence, Evidence)
     priors = _listed(
         "model_prior", BetaBinomial() if model_prior is None else model_prior, ModelPrior
     )
@@ -57,6 +58,9 @@ def sensitivity(
         of_data = {name: options.pop(name) for name in DEFAULTS if name in options}
         of_run = {name: options[name] for name in ("threads", "progress") if name in options}
         X, y = reduce(X, y, **of_data, **of_run), None
+    if evidence is None and not linear:
+        null = occam_window(X, y, evidence=GPrior("n"), max_size=0)
+        evidences = list(_FIXED_G) if _has_many_columns(null) else evidences
 
     def fits(prior: ModelPrior) -> list[Posterior]:
         return [fit(X, y, evidence=each, model_prior=prior, **options) for each in evidences]
@@ -148,12 +152,18 @@ def _listed(name: str, given: Any, kind: type) -> list[Any]:
     return items
 
 
-def _fixed_rate_prior(posterior: Posterior) -> ModelPrior:
+def _has_many_columns(posterior: Posterior) -> bool:
     stored = posterior._stored
-    terms = len(posterior.terms) - len(stored["always"])
-    many_columns = stored["basis.optional_columns"] > stored["basis.rows"] / 2
+    n = stored["basis.rows"]
+    if not stored.traits.is_linear:
+        n = stored["glm.events" if stored.traits.has_baseline else "glm.cases"]
+    return bool(stored["basis.optional_columns"] > n / 2)
+
+
+def _fixed_rate_prior(posterior: Posterior) -> ModelPrior:
+    terms = len(posterior.terms) - len(posterior._stored["always"])
     # With fewer terms, the uniform prior already expects no more than the sparse size.
     many_terms = terms / 2 > _SPARSE_SIZE
-    if not (many_columns and many_terms):
+    if not (_has_many_columns(posterior) and many_terms):
         return Uniform()
     return Bernoulli(float(f"{_SPARSE_SIZE / terms:.2g}"))

@@ -8,6 +8,7 @@ from . import _options
 __all__ = [
     "AIC",
     "BIC",
+    "AICc",
     "EmpiricalBayes",
     "Evidence",
     "GPrior",
@@ -41,6 +42,13 @@ class AIC(Evidence):
     """Akaike's information criterion."""
 
     _name = "aic"
+
+
+@dataclass(frozen=True)
+class AICc(Evidence):
+    """AIC with its small-sample term, which counts every parameter, as R's MuMIn does."""
+
+    _name = "aicc"
 
 
 @dataclass(frozen=True)
@@ -107,7 +115,7 @@ class GaussianPrior(Evidence):
     """Independent normal slopes on the standardised columns.
 
     Given `noise`, the noise SD, the slopes have SD `scale`. Without it they have SD `scale` times
-    the unknown noise SD.
+    the unknown noise SD. Outside "gaussian" there is no noise, and they have SD `scale`.
     """
 
     _name = "gaussian"

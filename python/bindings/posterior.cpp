@@ -63,6 +63,25 @@ void for_each_field(AnyPosterior& posterior, Visit visit) {
     BAYESLEAPS_FIELD(glm.offset);
     BAYESLEAPS_FIELD(glm.x);
     BAYESLEAPS_FIELD(glm.separating);
+    BAYESLEAPS_FIELD(glm.cases);
+    BAYESLEAPS_FIELD(glm.events);
+    BAYESLEAPS_FIELD(glm.has_offset);
+    BAYESLEAPS_FIELD(glm.event_times);
+  }
+  if (posterior.glm.active() && !posterior.glm.has_rows()) {
+    BAYESLEAPS_FIELD(fits.mean);
+    BAYESLEAPS_FIELD(fits.root);
+    BAYESLEAPS_FIELD(fits.r2);
+    BAYESLEAPS_FIELD(fits.bic);
+    BAYESLEAPS_FIELD(fits.separating_model);
+    BAYESLEAPS_FIELD(fits.separating_column);
+    BAYESLEAPS_FIELD(fits.median_terms);
+    BAYESLEAPS_FIELD(fits.median_left_out);
+    BAYESLEAPS_FIELD(fits.median_log_evidence);
+    BAYESLEAPS_FIELD(fits.hazards.best);
+    BAYESLEAPS_FIELD(fits.hazards.start);
+    BAYESLEAPS_FIELD(fits.hazards.knot);
+    BAYESLEAPS_FIELD(fits.hazards.gap);
   }
 #undef BAYESLEAPS_FIELD
 }

@@ -157,9 +157,13 @@ void bind_results(py::module_& module) {
                  run_with(options, [&](auto& run) { return self.estimates(columns, models, run); });
              return owned_tuple(out.mean, out.sd);
            })
-      .def("criteria", [](Self self, const py::dict& options) {
-        auto out = run_with(options, [&](auto& run) { return self.criteria(run); });
-        return owned_tuple(out.r2, out.bic);
+      .def("criteria",
+           [](Self self, std::int64_t models, const py::dict& options) {
+             auto out = run_with(options, [&](auto& run) { return self.criteria(models, run); });
+             return owned_tuple(out.r2, out.bic);
+           })
+      .def("without_rows", [](Self self, std::optional<int> max_size, const py::dict& options) {
+        return run_with(options, [&](auto& run) { return self.without_rows(max_size, run); });
       });
   module.def(
       "single_model", [](const Posterior& posterior, std::int64_t model, const py::dict& options) {

@@ -47,7 +47,7 @@ enum class Method : std::uint8_t { kAuto, kEnumerate, kSample };
 
 struct AverageOptions : SearchOptions {
   AverageOptions() {
-    evidence = Evidence::zellner_siow();
+    evidence = Evidence::usual();
     model_prior = ModelPrior::beta_binomial();
   }
   Method method = Method::kAuto;

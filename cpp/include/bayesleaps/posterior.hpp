@@ -15,8 +15,8 @@ struct Models {
   // Model i has terms[start[i]] up to terms[start[i + 1]], ascending.
   std::vector<std::int64_t> start{0};
   std::vector<int> terms;
-  // The log Bayes factor against the model with no optional term. It is -inf for a sampled
-  // model that has lost rare terms, whose columns the basis could not afford.
+  // The log Bayes factor against the model with no optional term. Past the listed models it
+  // is -inf where it is not known.
   std::vector<double> log_evidence;
   // The log prior probability, up to one constant.
   std::vector<double> log_prior;
@@ -51,13 +51,18 @@ struct Basis {
   std::vector<std::pair<int, int>> needs;
 };
 
-// The training rows that a GLM's models need, to be fitted again. Its basis gives the columns,
-// their shifts and scales, and a factor that serves only to tell which sets of them are dependent.
+// A GLM's outcomes, and the training rows that its models are fitted to when they are first needed.
+// Its basis gives the columns, their shifts and scales, and a factor that serves only to tell which
+// sets of them are dependent. Results::without_rows gives a posterior with neither rows nor factor.
 struct GlmRows {
   std::string family = "gaussian";  // All the rest is then empty.
   bool breslow = false;
   // Log likelihoods are divided by it, and covariances multiplied.
   double dispersion = 1;
+  double cases = 0;  // The sums of the weights, and of the weighted events or counts.
+  double events = 0;
+  bool has_offset = false;
+  std::vector<double> event_times;  // A Cox model's: distinct, ascending.
   // Shares of successes, counts, or times from the latest down with each time's events last.
   std::vector<double> y;
   std::vector<double> event;
@@ -68,6 +73,35 @@ struct GlmRows {
   std::vector<int> separating;
 
   [[nodiscard]] bool active() const { return family != "gaussian"; }
+  [[nodiscard]] bool has_rows() const { return !y.empty(); }
+};
+
+// What stands in for a GLM's rows: the fit of each of its models, and then of the median model.
+struct GlmFits {
+  // In the basis's scaled units, for the model's columns: the mean, and by rows a lower triangle R
+  // whose R'R is the covariance.
+  std::vector<double> mean;
+  std::vector<double> root;
+  // These are of the listed models, and then of the median one.
+  std::vector<double> r2;
+  std::vector<double> bic;
+  std::vector<int> separating_model;  // Pairs, as in GlmRows::separating.
+  std::vector<int> separating_column;
+
+  std::vector<int> median_terms;
+  std::vector<int> median_left_out;
+  double median_log_evidence = 0;
+
+  // A Cox model's log cumulative baseline hazards, at the event times. Fit i differs from the best
+  // model's by gap[j] at the time knot[j], for j from start[i] up to start[i + 1], and along
+  // straight lines between those.
+  struct Hazards {
+    std::vector<double> best;
+    std::vector<std::int64_t> start;
+    std::vector<int> knot;
+    std::vector<double> gap;
+  };
+  Hazards hazards;
 };
 
 // Posterior moments of the coefficients of the basis's optional columns (for a GLM, of all its
@@ -119,6 +153,7 @@ struct Posterior {
   Models models;
   Basis basis;
   GlmRows glm;
+  GlmFits fits;
   Evidence evidence;
   // Over all models, where an enumeration gave them. If empty, they follow from `models`.
   Moments moments;

@@ -11,8 +11,11 @@ struct Evidence {
   std::string name = "bic";
   std::vector<double> parameters;
 
+  // For an average: zellner_siow() in a linear model, and g_prior("n") in any other.
+  static Evidence usual() { return {"usual", {}}; }
   static Evidence bic() { return {"bic", {}}; }
   static Evidence aic() { return {"aic", {}}; }
+  static Evidence aicc() { return {"aicc", {}}; }
   static Evidence g_prior(double g) { return {"g", {g}}; }
   // `rule` is "n", "sqrt_n", "ric" or "bric".
   static Evidence g_prior(const std::string& rule) { return {"g_" + rule, {}}; }

@@ -70,6 +70,13 @@ class Results {
     std::vector<double> r2, bic;
   };
   [[nodiscard]] Criteria criteria(const RunOptions& options = {}) const;
+  // Of the first `models` of them.
+  [[nodiscard]] Criteria criteria(std::int64_t models, const RunOptions& options = {}) const;
+
+  // The posterior to store or share: a GLM's holds its models' fits in place of the training rows.
+  // Its median model is the one of this `max_size`.
+  [[nodiscard]] Posterior without_rows(std::optional<int> max_size = {},
+                                       const RunOptions& options = {}) const;
 
  private:
   std::shared_ptr<const Average> average_;

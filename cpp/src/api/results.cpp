@@ -2,7 +2,8 @@
 
 #include <utility>
 
-#include "glm/fitter.hpp"
+#include "glm/results/fitter.hpp"
+#include "glm/results/stored_fits.hpp"
 #include "linear/fitter.hpp"
 #include "posterior/average.hpp"
 #include "posterior/single_model.hpp"
@@ -23,6 +24,13 @@ Results::Results(std::shared_ptr<const Posterior> posterior) {
   validate(*posterior);
   auto refitter = refitter_of(*posterior);
   average_ = std::make_shared<Average>(std::move(posterior), std::move(refitter));
+}
+
+Posterior Results::without_rows(std::optional<int> max_size, const RunOptions& options) const {
+  if (!average_->posterior().glm.has_rows()) return average_->posterior();
+  const Criteria judged = criteria(options);
+  Monitor monitor(options);
+  return with_stored_fits(*average_, judged, max_size, monitor);
 }
 
 Posterior single_model(const Posterior& posterior, std::int64_t model, const RunOptions& options) {

@@ -2,6 +2,7 @@
 
 #include "api/job.hpp"
 #include "search/average.hpp"
+#include "search/g_prior.hpp"
 #include "search/window.hpp"
 
 namespace bayesleaps {
@@ -9,7 +10,8 @@ namespace {
 
 template <class Options>
 Posterior run_search(Posterior (*search)(const Engine&, const Runner&, const Options&, Monitor&),
-                     const Problem& problem, const Options& options) {
+                     const Problem& problem, Options options) {
+  if (is_named(options.evidence, "usual")) options.evidence = problem.regression().usual_evidence();
   Monitor monitor(options, kGraceSeconds);
   const auto engine = problem.regression().make_engine(options);
   Posterior posterior =

@@ -1,13 +1,10 @@
 #include "bayesleaps/results.hpp"
-#include "support/common.hpp"
+#include "glm/family.hpp"
+#include "glm/results/stored_fits.hpp"
+#include "glm/times.hpp"
 
 namespace bayesleaps {
 namespace {
-
-bool all_within(const Indices& values, int first, int end) {
-  return std::all_of(values.begin(), values.end(),
-                     [&](int value) { return value >= first && value < end; });
-}
 
 bool is_whole(const Models& models, int terms) {
   const std::size_t count = models.weight.size();
@@ -19,12 +16,12 @@ bool is_whole(const Models& models, int terms) {
          all_within(models.terms, 0, terms);
 }
 
-bool is_whole(const Basis& basis, int terms) {
+bool is_whole(const Basis& basis, int terms, bool has_factor) {
   const std::size_t width = basis.column.size() + 1;
   return basis.forced >= (basis.has_intercept ? 1 : 0) && basis.forced <= length(basis.column) &&
          basis.term.size() + 1 == width && basis.shift.size() == width &&
          basis.scale.size() == width && basis.factor.size() % width == 0 &&
-         basis.factor.size() > basis.forced * width &&
+         (has_factor ? basis.factor.size() > basis.forced * width : basis.factor.empty()) &&
          length(basis.magnitude) == length(basis.column) - basis.forced &&
          length(basis.term_of_column) == basis.data_columns &&
          all_within(basis.term_of_column, 0, terms) &&
@@ -32,13 +29,18 @@ bool is_whole(const Basis& basis, int terms) {
          all_within({basis.term.begin() + basis.forced, basis.term.end()}, 0, terms);
 }
 
-bool is_whole(const GlmRows& glm, const Basis& basis) {
+bool has_whole_rows(const GlmRows& glm, const Basis& basis) {
   const std::size_t rows = glm.y.size();
-  return rows > 0 && glm.weight.size() == rows && glm.dispersion > 0 &&
-         (glm.event.empty() || (glm.event.size() == rows && glm.event.back() == 1)) &&
+  return glm.weight.size() == rows && (glm.event.empty() || glm.event.size() == rows) &&
          (glm.offset.empty() || glm.offset.size() == rows) &&
-         glm.x.size() == rows * basis.column.size() &&
-         all_within(glm.separating, 0, basis.data_columns);
+         glm.x.size() == rows * basis.column.size() && glm.event_times == event_times_of(glm);
+}
+
+bool is_whole_glm(const Posterior& posterior) {
+  const GlmRows& glm = posterior.glm;
+  return glm.dispersion > 0 && all_within(glm.separating, 0, posterior.basis.data_columns) &&
+         family_named(glm.family).traits.has_baseline != glm.event_times.empty() &&
+         (glm.has_rows() ? has_whole_rows(glm, posterior.basis) : has_whole_fits(posterior));
 }
 
 }  // namespace
@@ -48,8 +50,9 @@ void validate(const Posterior& posterior) {
   const std::size_t slopes = posterior.moments.mean.size();
   const Basis& basis = posterior.basis;
   const bool glm = posterior.glm.active();
-  require(is_whole(posterior.models, terms) && is_whole(basis, terms) &&
-              (!glm || is_whole(posterior.glm, basis)) && all_within(posterior.always, 0, terms) &&
+  require(is_whole(posterior.models, terms) &&
+              is_whole(basis, terms, !glm || posterior.glm.has_rows()) &&
+              (!glm || is_whole_glm(posterior)) && all_within(posterior.always, 0, terms) &&
               (slopes == 0 || (slopes == (glm ? basis.column.size() : basis.magnitude.size()) &&
                                posterior.moments.covariance.size() == slopes * slopes)),
           "the posterior is damaged: its parts do not fit together");

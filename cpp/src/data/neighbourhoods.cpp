@@ -168,7 +168,7 @@ class Sketch {
   Floats values_;
 };
 
-using Visit = std::function<void(const Neighbourhood&, int)>;
+using Visit = std::function<void(const Neighbourhood&)>;
 
 void visit_by_gram(const Block& whole, const Indices& columns, const Visit& visit) {
   Nearest nearest(length(columns));
@@ -183,7 +183,7 @@ void visit_by_gram(const Block& whole, const Indices& columns, const Visit& visi
     if (around.members.empty()) continue;
     const Indices own = picked(columns, around.members);
     around.gram.topLeftCorner(length(own), length(own)) = whole.matrix()(own, own);
-    visit(around, 0);
+    visit(around);
   }
 }
 
@@ -201,14 +201,14 @@ void for_each_neighbourhood(const Regressors& regressors, const Block* whole,
     const auto end = static_cast<int>(count * (run + 1) / runs);
     Sketch sketch(regressors, {columns.begin() + first, columns.begin() + end}, monitor);
     const Nearest nearest = sketch.find_nearest(monitor);
-    parallel_for(monitor, (end - first + kPanel - 1) / kPanel, [&](int panel, int worker) {
+    parallel_for(monitor, (end - first + kPanel - 1) / kPanel, [&](int panel, int /*worker*/) {
       Neighbourhood around;
       for (int i = panel * kPanel; i < std::min(end - first, (panel + 1) * kPanel); ++i) {
         around.members = nearest.members(i);
         if (around.members.empty()) continue;
         sketch.fill_gram(around);
         for (int& member : around.members) member += first;
-        visit(around, worker);
+        visit(around);
       }
     });
   }

@@ -7,8 +7,6 @@
 namespace bayesleaps {
 namespace {
 
-// Past this the factor costs more than the products with X that a search would make.
-constexpr int kMostFactoredColumns = 2000;
 // A factor this small is the quickest form even for fewer rows than columns.
 constexpr int kAlwaysFactoredColumns = 64;
 // A term with a share s of the columns costs s^2 of the whole factor each time that it is read from

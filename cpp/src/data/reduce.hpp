@@ -7,6 +7,9 @@
 
 namespace bayesleaps {
 
+// Past this the factor costs more than the products with X that a search would make.
+inline constexpr int kMostFactoredColumns = 2000;
+
 // Makes the pass over the rows. It ends in a square factor, or else the result reads X in place.
 std::shared_ptr<const Reduction> reduce(const Rows& rows, const Terms& terms, Monitor& monitor);
 // The same for rows that came in chunks.

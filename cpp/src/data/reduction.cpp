@@ -156,6 +156,18 @@ std::vector<Indices> Reduction::dependent_terms(const Indices& terms, Monitor& m
   return sets;
 }
 
+std::vector<double> Reduction::means() const {
+  const int forced = length(projection_.forced);
+  Vector means(forced + regressors.response());
+  const RowMatrix& factor = projection_.forced_factor;
+  for (int j = 1; j < length(means) && regressors.has_intercept; ++j) {
+    const int column = j < forced ? projection_.forced[j] : regressors.position[j - forced];
+    const double along = j < forced ? factor(0, j) : regressors.forced_part(0, j - forced);
+    means[j] = scaling().shift[column] + (scaling().scale[column] * (along / factor(0, 0)));
+  }
+  return means;
+}
+
 std::vector<double> Reduction::magnitudes_of(const Indices& columns) const {
   std::vector<double> sizes;
   sizes.reserve(columns.size());
@@ -218,6 +230,14 @@ Sample sample_of(const Basis& basis) {
           static_cast<double>(basis.optional_columns), basis.scale.back()};
 }
 
+Indices term_starts(const Basis& basis) {
+  Indices starts{0};
+  for (int j = basis.forced + 1, end = length(basis.term); j <= end; ++j) {
+    if (j == end || basis.term[j] != basis.term[j - 1]) starts.push_back(j - basis.forced);
+  }
+  return starts;
+}
+
 Regressors regressors_of(const Basis& basis) {
   const int width = length(basis.shift);
   const int count = width - basis.forced;
@@ -227,9 +247,7 @@ Regressors regressors_of(const Basis& basis) {
   out.source = std::make_shared<StoredColumns>(
       Block::from(factor.bottomRightCorner(factor.rows() - basis.forced, count)));
   out.position = index_range(0, count);
-  for (int j = basis.forced + 1; j < width; ++j) {
-    if (j + 1 == width || basis.term[j] != basis.term[j - 1]) out.first.push_back(j - basis.forced);
-  }
+  out.first = term_starts(basis);
   out.forced_part = factor.topRightCorner(basis.forced, count);
   out.has_intercept = basis.has_intercept;
   return out;

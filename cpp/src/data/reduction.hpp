@@ -39,6 +39,8 @@ struct Reduction {
   // Of the data's columns.
   [[nodiscard]] const Scaling& scaling() const { return projection_.scaling; }
   [[nodiscard]] const Indices& forced_columns() const { return projection_.forced; }
+  // Of the forced columns and then the regressors: their weighted means, or 0 with no intercept.
+  [[nodiscard]] std::vector<double> means() const;
   [[nodiscard]] std::vector<double> magnitudes_of(const Indices& columns) const;
   [[nodiscard]] Indices data_columns_of(const Indices& columns) const;
   // Smallest sets of these terms that no model holds whole, one for each dependent column.
@@ -56,6 +58,8 @@ struct Reduction {
 };
 
 Sample sample_of(const Basis& basis);
+// Where each optional term starts among the optional columns, and where the last one ends.
+Indices term_starts(const Basis& basis);
 // Term t of the result is the t-th optional term of the basis.
 Regressors regressors_of(const Basis& basis);
 

@@ -74,7 +74,7 @@ double LossBounds::shortfall(const Vector& step, double decrement, double enough
 }
 
 Vector LossBounds::all_coefficients(const Vector& values) const {
-  Vector all(design_.x.rows());
+  Vector all(design_.columns());
   for (int j = 0; j < length(values); ++j) all[columns_[j]] = values[j];
   return all;
 }
@@ -189,7 +189,7 @@ LossBounds::Lacking LossBounds::without(const Indices& all_lacking) {
     for (int l = 0; l < length(lacking); ++l) along += factors[l] * inverse_[j][place_[lacking[l]]];
     for (int l = 0; l <= j; ++l) way[l] -= along * inverse_[j][l];
   }
-  Lacking out{floor_, Vector(design_.x.rows())};
+  Lacking out{floor_, Vector(design_.columns())};
   const Vector& from = step_.decrement() > kLeastUsefulDecrement ? fitted_ : point_.coefficients();
   for (int j = 0; j < size(); ++j) out.start[columns_[j]] = from[j] + way[j];
   separation_.restore(out.start, all_lacking);
@@ -230,7 +230,7 @@ bool LossBounds::exceeds(double loss, LossBounds& helper) {
   const Vector& step = step_.step();
   if (shortfall(step, step_.decrement(), 0.99 * margin) < margin) return true;
   Indices columns;
-  Vector start(design_.x.rows());
+  Vector start(design_.columns());
   for (const int place : step_.places()) {
     start[columns_[place]] = point_.coefficients()[place] + step[columns.size()];
     columns.push_back(columns_[place]);

@@ -73,7 +73,7 @@ class LossBounds {
   Indices undetermined_;
   NewtonStep step_;
   Indices columns_;
-  Indices place_ = Indices(design_.x.rows());
+  Indices place_ = Indices(design_.columns());
   double far_margin_;
   double floor_ = 0;
   double worst_ = 0;

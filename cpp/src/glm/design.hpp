@@ -3,21 +3,27 @@
 #include <memory>
 
 #include "glm/family.hpp"
+#include "glm/lines.hpp"
 
 namespace bayesleaps {
 
 // A GLM's columns and outcomes as the kernels take them. Threads share it.
 struct GlmDesign {
-  // `columns` has a line for each column of the basis, less its shift and over its scale. Of the
-  // basis, only the columns, the shifts, the scales and the terms are read.
-  GlmDesign(GlmRows rows, Block columns, const Basis& basis, const Indices& starts);
+  // `lines` has one for each column of the basis, less its shift and over its scale. Of the basis,
+  // only the columns, the shifts and the scales are read.
+  GlmDesign(GlmRows rows, std::unique_ptr<const Lines> lines, const Basis& basis,
+            const Indices& starts, Monitor& monitor);
 
   // For an executor's worker.
   explicit GlmDesign(const std::string& message);
   [[nodiscard]] std::string to_message() const;
 
-  [[nodiscard]] int rows() const { return x.columns(); }
-  [[nodiscard]] int padded_rows() const { return x.stride(); }
+  [[nodiscard]] int columns() const { return x->count(); }
+  [[nodiscard]] int rows() const { return x->rows(); }
+  [[nodiscard]] int padded_rows() const { return padded(rows()); }
+  [[nodiscard]] kernels::ColumnList list_of(const std::vector<const double*>& lines) const {
+    return {lines.data(), length(lines), padded_rows()};
+  }
   [[nodiscard]] Indices term_columns(int term) const {
     return index_range(first[term], first[term + 1]);
   }
@@ -29,7 +35,7 @@ struct GlmDesign {
 
   const Family* family = nullptr;
   std::unique_ptr<const Response> response;
-  Block x;
+  std::unique_ptr<const Lines> x;
   Indices fixed;  // In every model. A baseline hazard takes the intercept's place.
   bool has_intercept = false;
   Indices first;  // Term t has the columns from first[t] up to first[t + 1].
@@ -38,6 +44,9 @@ struct GlmDesign {
   Indices data_column;
   Vector reach;
   Vector magnitude;
+  // Its mean and SD over all cases. The mean counts as 0 in a model with no intercept or baseline.
+  Vector mean;
+  Vector spread;
 };
 
 }  // namespace bayesleaps

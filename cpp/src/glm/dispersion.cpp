@@ -52,7 +52,8 @@ class Estimator {
 
   // Separated rows are fitted exactly whatever the dispersion, so they count as no evidence.
   Judged judge(const Indices& columns, bool may_be_dependent) {
-    Judged out = measure(newton_.least_loss(columns, may_be_dependent));
+    Judged out = measure(may_be_dependent ? newton_.least_loss_of_any(columns)
+                                          : newton_.least_loss(columns));
     if (out.freedom < 1 || out.pearson < kRoughShare * out.critical()) return out;
     out = measure(newton_.refine());
     if (out.pearson > out.critical() && score_test_rejects())
@@ -83,19 +84,8 @@ class Estimator {
   // The leverages are dear and only raise it, so they are left out if it rejects without them.
   bool score_test_rejects() {
     return score_statistic(Vector(response_.rows())) > kCriticalDeviate ||
-           score_statistic(variances_of_eta()) > kCriticalDeviate;
-  }
-
-  Vector variances_of_eta() {
-    SteadyExpansion& fit = newton_.fit();
-    Block inverse;
-    fit.step.invert(inverse);
-    Vector variances(response_.rows());
-    for (int j = 0; j < fit.point.size(); ++j) {
-      fit.point.aim(index_range(0, j + 1), Vector(inverse[j], inverse[j] + j + 1));
-      for (int i = 0; i < response_.rows(); ++i) variances[i] += square(fit.point.change()[i]);
-    }
-    return variances;
+           score_statistic(newton_.fit().variances_of_eta(newton_.fit().point.size())) >
+               kCriticalDeviate;
   }
 
   // Dean's (1992). A squared residual e^2 of variance v and third moment s v is set against the
@@ -188,9 +178,10 @@ double Estimator::select_forward(const TermGraph& graph) {
 
 // Whether there is a column for each cell, and they come of a layout and not of measurements.
 bool is_saturated_table(const GlmDesign& design) {
-  if (design.x.rows() != design.rows()) return false;
-  for (int j = 0; j < design.x.rows() && design.rows() > kMostRowsOfAnyTable; ++j) {
-    Vector values(design.x[j], design.x[j] + design.rows());
+  if (design.columns() != design.rows()) return false;
+  for (int j = 0; j < design.columns() && design.rows() > kMostRowsOfAnyTable; ++j) {
+    const HeldLines line = design.x->held({j}, Lines::Use::kOnce);
+    Vector values(line.values[0], line.values[0] + design.rows());
     std::sort(values.begin(), values.end());
     if (std::adjacent_find(values.begin(), values.end()) == values.end()) return false;
   }
@@ -201,7 +192,7 @@ Dispersion estimate_in_full(const NullFit& null, const TermGraph& graph, const V
                             bool independent, Monitor& monitor) {
   const GlmDesign& design = null.design;
   Estimator estimator(null, trials, monitor);
-  const Indices all = index_range(0, design.x.rows());
+  const Indices all = index_range(0, design.columns());
   if (2 * (length(all) - (design.has_intercept ? 1 : 0)) <= estimator.cases()) {
     try {
       const Judged largest = estimator.judge(all, !independent);

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "glm/leads.hpp"
-#include "glm/moments.hpp"
-#include "glm/walker.hpp"
+#include "glm/local/leads.hpp"
+#include "glm/local/walker.hpp"
+#include "glm/results/moments.hpp"
 #include "glm/worker.hpp"
 #include "search/listing.hpp"
 #include "search/runner.hpp"
@@ -14,9 +14,11 @@ namespace {
 
 // With no bound from above, the tree visits every model, at about a microsecond each.
 constexpr double kMostUnboundedModels = 1e9;
+// Under a prior on the slopes it then fits every one.
+constexpr double kMostFittedModels = 2e7;
 // Its Hessian in all the open columns is then 32 MB.
 constexpr int kMostForwardColumns = 2000;
-// One step of local search fits hundreds of models for each term.
+// Local search costs a fit for each model that it finds, which the tree finds again.
 constexpr int kQuietNodesForEachTerm = 1000;
 // Past so many terms a tree seldom ends soon, so its head start stops growing.
 constexpr int kMostQuietTerms = 50;
@@ -24,13 +26,18 @@ constexpr int kMostQuietTerms = 50;
 // rest in some 200 MB.
 constexpr double kMostEnumerableModels = 0x1p40;
 constexpr double kMostHeldModels = 0x1p21;
-// In fits. Sampling fits about as many models as 15 terms have, and skipping saves three terms
-// more.
-constexpr Engine::Costs kCosts{4e4, kMostHeldModels, 8};
-// Each new neighbour of a model costs a fit, so this is a quarter to a third of the linear effort.
+// An exact answer is worth about a fifth of a second, as in the linear engine: so many rows in all
+// fits together, within these numbers of fits. Skipping saves three terms more.
+constexpr double kRowsWorthFitting = 4e6;
+constexpr double kLeastFitsWorthMaking = 1024;
+constexpr double kMostFitsWorthMaking = 4e4;
+constexpr double kMostSaving = 8;
+// Each step of a chain costs a fit, so its least run is half of the linear one's.
 constexpr Engine::Effort kSamplingEffort{/*random_starts=*/8, /*warm_up_ticks=*/8,
                                          /*paired_terms=*/40, /*tree_work=*/1e3,
                                          /*overfits=*/false};
+// With more cases for each column, no large mode hides where only the tree would find it.
+constexpr double kCasesToTrustClimbs = 10;
 // The rest of the time is left for the coefficients, or for sampling.
 constexpr double kEnumerationShareOfTime = 0.4;
 
@@ -47,9 +54,9 @@ class GlmEngine final : public Engine {
                                                     Monitor& monitor) const override {
     return std::make_unique<GlmWalker>(target_, space, monitor);
   }
-  [[nodiscard]] std::vector<Indices> leads(const Indices& open, const Indices& /*best*/,
+  [[nodiscard]] std::vector<Indices> leads(const Indices& open, const Indices& best,
                                            Monitor& monitor) const override {
-    return find_leads(target_, open, monitor);
+    return find_leads(target_, open, best, monitor);
   }
   [[nodiscard]] std::unique_ptr<TreeWorker> make_worker(
       KeptModels& kept, BranchQueue& queue, Monitor& monitor,
@@ -58,8 +65,10 @@ class GlmEngine final : public Engine {
   }
 
   [[nodiscard]] bool is_within_reach() const override {
-    return is_bounded() || (target_.design.x.rows() <= kMostForwardColumns &&
-                            space().count_models() < kMostUnboundedModels);
+    return is_bounded() ||
+           (target_.design.columns() <= kMostForwardColumns &&
+            space().count_models() <
+                (target_.evidence->prior() == nullptr ? kMostUnboundedModels : kMostFittedModels));
   }
   [[nodiscard]] std::int64_t head_start() const override {
     return is_bounded()
@@ -69,8 +78,17 @@ class GlmEngine final : public Engine {
   [[nodiscard]] bool is_enumerable() const override {
     return is_within_reach() && space().count_models() <= kMostEnumerableModels;
   }
-  [[nodiscard]] Costs costs() const override { return kCosts; }
-  [[nodiscard]] Effort sampling_effort() const override { return kSamplingEffort; }
+  [[nodiscard]] Costs costs() const override {
+    return {std::clamp(kRowsWorthFitting / target_.design.rows(), kLeastFitsWorthMaking,
+                       kMostFitsWorthMaking),
+            kMostHeldModels, kMostSaving};
+  }
+  [[nodiscard]] Effort sampling_effort() const override {
+    const GlmDesign& design = target_.design;
+    Effort effort = kSamplingEffort;
+    if (design.response->sample_size > kCasesToTrustClimbs * design.columns()) effort.tree_work = 0;
+    return effort;
+  }
 
   // A window so wide that all the models outside it hold less than `tol` together.
   std::optional<Enumerated> enumerate(double tol, double budget, std::uint64_t seed,
@@ -104,7 +122,7 @@ class GlmEngine final : public Engine {
     for (const int term : space().root().open) findings.inclusion_error[term] = out.error;
     try {
       if (is_worth_thinning(findings))
-        out.moments = moments_of(findings, target_.data.null(), monitor);
+        out.moments = moments_of(findings, target_.data.null(), *target_.evidence, monitor);
       thin_models(findings, seed);
     } catch (const Cancelled&) {
       // Every model is kept instead, and results fit them when they are asked for.
@@ -144,7 +162,7 @@ class GlmEngine final : public Engine {
   }
 
   [[nodiscard]] bool is_bounded() const {
-    return can_be_bounded(target_.design, target_.design.x.rows());
+    return can_be_bounded(target_.design, target_.design.columns());
   }
 
   GlmTarget target_;

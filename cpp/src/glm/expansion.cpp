@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "data/triangle.hpp"
 #include "kernels/product.hpp"
 
 namespace bayesleaps {
@@ -30,30 +31,55 @@ Expansion::Expansion(const GlmDesign& design, Monitor* monitor)
       change_(design.padded_rows()) {}
 
 void Expansion::move_to(const Indices& columns, const Vector& start, const Indices& released) {
+  move_exactly_to(columns, picked(start, columns), released);
+}
+
+void Expansion::move_exactly_to(const Indices& columns, Vector coefficients,
+                                const Indices& released) {
   if (!released.empty() || !released_.empty()) likelihood_->release(released_ = released);
   brace_ = 0;
-  columns_.clear();
-  coefficients_.clear();
-  for (const int column : columns) {
-    columns_.push_back(design_.x[column]);
-    coefficients_.push_back(start[column]);
-  }
+  penalty_root_.reset(0, 0);
+  lines_.clear();
+  design_.x->hold(columns, lines_);
+  coefficients_ = std::move(coefficients);
   evaluate();
+}
+
+void Expansion::penalise(const Block& root) {
+  loss_ -= penalty();
+  penalty_root_ = root;
+  precision_.reset(root.rows(), root.rows());
+  add_cross_product(precision_, root, root, 1, monitor_);
+  loss_ += penalty();
+}
+
+Eigen::VectorXd Expansion::penalised() const {
+  const int count = penalty_root_.rows();
+  return penalty_root_.matrix().lazyProduct(
+      Eigen::VectorXd::Map(coefficients_.data() + size() - count, count));
+}
+
+void Expansion::add_penalty() {
+  const int count = penalty_root_.rows();
+  const int first = size() - count;
+  Eigen::VectorXd::Map(gradient_.data() + first, count) +=
+      penalty_root_.matrix().transpose().lazyProduct(penalised());
+  hessian_.matrix().block(first, first, count, count) += precision_.matrix();
 }
 
 void Expansion::release(const Indices& released) {
   likelihood_->release(released_ = released);
-  loss_ = likelihood_->evaluate(eta_.data());
+  loss_ = likelihood_->evaluate(eta_.data()) + penalty();
 }
 
 void Expansion::evaluate() {
   extent_ = kernels_.combine(columns(), coefficients_.data(), design_.response->offset.data(),
                              eta_.data());
-  loss_ = likelihood_->evaluate(eta_.data());
+  loss_ = likelihood_->evaluate(eta_.data()) + penalty();
 }
 
 void Expansion::widen(const Indices& columns) {
-  for (const int column : columns) columns_.push_back(design_.x[column]);
+  design_.x->hold(columns, lines_);
   coefficients_.resize(size());
 }
 
@@ -71,20 +97,28 @@ void Expansion::poll(double products) const {
 void Expansion::differentiate() {
   gradient_.resize(size());
   magnitudes_.resize(size());
-  hessian_.reset(padded(size()), size());
-  if (size() == 0) return;
   kernels_.dots(columns(), likelihood_->residual(), gradient_.data());
-  aimed_ = columns_;
-  for (int first = 0; first < design_.padded_rows(); first += kRowsBetweenPolls) {
-    poll(square(size() + 8) * design_.rows());
-    for (int j = 0; j < size(); ++j) aimed_[j] = columns_[j] + first;
-    const int rows = std::min(kRowsBetweenPolls, design_.padded_rows() - first);
-    kernels_.gram({aimed_.data(), size(), rows}, likelihood_->curvature() + first, hessian_[0],
-                  hessian_.stride());
+  find_hessian(columns(), hessian_, [this] {
+    if (is_braced()) add_brace();
+    if (is_penalised()) add_penalty();
+    for (int j = 0; j < size(); ++j) magnitudes_[j] = std::max(hessian_[j][j], kLeastMagnitude);
+  });
+}
+
+void Expansion::find_hessian(const kernels::ColumnList& lines, Block& out,
+                             const std::function<void()>& before_coupling) {
+  out.reset(padded(lines.count), lines.count);
+  if (lines.count == 0) return;
+  aimed_.resize(lines.count);
+  for (int first = 0; first < lines.rows; first += kRowsBetweenPolls) {
+    poll(square(lines.count + 8) * lines.rows);
+    for (int j = 0; j < lines.count; ++j) aimed_[j] = lines.columns[j] + first;
+    const int rows = std::min(kRowsBetweenPolls, lines.rows - first);
+    kernels_.gram({aimed_.data(), lines.count, rows}, likelihood_->curvature() + first, out[0],
+                  out.stride());
   }
-  if (is_braced()) add_brace();
-  for (int j = 0; j < size(); ++j) magnitudes_[j] = std::max(hessian_[j][j], kLeastMagnitude);
-  likelihood_->add_coupling(columns(), hessian_);
+  if (before_coupling) before_coupling();
+  likelihood_->add_coupling(lines, out);
 }
 
 void Expansion::add_brace() {
@@ -101,7 +135,7 @@ void Expansion::add_brace() {
   Buffer strengths = zeros(lines.stride());
   for (int i = 0; i < length(rows); ++i) strengths[i] = brace_ / square(margins.of(eta(), rows[i]));
   for (int j = 0; j < size(); ++j) {
-    for (int i = 0; i < length(rows); ++i) lines[j][i] = margins.of(columns_[j], rows[i]);
+    for (int i = 0; i < length(rows); ++i) lines[j][i] = margins.of(lines_.values[j], rows[i]);
     aimed_[j] = lines[j];
   }
   kernels_.gram({aimed_.data(), size(), lines.stride()}, strengths.data(), hessian_[0],
@@ -110,9 +144,10 @@ void Expansion::add_brace() {
 
 double Expansion::aim(const Indices& places, const Vector& step) {
   aimed_.clear();
-  for (const int place : places) aimed_.push_back(columns_[place]);
+  for (const int place : places) aimed_.push_back(lines_.values[place]);
   poll(square(size()) * design_.rows());
-  const double reach = kernels_.combine(list_of(aimed_), step.data(), nullptr, change_.data());
+  const double reach =
+      kernels_.combine(design_.list_of(aimed_), step.data(), nullptr, change_.data());
   if (released_.empty()) return reach;
   for (const int row : released_) {
     if (likelihood_->weights()[row] == 0) change_[row] = 0;
@@ -125,7 +160,7 @@ void Expansion::move_by(const Vector& step, double share) {
   for (int j = 0; j < size(); ++j) coefficients_[j] += share * step[j];
   const double* change = change_.data();
   extent_ = kernels_.combine({&change, 1, design_.padded_rows()}, &share, eta_.data(), eta_.data());
-  loss_ = likelihood_->evaluate(eta_.data());
+  loss_ = likelihood_->evaluate(eta_.data()) + penalty();
 }
 
 bool Expansion::descend(const Vector& step, double share) {
@@ -145,12 +180,16 @@ void Expansion::change_basis(const Block& inverse, Vector coefficients) {
   Block changed(size(), design_.rows());
   for (int j = 0; j < size(); ++j) {
     poll(square(size()) * design_.rows());
-    kernels_.combine({columns_.data(), j + 1, design_.padded_rows()}, inverse[j], nullptr,
+    kernels_.combine({lines_.values.data(), j + 1, design_.padded_rows()}, inverse[j], nullptr,
                      changed[j]);
   }
   own_columns_ = std::move(changed);
-  for (int j = 0; j < size(); ++j) columns_[j] = own_columns_[j];
+  for (int j = 0; j < size(); ++j) lines_.values[j] = own_columns_[j];
   coefficients_ = std::move(coefficients);
+  if (const int count = penalty_root_.rows(); count > 0) {
+    penalise(Block::from(penalty_root_.matrix().lazyProduct(
+        inverse.matrix().bottomRightCorner(count, count).transpose())));
+  }
   evaluate();
 }
 
@@ -199,9 +238,9 @@ void NewtonStep::factor_all(const Expansion& point) {
   }
 }
 
-double NewtonStep::log_determinant() const {
+double NewtonStep::log_determinant(int size) const {
   double total = 0;
-  for (int j = 0; j < length(places_); ++j) total -= 2 * std::log(upper_[j][j]);
+  for (int j = 0; j < size; ++j) total -= 2 * std::log(upper_[j][j]);
   return total;
 }
 

@@ -17,7 +17,13 @@ class Expansion {
 
   // `start` has a coefficient for each column of the design. `released` is for Likelihood::release.
   void move_to(const Indices& columns, const Vector& start, const Indices& released = {});
-  // The same at the present point.
+  // The same with a coefficient for each of these columns.
+  void move_exactly_to(const Indices& columns, Vector coefficients, const Indices& released);
+  // Until the next move, the loss holds half the squared norm of `root` times the last
+  // coefficients.
+  void penalise(const Block& root);
+  [[nodiscard]] bool is_penalised() const { return penalty_root_.rows() > 0; }
+  // As in a move, at the present point.
   void release(const Indices& released);
   // Until the next move, a row that is far out gives at least this over its squared margin in
   // curvature, as a barrier would. A direction that only such rows feel has none of its own, and
@@ -28,6 +34,10 @@ class Expansion {
   void widen(const Indices& columns);
   // Sets the gradient and the Hessian.
   void differentiate();
+  // The likelihood's Hessian in any lines, in the lower triangle. `before_coupling` is called once
+  // it holds the rows' own parts.
+  void find_hessian(const kernels::ColumnList& lines, Block& out,
+                    const std::function<void()>& before_coupling = {});
   // Sets change(): how a step in these places moves the eta of the rows that have weight. Returns
   // its largest size.
   double aim(const Indices& places, const Vector& step);
@@ -38,8 +48,8 @@ class Expansion {
   // Replaces the columns X by X inverse', and their coefficients by these.
   void change_basis(const Block& inverse, Vector coefficients);
 
-  [[nodiscard]] int size() const { return length(columns_); }
-  [[nodiscard]] kernels::ColumnList columns() const { return list_of(columns_); }
+  [[nodiscard]] int size() const { return length(lines_.values); }
+  [[nodiscard]] kernels::ColumnList columns() const { return design_.list_of(lines_.values); }
   [[nodiscard]] const Vector& coefficients() const { return coefficients_; }
   [[nodiscard]] double loss() const { return loss_; }
   [[nodiscard]] double rounding() const;
@@ -57,23 +67,28 @@ class Expansion {
   Likelihood& likelihood() { return *likelihood_; }
 
  private:
-  [[nodiscard]] kernels::ColumnList list_of(const std::vector<const double*>& columns) const {
-    return {columns.data(), length(columns), design_.padded_rows()};
-  }
   void evaluate();
+  void add_penalty();
+  // The penalty's root times the coefficients.
+  [[nodiscard]] Eigen::VectorXd penalised() const;
+  [[nodiscard]] double penalty() const {
+    return is_penalised() ? penalised().squaredNorm() / 2 : 0;
+  }
   void add_brace();
 
   const GlmDesign& design_;
   Monitor* monitor_;
   const kernels::GlmKernels& kernels_ = *kernels::table().glm;
   std::unique_ptr<Likelihood> likelihood_;
-  std::vector<const double*> columns_;
+  HeldLines lines_;
   std::vector<const double*> aimed_;
   Block own_columns_;
   Vector coefficients_;
   Buffer eta_;
   Buffer change_;
   Indices released_;
+  Block penalty_root_;
+  Block precision_;
   double brace_ = 0;
   double extent_ = 0;
   double loss_ = 0;
@@ -98,7 +113,8 @@ class NewtonStep {
   [[nodiscard]] double least_pivot(int size) const { return least_pivots_[size]; }
   // g' H^-1 g: twice the fall in the loss that the step promises.
   [[nodiscard]] double decrement() const { return decrements_[places_.size()]; }
-  [[nodiscard]] double log_determinant() const;
+  // Of the Hessian in so many leading places.
+  [[nodiscard]] double log_determinant(int size) const;
   // -H^-1 g.
   const Vector& step();
   // L^-1, and L' x.

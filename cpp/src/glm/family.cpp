@@ -70,7 +70,6 @@ Cases::Cases(const Rows& rows, const Glm& glm) {
     if (glm.offset != nullptr) total += values.offset.emplace_back(glm.offset[i]);
     if (!std::isfinite(total)) throw NonFiniteError("y or offset has a NaN or an infinity");
   }
-  counted = length(row);
   const auto [low, high] = std::minmax_element(values.offset.begin(), values.offset.end());
   require(values.offset.empty() || *high - *low < kWidestOffset,
           "offset spans more than 200, but it is on the log scale. For an exposure, pass its log");

@@ -19,8 +19,8 @@ struct Cases {
   Indices row;  // Of each, in the data.
   GlmRows values;
   Vector second;  // Empty if y has one column.
-  // The rows that a summary reports. Some may tell the likelihood nothing, and be left out above.
-  std::int64_t counted = 0;
+  // So many of the last tell the likelihood nothing. They count only in a column's spread.
+  int idle = 0;
   // Whether each outcome is a count, whose variance can exceed the likelihood's.
   bool are_counts = false;
   // How many trials each count is out of, or empty if it has no upper limit.

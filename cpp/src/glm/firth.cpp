@@ -54,7 +54,9 @@ class Firth {
     VectorXd gradient;
   };
 
-  [[nodiscard]] double value() const { return point_.loss() - (fit_.step.log_determinant() / 2); }
+  [[nodiscard]] double value() const {
+    return point_.loss() - (fit_.step.log_determinant(point_.size()) / 2);
+  }
   [[nodiscard]] double rounding() const {
     return point_.rounding() + (100 * kEpsilon * point_.size() / fit_.step.least_pivot());
   }

@@ -10,4 +10,10 @@ void Likelihood::release(const Indices& rows) {
   weights_ = fewer_weights_.data();
 }
 
+void Likelihood::respond(const double* change, double* out) {
+  const int rows = length(curvature_);
+  Eigen::ArrayXd::Map(out, rows) =
+      Eigen::ArrayXd::Map(change, rows) * Eigen::ArrayXd::Map(curvature(), rows);
+}
+
 }  // namespace bayesleaps

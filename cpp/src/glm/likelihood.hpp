@@ -6,8 +6,8 @@
 
 namespace bayesleaps {
 
-// A family's loss, half its deviance, at one value of the linear predictor eta. One thread uses
-// one.
+// A family's loss, half its deviance, at one value of the linear predictor eta. laplace_bound.hpp
+// relies on a row's log curvature changing no faster than its eta. One thread uses one.
 class Likelihood {
  public:
   explicit Likelihood(const Buffer& weights)
@@ -28,6 +28,12 @@ class Likelihood {
   // The Hessian is X' diag(curvature) X, and whatever this adds to it for rows that interact.
   [[nodiscard]] const double* curvature() const { return curvature_.data(); }
   virtual void add_coupling(const kernels::ColumnList& /*columns*/, Block& /*hessian*/) {}
+  // Adds the diagonal of the whole Hessian.
+  virtual void add_diagonal(const kernels::ColumnList& columns, double* out) {
+    kernels_.squares(columns, curvature(), out);
+  }
+  // The first derivative of the residuals along a change of eta.
+  virtual void respond(const double* change, double* out);
   // Adds the second derivative of the residuals along a change of eta.
   virtual void add_skew(const double* change, double* out) = 0;
   // The family's part in the proof of bounds.hpp.

@@ -44,15 +44,32 @@ double tolerance_of(const Response& response) {
 }  // namespace
 
 NullFit::NullFit(const GlmDesign& design, Monitor* monitor)
-    : design(design), guess(design.x.rows()) {
+    : design(design), guess(design.columns()) {
   if (design.has_intercept) guess[0] = design.response->intercept_guess();
   start = guess;
   Newton newton(*this, monitor);
   const int intercepts = design.has_intercept ? 1 : 0;
   loss = total_loss = newton.least_loss(index_range(0, intercepts));
   if (length(design.fixed) > intercepts) loss = newton.least_loss(design.fixed);
+  newton.refine();
   diverging = newton.diverging();
   if (diverging.empty()) start = newton.start();
+  released = newton.separation().released();
+  kept = newton.separation().columns();
+  mode = newton.coefficients();
+  log_determinant = newton.fit().log_determinant();
+}
+
+const Vector& NullFit::finite_fit() const {
+  if (diverging.empty()) return start;
+  return firth_.get([&] {
+    Newton newton(*this, nullptr);
+    newton.estimate(design.fixed);
+    const Vector own = newton.coefficients();
+    Vector all(design.columns());
+    for (int j = 0; j < length(own); ++j) all[design.fixed[j]] = own[j];
+    return all;
+  });
 }
 
 bool SteadyExpansion::is_weak() const { return !(step.least_pivot() > kWeakPivot); }
@@ -84,6 +101,23 @@ RowMatrix SteadyExpansion::root() const {
   return inverse.matrix().lazyProduct(basis_);
 }
 
+double SteadyExpansion::log_determinant(int size) const {
+  double total = step.log_determinant(size);
+  for (int j = 0; j < size && basis_changes_ > 0; ++j) total -= 2 * std::log(basis_(j, j));
+  return total;
+}
+
+Vector SteadyExpansion::variances_of_eta(int size) {
+  Block inverse;
+  step.invert(inverse);
+  Vector variances(point.columns().rows);
+  for (int j = 0; j < size; ++j) {
+    point.aim(index_range(0, j + 1), Vector(inverse[j], inverse[j] + j + 1));
+    for (int i = 0; i < length(variances); ++i) variances[i] += square(point.change()[i]);
+  }
+  return variances;
+}
+
 void Newton::begin(const Vector& start) {
   fit_.point.move_to(separation_.columns(), start, separation_.released());
   fit_.forget_basis();
@@ -100,7 +134,7 @@ void Newton::factor() {
 }
 
 Vector Newton::all_coefficients() const {
-  Vector all(null_.design.x.rows());
+  Vector all(null_.design.columns());
   const Vector own = coefficients();
   for (int j = 0; j < length(own); ++j) all[separation_.columns()[j]] = own[j];
   return all;
@@ -113,7 +147,8 @@ Vector Newton::start() const {
 }
 
 bool Newton::release_separated_rows() {
-  if (!separation_.release_separated(fit_.point.eta(), fit_.point.change())) return false;
+  if (has_prior_ || !separation_.release_separated(fit_.point.eta(), fit_.point.change()))
+    return false;
   Vector all = all_coefficients();
   separation_.drop_dependent_columns(all);
   begin(all);
@@ -155,6 +190,7 @@ double Newton::minimise(double accuracy) {
     }
     if (decrement > kStalledFactor * tolerance) break;
     const double least = point.loss() - (converged ? decrement / 2 : 0);
+    if (has_prior_) return least;
     diverging_ = separation_.released().empty() ? Indices() : separation_.undetermined();
     if (point.is_braced()) diverging_ = sorted(joined(diverging_, columns_held_by_brace()));
     return std::max(least, 0.0);
@@ -177,29 +213,70 @@ Indices Newton::columns_held_by_brace() {
   return columns;
 }
 
-double Newton::least_loss(const Indices& columns, bool may_be_dependent) {
+// A start far out could pass for separation, so only the null start may find that.
+double Newton::minimise_from(const Indices& columns, const Vector& start, double accuracy) {
+  has_prior_ = false;
   separation_.reset(columns);
-  if (may_be_dependent) {
-    Vector start = null_.start;
-    separation_.drop_dependent_columns(start);
-    begin(start);
-  } else {
-    begin(null_.start);
+  if (!start.empty() && null_.diverging.empty()) {
+    fit_.point.move_exactly_to(columns, start, {});
+    fit_.forget_basis();
+    if (fit_.point.loss() < null_.loss) {
+      const double loss = minimise(accuracy);
+      if (diverging_.empty()) return loss;
+      separation_.reset(columns);
+    }
   }
+  begin(null_.start);
+  return minimise(accuracy);
+}
+
+double Newton::least_loss(const Indices& columns, const Vector& start) {
+  return minimise_from(columns, start, kLossAccuracy);
+}
+
+double Newton::least_loss_of_any(const Indices& maybe_dependent) {
+  has_prior_ = false;
+  separation_.reset(maybe_dependent);
+  Vector start = null_.start;
+  separation_.drop_dependent_columns(start);
+  begin(start);
   return minimise(kLossAccuracy);
 }
 
 double Newton::refine() { return minimise(kCoefficientAccuracy); }
 
-double Newton::estimate(const Indices& columns) {
-  separation_.reset(columns);
-  begin(null_.start);
-  const double loss = refine();
+double Newton::estimate(const Indices& columns, const Vector& start) {
+  const double loss = minimise_from(columns, start, kCoefficientAccuracy);
   if (diverging_.empty() && separation_.released().empty()) return loss;
   separation_.reset(columns);
   begin(null_.guess);
   fit_firth(fit_);
   return loss;
+}
+
+double Newton::find_mode(const Indices& columns, const Block& prior_root, const Vector& start,
+                         double accuracy) {
+  has_prior_ = true;
+  diverging_ = null_.diverging;
+  separation_.reset(joined(null_.kept, {columns.end() - prior_root.rows(), columns.end()}));
+  const auto move_to = [&](Vector coefficients) {
+    coefficients.resize(separation_.columns().size());
+    fit_.point.move_exactly_to(separation_.columns(), std::move(coefficients), null_.released);
+    fit_.point.penalise(prior_root);
+  };
+  if (!start.empty()) move_to(start);
+  if (start.empty() || !(fit_.point.loss() < null_.loss)) move_to(null_.mode);
+  fit_.forget_basis();
+  return minimise(accuracy);
+}
+
+void Newton::estimate(const Indices& columns, const Block& prior_root, const Vector& start) {
+  find_mode(columns, prior_root, start, kCoefficientAccuracy);
+  if (diverging_.empty()) return;
+  separation_.reset(columns);
+  begin(null_.guess);
+  fit_.point.penalise(prior_root);
+  fit_firth(fit_);
 }
 
 }  // namespace bayesleaps

@@ -2,12 +2,19 @@
 
 #include "glm/expansion.hpp"
 #include "glm/separation.hpp"
+#include "support/lazy.hpp"
 
 namespace bayesleaps {
+
+// What a ceiling on the loss adds: ten thousand times the tolerance of a final fit.
+inline constexpr double kLossSlack = 1e-6;
 
 // What all fits of a design share.
 struct NullFit {
   NullFit(const GlmDesign& design, Monitor* monitor);
+
+  // A coefficient for each column: the fit, or Firth's where some diverge.
+  [[nodiscard]] const Vector& finite_fit() const;
 
   const GlmDesign& design;
   // A coefficient for each column: a finite guess, and the start of every final fit.
@@ -16,6 +23,15 @@ struct NullFit {
   double loss = 0;        // With no optional term.
   double total_loss = 0;  // With the intercept alone.
   Indices diverging;      // As Newton::diverging.
+  // Its smaller problem, as in separation.hpp, and the fit of that. No prior on the slopes changes
+  // which rows the fixed columns separate.
+  Indices released;
+  Indices kept;
+  Vector mode;
+  double log_determinant = 0;
+
+ private:
+  Lazy<Vector> firth_;
 };
 
 // An expansion with the factor of its Hessian. Where that is near singular the columns are made
@@ -38,6 +54,11 @@ class SteadyExpansion {
   [[nodiscard]] Vector in_design_units(const Vector& values) const;
   // A lower triangle R whose R'R is the inverse Hessian, in those too.
   [[nodiscard]] RowMatrix root() const;
+  // Of the Hessian in those, or in so many leading ones.
+  [[nodiscard]] double log_determinant() const { return log_determinant(point.size()); }
+  [[nodiscard]] double log_determinant(int size) const;
+  // Each row's, from so many leading columns.
+  Vector variances_of_eta(int size);
 
   Expansion point;
   NewtonStep step;
@@ -48,20 +69,27 @@ class SteadyExpansion {
   int basis_changes_ = 0;
 };
 
-// Fits one model at a time by Newton's method. The result depends only on the model, so it has the
-// same bits wherever it is computed. One thread uses one.
+// Fits one model at a time by Newton's method. The result depends only on the model and the start,
+// so it has the same bits wherever it is computed. One thread uses one.
 class Newton {
  public:
   Newton(const NullFit& null, Monitor* monitor)
       : null_(null), fit_(null.design, monitor), separation_(null.design, monitor) {}
 
   // These return the least loss, or its limit where the model separates. The columns must be
-  // independent, unless it is told otherwise.
-  double least_loss(const Indices& columns, bool may_be_dependent = false);
+  // independent. A start may be empty, and is otherwise as in Hints.
+  double least_loss(const Indices& columns, const Vector& start = {});
+  double least_loss_of_any(const Indices& maybe_dependent);
   // Goes on from there until the fit itself is accurate.
   double refine();
   // Finds finite coefficients for all the columns: by Firth's fit, where some diverge.
-  double estimate(const Indices& columns);
+  double estimate(const Indices& columns, const Vector& start = {});
+
+  // The same under a prior on the optional columns, as in Expansion::penalise. The first goes on
+  // until no eta would move by `accuracy`.
+  double find_mode(const Indices& columns, const Block& prior_root, const Vector& start,
+                   double accuracy);
+  void estimate(const Indices& columns, const Block& prior_root, const Vector& start);
 
   // The columns of the design whose coefficients grow without bound, or that no row in sight of
   // its outcome determines.
@@ -73,9 +101,11 @@ class Newton {
   // Before estimate(): the same for each column of the design, as a start for other fits.
   [[nodiscard]] Vector start() const;
   SteadyExpansion& fit() { return fit_; }
+  [[nodiscard]] const Separation& separation() const { return separation_; }
 
  private:
   double minimise(double accuracy);
+  double minimise_from(const Indices& columns, const Vector& start, double accuracy);
   void begin(const Vector& start);
   void factor();
   bool release_separated_rows();
@@ -86,6 +116,7 @@ class Newton {
   SteadyExpansion fit_;
   Separation separation_;
   Indices diverging_;
+  bool has_prior_ = false;
 };
 
 // The share of a step to try first. Early steps may move eta by 6, and each later one twice as far,

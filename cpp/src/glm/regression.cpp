@@ -6,20 +6,20 @@
 #include "data/reduce.hpp"
 #include "glm/dispersion.hpp"
 #include "glm/engine.hpp"
+#include "glm/times.hpp"
 #include "support/archive.hpp"
 
 namespace bayesleaps {
 namespace {
 
-// Rows are counted in an int, and a copy of this many values is 16 GB.
+// A copy of this many values is 16 GB.
 constexpr double kMostValues = 2e9;
 // Beside a value this many times their spread, centred values keep only six digits.
 constexpr double kLopsided = 1e10;
 // No data has more, and the weights over it stay far from underflow.
 constexpr double kMostDispersion = 1e12;
 constexpr int kSpreadRows = 64;
-// A tile of the copy that stays in the cache in either memory order.
-constexpr int kRowsAtOnce = 256;
+constexpr int kColumnsAtOnce = 64;
 
 double median(Vector& values) {
   const auto middle = values.begin() + (length(values) / 2);
@@ -27,15 +27,28 @@ double median(Vector& values) {
   return *middle;
 }
 
-// The median distance from the median among some of the rows, ties with it aside. Infinite if all
-// tie.
-double typical_spread(const double* values, int rows) {
-  Vector sample;
-  for (int i = 0; i < rows; i += 1 + (rows / kSpreadRows)) sample.push_back(values[i]);
+// The median distance from the median, ties with it aside. Infinite if all tie.
+double typical_spread(Vector sample) {
   const double centre = median(sample);
   for (double& entry : sample) entry = std::abs(entry - centre);
   erase_where(sample, [](double distance) { return distance == 0; });
   return sample.empty() ? kInfinity : median(sample);
+}
+
+// Of a few of the rows.
+Vector typical_spreads(const Storage& x, const Indices& rows, const Indices& columns) {
+  Indices few;
+  for (int i = 0; i < length(rows); i += 1 + (length(rows) / kSpreadRows)) few.push_back(rows[i]);
+  Vector spreads;
+  Block values(kColumnsAtOnce, length(few));
+  for (int first = 0; first < length(columns); first += kColumnsAtOnce) {
+    const int count = std::min(kColumnsAtOnce, length(columns) - first);
+    x.read_lines(few.data(), length(few), {&columns[first], &columns[first] + count}, values[0],
+                 values.stride());
+    for (int j = 0; j < count; ++j)
+      spreads.push_back(typical_spread({values[j], values[j] + length(few)}));
+  }
+  return spreads;
 }
 
 Cases checked_cases(const Rows& rows, const Glm& glm, const Family& family) {
@@ -53,24 +66,33 @@ Cases checked_cases(const Rows& rows, const Glm& glm, const Family& family) {
   return cases;
 }
 
+void describe_outcomes(GlmRows& rows) {
+  const Vector& events = rows.event.empty() ? rows.y : rows.event;
+  rows.cases = std::accumulate(rows.weight.begin(), rows.weight.end(), 0.0);
+  rows.events = std::inner_product(events.begin(), events.end(), rows.weight.begin(), 0.0);
+  rows.has_offset = !rows.offset.empty();
+  rows.event_times = event_times_of(rows);
+}
+
 }  // namespace
 
 GlmRegression::GlmRegression(const Rows& rows, const Glm& glm, const Terms& terms,
                              Monitor& monitor) {
-  require(static_cast<double>(rows.count()) * (rows.columns() + 1) < kMostValues,
+  const double copied = rows.columns() > kMostFactoredColumns ? 0 : rows.columns();
+  require(static_cast<double>(rows.count()) * (copied + 1) < kMostValues,
           "X has over 2e9 values, and this family needs a copy of them; use fewer rows or columns");
   const Family& family = family_named(glm.family);
   Cases cases = checked_cases(rows, glm, family);
   cases.values.dispersion = glm.dispersion.value_or(1);
-  counted_rows_ = cases.counted;
   has_counts_ = cases.are_counts;
   Vector weights(rows.count());
-  for (int i = 0; i < length(cases.row); ++i) weights[cases.row[i]] = cases.values.weight[i];
+  for (int i = 0; i < length(cases.row) - cases.idle; ++i)
+    weights[cases.row[i]] = cases.values.weight[i];
   // A baseline hazard ignores a constant just as an intercept does.
   Terms coded_terms = terms;
   coded_terms.fit_intercept = terms.fit_intercept || family.traits.has_baseline;
   reduction_ = reduce(Rows(rows.x(), weights.data(), nullptr), coded_terms, monitor);
-  lay_out_design(*rows.x(), cases, monitor);
+  lay_out_design(rows.x(), cases, monitor);
   null_.emplace(*design_, &monitor);
   if (!has_counts_ || glm.dispersion) return;
   Dispersion found = estimate_dispersion(*null_, reduction_->graph, cases.trials,
@@ -99,41 +121,27 @@ std::unique_ptr<const Engine> GlmRegression::make_engine(const SearchOptions& op
   return make_glm_engine(*this, options);
 }
 
-void GlmRegression::lay_out_design(const Storage& x, Cases& cases, Monitor& monitor) {
+void GlmRegression::lay_out_design(const std::shared_ptr<const Storage>& x, Cases& cases,
+                                   Monitor& monitor) {
   const Regressors& regressors = reduction().regressors;
-  const Scaling& scaling = reduction().scaling();
   Basis basis;
   basis.forced = length(reduction().forced_columns());
   basis.column = joined(reduction().forced_columns(),
                         reduction().data_columns_of(index_range(0, regressors.response())));
-  const int rows = length(cases.row);
+  basis.shift = shift_ = reduction().means();
+  for (const int column : basis.column)
+    basis.scale.push_back(column < 0 ? 1 : reduction().scaling().scale[column]);
+  auto lines =
+      std::make_unique<Lines>(Lines::Source{x, cases.row, basis.column, basis.shift, basis.scale},
+                              reduction().borrows_data(), monitor);
+  design_.emplace(std::move(cases.values), std::move(lines), basis, regressors.first, monitor);
+
   const int ones = regressors.has_intercept ? 1 : 0;
   const Indices stored(basis.column.begin() + ones, basis.column.end());
-  Block lines(length(basis.column), rows);
-  for (int first = 0; first < rows && !stored.empty(); first += kRowsAtOnce) {
-    monitor.throw_if_cancelled();
-    x.read_lines(&cases.row[first], std::min(kRowsAtOnce, rows - first), stored,
-                 lines[ones] + first, lines.stride());
-  }
-  lines.matrix().topRows(ones).setOnes();
-  basis.shift.assign(ones, 0);
-  basis.scale.assign(ones, 1);
-  Eigen::ArrayXd shares = Eigen::Map<const Eigen::ArrayXd>(cases.values.weight.data(), rows);
-  shares /= shares.sum();
-  Vector spreads;
+  const Vector spreads = typical_spreads(*x, cases.row, stored);
   for (int j = 0; j < length(stored); ++j) {
-    monitor.throw_if_cancelled();
-    Eigen::Map<Eigen::ArrayXd> values(lines[ones + j], rows);
-    spreads.push_back(typical_spread(values.data(), rows));
-    // The mean is found as a correction to the reduction's rough one.
-    const double rough = scaling.shift[stored[j]];
-    const double shift = ones == 1 ? rough + (shares * (values - rough)).sum() : 0;
-    values = (values - basis.shift.emplace_back(shift)) /
-             basis.scale.emplace_back(scaling.scale[stored[j]]);
-  }
-  shift_ = basis.shift;
-  design_.emplace(std::move(cases.values), std::move(lines), basis, regressors.first);
-  for (int j = 0; j < length(stored); ++j) {
+    if (!std::isfinite(design_->spread[ones + j]))
+      throw NonFiniteError("X has a NaN or an infinity");
     if (design_->reach[ones + j] * basis.scale[ones + j] > kLopsided * spreads[j])
       lopsided_.push_back(stored[j]);
   }
@@ -141,10 +149,11 @@ void GlmRegression::lay_out_design(const Storage& x, Cases& cases, Monitor& moni
 
 void GlmRegression::add_data(const Indices& terms, Posterior& posterior) const {
   Basis& basis = posterior.basis = reduction().basis(terms);
-  basis.rows = counted_rows_;
+  basis.rows = design().rows();
   basis.has_intercept = design().has_intercept;
   posterior.dependencies = reduction().dependencies;
   posterior.glm = design().response->source;
+  describe_outcomes(posterior.glm);
   if (is_provisional_) {
     posterior.exact = false;
     posterior.search.stop_reason = "time_limit";
@@ -153,9 +162,10 @@ void GlmRegression::add_data(const Indices& terms, Posterior& posterior) const {
   Indices columns = index_range(0, basis.forced);
   for (const int term : terms) columns = joined(std::move(columns), design().term_columns(term));
   posterior.glm.x.reserve(columns.size() * design().rows());
+  const HeldLines lines = design().x->held(columns, Lines::Use::kOnce);
   for (int j = 0; j < length(columns); ++j) {
     basis.shift[j] = shift_[columns[j]];
-    const double* values = design().x[columns[j]];
+    const double* values = lines.values[j];
     posterior.glm.x.insert(posterior.glm.x.end(), values, values + design().rows());
   }
 }

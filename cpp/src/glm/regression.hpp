@@ -16,6 +16,7 @@ class GlmRegression final : public Regression {
 
   [[nodiscard]] std::string family() const override { return design_->family->traits.name; }
   [[nodiscard]] const Reduction& reduction() const override { return *reduction_; }
+  [[nodiscard]] Evidence usual_evidence() const override { return Evidence::g_prior("n"); }
   [[nodiscard]] std::unique_ptr<const Engine> make_engine(
       const SearchOptions& options) const override;
   [[nodiscard]] std::string to_message() const override;
@@ -34,9 +35,8 @@ class GlmRegression final : public Regression {
   void add_data(const Indices& terms, Posterior& posterior) const;
 
  private:
-  void lay_out_design(const Storage& x, Cases& cases, Monitor& monitor);
+  void lay_out_design(const std::shared_ptr<const Storage>& x, Cases& cases, Monitor& monitor);
 
-  std::int64_t counted_rows_ = 0;
   bool has_counts_ = false;
   bool is_provisional_ = false;  // As Dispersion says. No search can then prove anything.
   Vector largest_fit_;

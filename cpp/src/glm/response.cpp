@@ -24,7 +24,7 @@ Response::Response(GlmRows rows)
   for (double& each : weight) each /= source.dispersion;
 }
 
-Vector Response::log_baseline(const double* /*eta*/, const Vector& /*times*/) const {
+Vector Response::log_baseline(const double* /*eta*/) const {
   throw InputError("only a Cox model has survival curves");
 }
 

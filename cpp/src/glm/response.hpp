@@ -38,8 +38,8 @@ class Response {
   [[nodiscard]] virtual std::unique_ptr<Likelihood> make_likelihood() const = 0;
   // Near the fit of an intercept alone, for families that have one.
   [[nodiscard]] virtual double intercept_guess() const { return 0; }
-  // For families with a baseline hazard: its cumulative log at these times, given the fitted eta.
-  [[nodiscard]] virtual Vector log_baseline(const double* eta, const Vector& times) const;
+  // For families with a baseline hazard: its cumulative log at each event time, given eta.
+  [[nodiscard]] virtual Vector log_baseline(const double* eta) const;
 
   [[nodiscard]] int rows() const { return length(source.y); }
   [[nodiscard]] int padded_rows() const { return length(y); }

@@ -77,13 +77,13 @@ bool Separation::release_separated(const double* eta, const double* change) {
   Buffer along(design_.padded_rows());
   for (const Dependence& direction : directions) {
     if (monitor_ != nullptr) monitor_->throw_if_cancelled();
-    std::vector<const double*> lines;
-    for (const int column : direction.others) lines.push_back(design_.x[column]);
-    kernels::table().glm->combine({lines.data(), length(lines), length(along)},
-                                  direction.factors.data(), nullptr, along.data());
+    const HeldLines others = design_.x->held(direction.others);
+    const HeldLines own = design_.x->held({direction.column});
+    kernels::table().glm->combine(design_.list_of(others.values), direction.factors.data(), nullptr,
+                                  along.data());
     for (int i = 0; i < length(suspects); ++i) {
-      gains(i, length(noise)) = margins.of(design_.x[direction.column], suspects[i]) -
-                                margins.of(along.data(), suspects[i]);
+      gains(i, length(noise)) =
+          margins.of(own.values[0], suspects[i]) - margins.of(along.data(), suspects[i]);
     }
     noise.push_back(direction.noise);
   }
@@ -96,13 +96,14 @@ std::vector<Separation::Dependence> Separation::find_dependences(const Indices& 
                                                                  const Indices& rows) const {
   const Margins& margins = design_.response->margins;
   const int count = length(columns);
+  const HeldLines lines = design_.x->held(columns);
   Triangle whole(count);
   Block block;
   for (int first = 0; first < length(rows) && count > 0; first += kRowsAtOnce) {
     if (monitor_ != nullptr && first > 0) monitor_->throw_if_cancelled();
     block.reset(std::min(kRowsAtOnce, length(rows) - first), count);
     for (int j = 0; j < count; ++j) {
-      const double* values = design_.x[columns[j]];
+      const double* values = lines.values[j];
       for (int i = 0; i < block.rows(); ++i) block[i][j] = margins.of(values, rows[first + i]);
     }
     whole.absorb(block);

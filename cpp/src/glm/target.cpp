@@ -8,8 +8,9 @@ namespace {
 
 // Shares that were rounded to two digits still sum to less.
 constexpr double kLeastCases = 1.5;
-// About 200 MB.
-constexpr std::size_t kMostRemembered = 2'000'000;
+// About 100 MB. A fit takes two of these for each column, and so many more.
+constexpr double kMostRemembered = 1.2e7;
+constexpr double kValuesBesideColumns = 28;
 
 double freedom_of(const GlmDesign& design) {
   return design.response->sample_size - length(design.fixed);
@@ -22,19 +23,21 @@ int room_of(const GlmRegression& data) {
   return static_cast<int>(std::clamp(std::ceil(freedom_of(data.design())) - 1, 0.0, cells));
 }
 
-OverfitGuard guard_for(const GlmRegression& data, const SearchOptions& options) {
+OverfitGuard guard_for(const GlmRegression& data, const SearchOptions& options, bool has_prior) {
   const Response& response = *data.design().response;
   const Vector& weights = response.source.weight;
   const bool scaled_down = std::accumulate(weights.begin(), weights.end(), 0.0) < response.rows();
   const std::string meaning = "Here n is the number of " + data.design().family->traits.sample_unit;
   const std::string remedy =
-      scaled_down ? meaning +
-                        ", and weights are frequencies in this family, but these average "
-                        "below 1. Scale them to the cases that they stand for"
-                  : "Set max_size. " + meaning + ", with weights as frequencies";
+      scaled_down
+          ? meaning +
+                ", and weights are frequencies in this family, but these average "
+                "below 1. Scale them to the cases that they stand for"
+          : "Set max_size, or use evidence=GPrior(\"n\") with model_prior=BetaBinomial(). " +
+                meaning + ", with weights as frequencies";
   const int columns = data.reduction().regressors.response();
   const bool saturates_at_most = data.has_counts() && columns <= room_of(data);
-  return {!options.max_size && !saturates_at_most, columns,
+  return {!has_prior && !options.max_size && !saturates_at_most, columns,
           data.has_counts() ? room_of(data) : freedom_of(data.design()), remedy};
 }
 
@@ -56,12 +59,36 @@ const GlmDesign& with_enough_cases(const GlmRegression& data) {
 
 }  // namespace
 
+std::shared_ptr<const Fitted> FitMemo::find(const Indices& terms) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = fits_.find(terms);
+  return found == fits_.end() ? nullptr : found->second;
+}
+
+std::shared_ptr<const Fitted> FitMemo::add(const Indices& terms, Fitted fit) {
+  const double values = kValuesBesideColumns + (2 * length(fit.columns));
+  auto shared = std::make_shared<const Fitted>(std::move(fit));
+  const std::scoped_lock lock(mutex_);
+  if ((values_ += values) > kMostRemembered) {
+    fits_.clear();
+    values_ = values;
+  }
+  return fits_.try_emplace(terms, std::move(shared)).first->second;
+}
+
 GlmTarget::GlmTarget(const GlmRegression& regression, const SearchOptions& options)
     : data(regression),
       design(with_enough_cases(regression)),
-      evidence(make_glm_evidence(options.evidence, data.null())),
-      space(data.reduction().graph, options, design.response->sample_size, room_of(data)),
-      overfit(guard_for(regression, options)) {}
+      evidence(make_glm_evidence(options.evidence, data.null(), data.reduction().sample.columns)),
+      space(data.reduction().graph, options, design.response->sample_size,
+            static_cast<int>(std::min<double>(room_of(data), evidence->most_columns()))),
+      overfit(guard_for(regression, options, evidence->prior() != nullptr)) {}
+
+std::shared_ptr<FitMemo> GlmTarget::fits_near(const Indices& home) const {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(home_, home) != home || !near_home_) near_home_ = std::make_shared<FitMemo>();
+  return near_home_;
+}
 
 Indices GlmTarget::separating_columns(const Models& models) const {
   const std::scoped_lock lock(mutex_);
@@ -109,32 +136,42 @@ void GlmScorer::note_separation(Indices terms, const Indices& diverging) {
   target_.diverging_.emplace(std::move(terms), std::move(columns));
 }
 
-std::optional<ScoredModel> GlmScorer::score(Indices terms) {
+double GlmScorer::log_evidence(const Indices& terms, const Hints& hints) {
   assert(std::is_sorted(terms.begin(), terms.end()));
-  if (is_dependent(terms)) return std::nullopt;
-  double log_evidence = 0;
   if (terms.empty()) {
     note_separation({}, target_.data.null().diverging);
-  } else {
-    log_evidence = target_.evidence->log_bayes_factor(target_.design.columns_of(terms), newton_);
-    if (!newton_.diverging().empty()) note_separation(terms, newton_.diverging());
+    return 0;
   }
+  const double value =
+      target_.evidence->log_bayes_factor(target_.design.columns_of(terms), newton_, hints);
+  if (!newton_.diverging().empty()) note_separation(terms, newton_.diverging());
+  return value;
+}
+
+std::optional<ScoredModel> GlmScorer::score(Indices terms) {
+  if (is_dependent(terms)) return std::nullopt;
+  const double value = log_evidence(terms, {});
   const double log_prior = target_.space.log_prior(terms);
-  return ScoredModel{std::move(terms), log_evidence, log_prior};
+  return ScoredModel{std::move(terms), value, log_prior};
 }
 
-std::optional<double> GlmScorer::recall(const Indices& terms) const {
-  const std::scoped_lock lock(target_.mutex_);
-  const auto found = target_.log_evidence_.find(terms);
-  return found == target_.log_evidence_.end() ? std::nullopt : std::optional(found->second);
+std::shared_ptr<const Fitted> GlmScorer::remember(const Indices& terms) {
+  FitMemo& memo = target_.final_fits();
+  if (auto known = memo.find(terms)) return known;
+  if (is_dependent(terms)) return memo.add(terms, {-kInfinity, {}, {}, true});
+  return remember(terms, memo, [] { return Hints(); });
 }
 
-double GlmScorer::remember(const Indices& terms) {
-  if (const auto known = recall(terms)) return *known;
-  const auto model = score(terms);
-  const std::scoped_lock lock(target_.mutex_);
-  if (target_.log_evidence_.size() >= kMostRemembered) target_.log_evidence_.clear();
-  return target_.log_evidence_[terms] = model ? model->log_evidence : -kInfinity;
+std::shared_ptr<const Fitted> GlmScorer::remember(const Indices& terms, FitMemo& memo,
+                                                  const std::function<Hints()>& hints) {
+  if (auto known = memo.find(terms)) return known;
+  const NullFit& null = target_.data.null();
+  const double value = log_evidence(terms, hints());
+  if (terms.empty()) return memo.add(terms, {value, null.kept, null.mode});
+  return memo.add(terms, {value, newton_.separation().columns(), newton_.coefficients(),
+                          newton_.diverging().size() > null.diverging.size() ||
+                              (target_.evidence->prior() == nullptr &&
+                               newton_.separation().released().size() > null.released.size())});
 }
 
 }  // namespace bayesleaps

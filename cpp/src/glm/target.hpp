@@ -6,12 +6,34 @@
 #include <unordered_map>
 
 #include "data/subset_factor.hpp"
-#include "glm/evidence.hpp"
+#include "glm/evidence/evidence.hpp"
 #include "glm/regression.hpp"
 #include "search/model_space.hpp"
 #include "search/overfit.hpp"
 
 namespace bayesleaps {
+
+// A model's log evidence, -inf if its columns are dependent, and its fit.
+struct Fitted {
+  double log_evidence = -kInfinity;
+  Indices columns;
+  Vector coefficients;
+  // Whether some diverge that the null fit's do not. The fit is then no place to expand at.
+  bool separates = false;
+};
+
+// A walk comes back to the same models, and a fit costs far more than a look-up. Threads share it.
+class FitMemo {
+ public:
+  // Null if it is not remembered.
+  [[nodiscard]] std::shared_ptr<const Fitted> find(const Indices& terms) const;
+  std::shared_ptr<const Fitted> add(const Indices& terms, Fitted fit);
+
+ private:
+  mutable std::mutex mutex_;
+  std::unordered_map<Indices, std::shared_ptr<const Fitted>, TermsHash> fits_;
+  double values_ = 0;
+};
 
 // The posterior that a search explores: a GLM and both priors. Threads share it.
 class GlmTarget {
@@ -20,6 +42,10 @@ class GlmTarget {
 
   // The data's columns that separate in the smallest of these models that do so.
   [[nodiscard]] Indices separating_columns(const Models& models) const;
+
+  // Those from the fixed start, and those from the estimates of one home.
+  [[nodiscard]] FitMemo& final_fits() const { return final_fits_; }
+  [[nodiscard]] std::shared_ptr<FitMemo> fits_near(const Indices& home) const;
 
   const GlmRegression& data;
   const GlmDesign& design;
@@ -31,13 +57,14 @@ class GlmTarget {
   friend class GlmScorer;
 
   mutable std::mutex mutex_;
-  // A walk comes back to the same models, and a fit costs far more than a look-up.
-  mutable std::unordered_map<Indices, double, TermsHash> log_evidence_;
+  mutable FitMemo final_fits_;
+  mutable Indices home_;
+  mutable std::shared_ptr<FitMemo> near_home_;
   // For each model that was seen to separate, in the user's numbering, its diverging columns.
   mutable std::map<Indices, Indices> diverging_;
 };
 
-// Scores a model by a fit from a fixed start, and tells the target if it separates.
+// Scores a model by its fit, and tells the target if it separates.
 class GlmScorer final : public Scorer {
  public:
   GlmScorer(const GlmTarget& target, Monitor& monitor)
@@ -48,11 +75,14 @@ class GlmScorer final : public Scorer {
 
   std::optional<ScoredModel> score(Indices terms) override;
   bool is_dependent(const Indices& terms);
-  // The log evidence, -inf for dependent columns: if it is remembered, and so that it will be.
-  [[nodiscard]] std::optional<double> recall(const Indices& terms) const;
-  double remember(const Indices& terms);
+  // From the fixed start.
+  std::shared_ptr<const Fitted> remember(const Indices& terms);
+  // With hints, of a model whose columns are known to be independent.
+  std::shared_ptr<const Fitted> remember(const Indices& terms, FitMemo& memo,
+                                         const std::function<Hints()>& hints);
 
  private:
+  double log_evidence(const Indices& terms, const Hints& hints);
   void note_separation(Indices terms, const Indices& diverging);
 
   const GlmTarget& target_;

@@ -31,7 +31,7 @@ GlmWorker::GlmWorker(const GlmTarget& target, KeptModels& kept, BranchQueue& que
       queue_(queue),
       keep_going_(std::move(keep_going)),
       scorer_(target, monitor),
-      ceiling_(target.evidence->make_ceiling()),
+      ceiling_(target.evidence->make_ceiling(target.space.most_columns(), monitor)),
       bounds_(target.data.null(), monitor),
       helper_(target.data.null(), monitor) {}
 

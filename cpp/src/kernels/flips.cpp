@@ -6,11 +6,6 @@
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
 
-// A flip is explored if its ratio is within so many powers of 2 of 1. Beyond that it could only
-// come straight back.
-constexpr double kExploredDepth = 30;
-// Such a ratio is as good as infinite, and sums of them stay far from overflow.
-constexpr double kMostLog2Ratio = 200;
 // A rival this far below the column that has the place is passed over.
 constexpr double kNegligibleRival = -50;
 // Below any finite log odds.
@@ -148,8 +143,7 @@ int take_step(Step& step) {
     const Ints in = at(job.is_in + i) > 0;
     const Vec log = at(job.log_ratios + i) + (in ? -at(job.boost + i) : at(job.boost + i));
     const Vec ratio = exp2(smaller(log, splat(kMostLog2Ratio)));
-    const Ints explored = log * log < kExploredDepth * kExploredDepth;
-    const Vec rate = smaller(ratio, splat(1)) + (explored ? job.exploration * (1 + ratio) : Vec{});
+    const Vec rate = flip_rate(log, ratio, job.exploration);
     at(running + i) = totals += at(rates + i) = rate;
     at(conditional + i) = (in ? splat(1) : ratio) / (1 + ratio);
   }

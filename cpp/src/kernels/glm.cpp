@@ -9,6 +9,8 @@ namespace {
 // So many rows of so many columns, 256 KB, stay in the second-level cache.
 constexpr int kGramRows = 1024;
 constexpr int kGramColumns = 32;
+// A tile of a cross product then reads 28 KB, which the first-level cache holds.
+constexpr int kCrossRows = 512;
 // The sums of a tile fill half of the vector registers.
 constexpr int kTileHeight = 4;
 constexpr int kTileWidth = kLanes == 8 ? 4 : 2;
@@ -65,6 +67,62 @@ void dots(const ColumnList& list, const double* vector, double* out) {
     BAYESLEAPS_UNROLL
     for (int j = 0; j < kTileHeight; ++j) {
       if (first + j < list.count) out[first + j] = sum(sums[j]);
+    }
+  }
+}
+
+template <int Height>
+BAYESLEAPS_INLINE void cross_tile(const double* const* left, const ColumnList& right, int first,
+                                  int first_row, double* out, std::ptrdiff_t stride) {
+  Vec sums[Height][kTileHeight] = {};
+  const int end = smaller(right.rows, first_row + kCrossRows);
+  for (int row = first_row; row < end; row += kLanes) {
+    Vec lefts[Height];
+    BAYESLEAPS_UNROLL
+    for (int i = 0; i < Height; ++i) lefts[i] = at(left[i] + row);
+    BAYESLEAPS_UNROLL
+    for (int j = 0; j < kTileHeight; ++j) {
+      const Vec values = at(column(right, first + j) + row);
+      BAYESLEAPS_UNROLL
+      for (int i = 0; i < Height; ++i) sums[i][j] += lefts[i] * values;
+    }
+  }
+  BAYESLEAPS_UNROLL
+  for (int i = 0; i < Height; ++i) {
+    BAYESLEAPS_UNROLL
+    for (int j = 0; j < kTileHeight; ++j) {
+      if (first + j < right.count) out[(i * stride) + first + j] += sum(sums[i][j]);
+    }
+  }
+}
+
+void cross(const ColumnList& left, const ColumnList& right, double* out, std::ptrdiff_t stride) {
+  for (int row = 0; row < right.rows; row += kCrossRows) {
+    for (int first = 0; first < right.count; first += kTileHeight) {
+      int top = 0;
+      for (; top + 3 <= left.count; top += 3)
+        cross_tile<3>(left.columns + top, right, first, row, out + (top * stride), stride);
+      if (left.count - top == 2)
+        cross_tile<2>(left.columns + top, right, first, row, out + (top * stride), stride);
+      if (left.count - top == 1)
+        cross_tile<1>(left.columns + top, right, first, row, out + (top * stride), stride);
+    }
+  }
+}
+
+void squares(const ColumnList& list, const double* weight, double* out) {
+  for (int first = 0; first < list.count; first += kTileHeight) {
+    Vec sums[kTileHeight] = {};
+    for (int row = 0; row < list.rows; row += kLanes) {
+      BAYESLEAPS_UNROLL
+      for (int j = 0; j < kTileHeight; ++j) {
+        const Vec values = at(column(list, first + j) + row);
+        sums[j] += at(weight + row) * values * values;
+      }
+    }
+    BAYESLEAPS_UNROLL
+    for (int j = 0; j < kTileHeight; ++j) {
+      if (first + j < list.count) out[first + j] += sum(sums[j]);
     }
   }
 }
@@ -182,6 +240,21 @@ void weighted_exp(double* x, const double* weight, int rows) {
     at(x + row) = at(weight + row) * exponential(at(x + row));
 }
 
+void score_entries(const Entries& entries) {
+  const Entries job = entries;
+  for (int i = 0; i < job.width; i += kLanes) {
+    const Ints sound = (at(job.pivots + i) > job.least_pivot * at(job.diagonal + i)) &
+                       (at(job.plain_pivots + i) > job.least_pivot * at(job.plain_diagonal + i));
+    const Vec pivot = sound ? at(job.pivots + i) : splat(1);
+    const Vec cross = at(job.crosses + i);
+    at(job.gains + i) = smaller(job.gain + (0.5 * cross * cross / pivot), splat(job.most_gain));
+    Vec cost{};
+    if (job.precisions != nullptr)
+      cost = 0.5 * (job.log_spread + logarithm(pivot / at(job.precisions + i)));
+    at(job.costs + i) = sound ? cost : splat(__builtin_nan(""));
+  }
+}
+
 double weighted_log_sum(const double* x, const double* weight, int rows) {
   Vec total{};
   for (int row = 0; row < rows; row += kLanes) total += at(weight + row) * logarithm(at(x + row));
@@ -191,8 +264,9 @@ double weighted_log_sum(const double* x, const double* weight, int rows) {
 }  // namespace
 
 const GlmKernels kGlmKernels = {
-    combine,         dots,           gram,         binomial,         poisson,
-    binomial_excess, poisson_excess, weighted_exp, weighted_log_sum,
+    combine,        dots,         cross,         squares,
+    gram,           binomial,     poisson,       binomial_excess,
+    poisson_excess, weighted_exp, score_entries, weighted_log_sum,
 };
 
 }  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

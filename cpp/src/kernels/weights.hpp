@@ -130,8 +130,23 @@ enum StepSum : std::uint8_t {
   kStepSums
 };
 
-// One step of a jump process that flips a column at the rate min(1, ratio), plus
-// exploration * (1 + ratio) unless the ratio is extreme. Both are in detailed balance.
+// A flip is explored if its ratio is within so many powers of 2 of 1. Beyond that it could only
+// come straight back.
+inline constexpr double kExploredDepth = 30;
+// Such a ratio is as good as infinite, and sums of them stay far from overflow.
+inline constexpr double kMostLog2Ratio = 200;
+
+// min(1, ratio), plus exploration * (1 + ratio) unless the ratio is extreme. Both are in detailed
+// balance. It takes numbers or vectors.
+template <class Value>
+static inline Value flip_rate(Value log_ratio, Value ratio, double exploration) {
+  const Value one = Value{} + 1;
+  return (ratio < one ? ratio : one) + (log_ratio * log_ratio < kExploredDepth * kExploredDepth
+                                            ? exploration * (1 + ratio)
+                                            : Value{});
+}
+
+// One step of a jump process that flips each column at that rate.
 struct Step {
   const double* log_ratios;
   const double* is_in;

@@ -17,6 +17,7 @@ class LinearRegression final : public Regression {
 
   [[nodiscard]] std::string family() const override { return kLinearFamily; }
   [[nodiscard]] const Reduction& reduction() const override { return *reduction_; }
+  [[nodiscard]] Evidence usual_evidence() const override { return Evidence::zellner_siow(); }
   [[nodiscard]] std::unique_ptr<const Engine> make_engine(
       const SearchOptions& options) const override;
   [[nodiscard]] std::string to_message() const override;

@@ -21,10 +21,10 @@ LinearTarget::LinearTarget(const Reduction& reduction, const SearchOptions& opti
       regressors(reduction.regressors),
       evidence(make_formula(options.evidence, reduction.sample)),
       ridge(regressors, evidence->ridge(), reduction.sample.rows),
-      space(
-          reduction.graph, options, reduction.sample.rows,
-          static_cast<int>(std::min(reduction.sample.freedom() - 1,
-                                    reduction.sample.columns + length(reduction.graph.optional)))),
+      space(reduction.graph, options, reduction.sample.rows,
+            static_cast<int>(
+                std::min({reduction.sample.freedom() - 1, evidence->most_columns(),
+                          reduction.sample.columns + length(reduction.graph.optional)}))),
       overfit(evidence->asymptotic() && !options.max_size, regressors.response(),
               data.sample.freedom(),
               "Set max_size, or use a g-prior such as evidence=ZellnerSiow() with "

@@ -3,35 +3,18 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
-#include <optional>
 #include <vector>
 
 #include "posterior/combinations.hpp"
 #include "posterior/fits.hpp"
 #include "posterior/source.hpp"
+#include "support/lazy.hpp"
 
 namespace bayesleaps {
 
 // Which variance a model contributes. Under BIC and AIC a coefficient reports its squared standard
 // error, where a prediction has the variance of its t.
 enum class Spread : std::uint8_t { kCoefficient, kPrediction };
-
-// A value that is made on first use. If making it throws, the next use tries again.
-template <class T>
-class Lazy {
- public:
-  template <class Make>
-  const T& get(const Make& make) const {
-    const std::scoped_lock lock(mutex_);
-    if (!value_) value_.emplace(make());
-    return *value_;
-  }
-
- private:
-  mutable std::mutex mutex_;
-  mutable std::optional<T> value_;
-};
 
 // What the models make of some combinations: a location and a squared scale for each pair.
 struct Located {

@@ -38,6 +38,17 @@ Fits::Fits(const Posterior& posterior, const Refitter& refitter, Monitor& monito
   });
 }
 
+std::vector<FitFigures> Fits::judged(int models, Monitor& monitor) const {
+  std::vector<FitFigures> out(figures_.begin(), figures_.begin() + models);
+  PerWorker<Fitter> fitters(monitor, [&] { return fitter_->for_another_thread(); });
+  for_each_part(monitor, 0, models, kModelsAtOnce, [&](auto from, auto to, int worker) {
+    for (auto model = from; model < to && !monitor.cancelled(); ++model) {
+      if (std::isnan(out[model].bic)) fitters[worker].judge(model, out[model]);
+    }
+  });
+  return out;
+}
+
 void Fits::store(int model, const Fit& fit) {
   assert(length(fit.mean) == start_[model + 1] - start_[model]);
   assert(fit.root.size() == fit.mean.size() * (fit.mean.size() + 1) / 2);

@@ -18,8 +18,10 @@ struct FitFigures {
   double freedom = kInfinity;
   double inflation = 1;  // A coefficient's reported variance over its squared scale.
   double rss = 0;        // Of least squares, as a ratio.
+  // NaN where they need a fit of their own, which Fitter::judge makes.
   double r2 = 0;
   double bic = 0;
+  bool diverges = false;  // Whether the likelihood has no maximum that the prior makes up for.
 };
 
 // The posterior within one model, in the basis's scaled units.
@@ -42,6 +44,7 @@ class Fitter {
   // Appends the model's columns, ascending, counted from the first after the basis's forced ones.
   virtual void add_columns(std::int64_t model, Indices& columns) const = 0;
   virtual void fit(std::int64_t model, Fit& out) = 0;
+  virtual void judge(std::int64_t /*model*/, FitFigures& /*figures*/) {}
 };
 
 // A model's terms, ascending, as places among the basis's. `place` maps the user's terms to those.

@@ -45,12 +45,18 @@ Results::Estimates Results::estimates(const std::vector<int>& columns, std::int6
 }
 
 Results::Criteria Results::criteria(const RunOptions& options) const {
+  return criteria(average_->posterior().models.listed, options);
+}
+
+Results::Criteria Results::criteria(std::int64_t models, const RunOptions& options) const {
+  require(models >= 0 && models <= average_->posterior().models.listed,
+          "there are not so many models");
   Monitor monitor(options);
-  const Fits& fits = average_->fits(monitor);
   Criteria out;
-  for (int model = 0; model < average_->posterior().models.listed; ++model) {
-    out.r2.push_back(fits.figures(model).r2);
-    out.bic.push_back(fits.figures(model).bic);
+  for (const FitFigures& figures :
+       average_->fits(monitor).judged(static_cast<int>(models), monitor)) {
+    out.r2.push_back(figures.r2);
+    out.bic.push_back(figures.bic);
   }
   return out;
 }

@@ -9,26 +9,37 @@ namespace {
 // Twins share a probability of 1, and rounding must not put both below a half.
 constexpr double kHalf = 0.5 - 1e-9;
 
-Basis narrowed(const Basis& basis, const Indices& places, Monitor& monitor) {
+// Of the forced columns, these terms' and the response.
+std::vector<double> narrowed_factor(const Basis& basis, const Indices& places,
+                                    const Indices& columns, Monitor& monitor) {
   const Regressors regressors = regressors_of(basis);
   SubsetFactor factor(regressors);
   factor.compute(places, &monitor);
-  Indices columns = index_range(0, basis.forced);
-  for (const int column : factor.columns()) columns.push_back(basis.forced + column);
   const int width = length(columns);
+  std::vector<double> out(static_cast<std::size_t>(width) * width);
+  Eigen::Map<RowMatrix> to(out.data(), width, width);
+  to.topRows(basis.forced) = Eigen::Map<const RowMatrix>(basis.factor.data(), basis.forced,
+                                                         length(basis.shift))(Eigen::all, columns);
+  to.bottomRightCorner(factor.size() + 1, factor.size() + 1) = factor.triangle().matrix();
+  return out;
+}
+
+Basis narrowed(const Basis& basis, const Indices& places, Monitor& monitor) {
+  Regressors layout;
+  layout.first = term_starts(basis);
+  const Indices optional = layout.columns_of(places);
+  Indices columns = index_range(0, basis.forced);
+  for (const int column : joined(optional, {layout.response()}))
+    columns.push_back(basis.forced + column);
 
   Basis out = basis;
   out.shift = picked(basis.shift, columns);
   out.scale = picked(basis.scale, columns);
-  out.factor = std::vector<double>(static_cast<std::size_t>(width) * width);
-  Eigen::Map<RowMatrix> to(out.factor.data(), width, width);
-  to.topRows(basis.forced) = Eigen::Map<const RowMatrix>(basis.factor.data(), basis.forced,
-                                                         length(basis.shift))(Eigen::all, columns);
-  to.bottomRightCorner(factor.size() + 1, factor.size() + 1) = factor.triangle().matrix();
+  if (!basis.factor.empty()) out.factor = narrowed_factor(basis, places, columns, monitor);
   columns.pop_back();
   out.column = picked(basis.column, columns);
   out.term = picked(basis.term, columns);
-  out.magnitude = picked(basis.magnitude, regressors.columns_of(places));
+  out.magnitude = picked(basis.magnitude, optional);
   erase_where(out.needs, [&](const auto& pair) { return !contains(out.term, pair.first); });
   return out;
 }
@@ -60,6 +71,10 @@ Posterior given_terms(const Posterior& posterior, const Indices& terms, const Re
 MedianModel given_median_terms(const Posterior& posterior, std::optional<int> max_size,
                                const Refitter& refitter, Monitor& monitor) {
   const Basis& basis = posterior.basis;
+  if (basis.factor.empty()) {
+    return {given_terms(posterior, posterior.fits.median_terms, refitter, monitor),
+            posterior.fits.median_left_out};
+  }
   const Regressors regressors = regressors_of(basis);
   const Indices place = places_of_terms(posterior);
   const std::vector<double>& inclusion = posterior.inclusion;

@@ -113,6 +113,8 @@ class Regression {
 
   [[nodiscard]] virtual std::string family() const = 0;
   [[nodiscard]] virtual const Reduction& reduction() const = 0;
+  // What Evidence::usual() stands for.
+  [[nodiscard]] virtual Evidence usual_evidence() const = 0;
   // The regression and the options must outlive the engine.
   [[nodiscard]] virtual std::unique_ptr<const Engine> make_engine(
       const SearchOptions& options) const = 0;

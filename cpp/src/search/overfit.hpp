@@ -8,7 +8,8 @@
 
 namespace bayesleaps {
 
-// BIC and AIC favour models that fit pure noise once the columns near the degrees of freedom.
+// BIC, AIC and all else that rests on the maximised likelihood favour models that fit pure noise
+// once the columns near the degrees of freedom.
 class OverfitGuard {
  public:
   // `remedy` ends the error messages. Throws if there are too many candidate columns.
@@ -27,9 +28,10 @@ class OverfitGuard {
 
  private:
   [[noreturn]] void refuse(const std::string& cause) const {
-    throw InputError(cause + std::to_string(static_cast<std::int64_t>(freedom_)) +
-                     " degrees of freedom. BIC and AIC then favour models that fit pure noise. " +
-                     remedy_);
+    throw InputError(
+        cause + std::to_string(static_cast<std::int64_t>(freedom_)) +
+        " degrees of freedom. BIC, AIC and their like then favour models that fit pure noise. " +
+        remedy_);
   }
 
   bool active_;

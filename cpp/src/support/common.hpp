@@ -43,6 +43,11 @@ inline bool contains(const Indices& indices, int index) {
   return std::find(indices.begin(), indices.end(), index) != indices.end();
 }
 
+inline bool all_within(const Indices& values, int first, int end) {
+  return std::all_of(values.begin(), values.end(),
+                     [&](int value) { return value >= first && value < end; });
+}
+
 inline Indices joined(Indices first, const Indices& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;

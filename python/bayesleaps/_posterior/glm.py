@@ -99,7 +99,7 @@ def new_row_offset(stored: Stored, X: Any, offset: Any, rows: int) -> Floats | N
     """Leaving an offset out is an error, since predictions would change their units in silence."""
     if offset is not None:
         return new_row_values(offset, "offset", rows)
-    if stored.traits.is_linear or not len(stored["glm.offset"]):
+    if stored.traits.is_linear or not stored["glm.has_offset"]:
         return None
     if (values := stored.encoder.read_offset(X)) is None:
         raise ValueError(
@@ -116,7 +116,7 @@ def survival_curves(
             f"Survival curves need {SURVIVAL_FAMILIES}, but this fit is {stored.traits.name}."
         )
     if times is None:
-        times = np.unique(stored["glm.y"][stored["glm.event"] == 1])
+        times = stored["glm.event_times"]
     at = np.array(as_floats(times, "times"), ndmin=1)
     if at.ndim != 1:
         raise ValueError(f"times must be a number or a list of them, not of shape {at.shape}.")

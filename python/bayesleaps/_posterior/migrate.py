@@ -9,6 +9,8 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from typing import Any
 
+import numpy as np
+
 State = dict[str, Any]
 
 
@@ -27,8 +29,14 @@ def migrated(stored: Mapping[str, Any]) -> State:
 
 
 def _from_format_1(state: State) -> None:
-    if "glm.family" in state["core"]:
-        state["core"]["glm.dispersion"] = 1.0
+    core = state["core"]
+    if "glm.family" in core:
+        y, event, weight = core["glm.y"], core["glm.event"], core["glm.weight"]
+        core["glm.dispersion"] = 1.0
+        core["glm.cases"] = weight.sum()
+        core["glm.events"] = weight @ (event if len(event) else y)
+        core["glm.has_offset"] = len(core["glm.offset"]) > 0
+        core["glm.event_times"] = np.unique(y[np.flatnonzero(event)])
     if recipe := state["encoder"]["recipe"]:
         for variable in [*recipe["variables"], recipe.get("offset")]:
             if variable and variable["code"]:

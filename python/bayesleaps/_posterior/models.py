@@ -85,12 +85,12 @@ class Models(Frozen):
 
         Outside "gaussian", the share of the deviance that is explained.
         """
-        return self._criteria[0][: len(self)]
+        return self._criteria[0]
 
     @property
     def bic(self) -> Floats:
         """Of maximum likelihood, less that of the model with no optional term."""
-        return self._criteria[1][: len(self)]
+        return self._criteria[1]
 
     @property
     def coef(self) -> Floats:
@@ -99,7 +99,7 @@ class Models(Frozen):
 
     @property
     def se(self) -> Floats:
-        """Models by columns: the standard error under BIC and AIC, or else the posterior SD."""
+        """Models by columns: the standard error under a criterion, or else the posterior SD."""
         return self._all_estimates.se
 
     @property
@@ -138,7 +138,7 @@ class Models(Frozen):
 
     @cached_property
     def _criteria(self) -> tuple[Floats, Floats]:
-        r2, bic = self._stored.call(self._stored.results.criteria)
+        r2, bic = self._stored.call(self._stored.results.criteria, len(self))
         return read_only(r2), read_only(bic)
 
     @cached_property

@@ -94,10 +94,13 @@ class Stored:
         return Stored.from_state, (self.to_state(),)
 
     def to_state(self) -> dict[str, Any]:
-        """Dicts, lists, tuples, text, numbers, None and numpy arrays only."""
+        """Dicts, lists, tuples, text, numbers, None and numpy arrays only. No training row."""
+        fields = self._fields
+        if len(fields.get("glm.y", ())):
+            fields = self.call(self.results.without_rows, self.settings.get("max_size")).fields()
         return {
             "format": FORMAT,
-            "core": dict(self._fields),
+            "core": dict(fields),
             "encoder": self.encoder.to_state(),
             "settings": dict(self.settings),
         }

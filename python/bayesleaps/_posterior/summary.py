@@ -122,15 +122,15 @@ def _search_facts(stored: Stored) -> str:
 
 def _family_facts(stored: Stored) -> Iterator[str]:
     yield stored.traits.name
-    weight = stored["glm.weight"]
+    events = f"{stored['glm.events']:,.10g} events"
     if stored.traits.has_baseline:
         yield "Breslow's ties" if stored["glm.breslow"] else "Efron's ties"
-        yield f"{weight @ stored['glm.event']:,.10g} events"
+        yield events
     else:
-        yield f"{weight @ stored['glm.y']:,.10g} events in {weight.sum():,.10g} cases"
+        yield f"{events} in {stored['glm.cases']:,.10g} cases"
     if stored.traits.has_dispersion:
         yield f"dispersion {stored['glm.dispersion']:.4g}"
-    if len(stored["glm.offset"]):
+    if stored["glm.has_offset"]:
         yield "with an offset"
 
 

@@ -1,6 +1,5 @@
 """Logistic regression as a scikit-learn estimator."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -10,17 +9,16 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from .._design.rows import read_weights
 from .._types import Floats
+from ..evidence import GaussianPrior
 from ._base import BMAEstimator
-
-# The rule of thumb for how many columns a logistic regression can bear.
-_CASES_FOR_EACH_COLUMN = 10
 
 
 class BMAClassifier(ClassifierMixin, BMAEstimator):  # type: ignore[misc]
     """Two-class logistic regression averaged over subsets of the features, and their selector.
 
-    The arguments and attributes are those of `BMARegressor`. The default evidence is `BIC()`, and
-    the coefficients are those of the log odds of `classes_[1]`.
+    The arguments and attributes are those of `BMARegressor`. The default evidence is
+    `GaussianPrior(2.0)`, or `BIC()` for a window. The coefficients are those of the log odds of
+    `classes_[1]`.
     """
 
     def __sklearn_tags__(self) -> Any:
@@ -41,22 +39,11 @@ class BMAClassifier(ClassifierMixin, BMAEstimator):  # type: ignore[misc]
         weights = np.ones(len(y)) if sample_weight is None else read_weights(sample_weight, len(y))
         if len(np.unique(codes[weights != 0])) == 1:
             raise ValueError("The rows that count have one class, so there is nothing to explain.")
-        self._search(X, codes, sample_weight, "binomial", max_size=self._size_cap(weights.sum()))
+        is_usual = self.evidence is None and self.search == "average"
+        evidence = GaussianPrior(2.0) if is_usual else self.evidence
+        self._search(X, codes, sample_weight, "binomial", evidence=evidence)
         self.classes_ = classes
         return self
-
-    def _size_cap(self, cases: float) -> int | None:
-        """Wide data needs a cap, and an estimator in a pipeline should fit whatever it is given."""
-        is_wide = 1 < cases <= self.n_features_in_ + 2
-        if self.max_size is not None or not is_wide:
-            return self.max_size
-        cap = max(1, int(cases) // _CASES_FOR_EACH_COLUMN)
-        warnings.warn(
-            f"With {self.n_features_in_} features for {cases:g} cases, BIC and AIC favour models "
-            f"that fit pure noise, so max_size is taken as {cap}. Set it to choose another.",
-            stacklevel=3,
-        )
-        return cap
 
     def predict_proba(self, X: Any) -> Floats:
         """Rows by classes: the average of the models' probabilities."""

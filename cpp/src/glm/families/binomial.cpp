@@ -147,7 +147,6 @@ class Binomial final : public Family {
       tried.push_back(i);
     }
     cases.keep(tried);
-    cases.counted = length(tried);
   }
 };
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "glm/family.hpp"
+#include "glm/times.hpp"
 
 namespace bayesleaps {
 namespace {
@@ -15,9 +16,7 @@ constexpr double kLargestExponent = 100;
 // Efron's terms for many tied events change slowly. A run of them that is this share of those left
 // is summed by a two-point Gauss rule, to 1e-10 of an event, so huge frequencies cost little.
 constexpr double kRunShare = 1.0 / 64;
-// Times this close, as a share of their size, are tied. It is the root of float64's precision, as
-// in R's survival package: a difference of two dates keeps their rounding error.
-constexpr double kTiedShare = 1.5e-8;
+
 // A loss sums logs of risks, which are about this large.
 constexpr double kTypicalLogRisk = 10;
 
@@ -50,13 +49,6 @@ void add_efron_terms(int tied, int end, double events, std::vector<RiskSet>& set
   }
 }
 
-// How far above `time` another may be by rounding alone. Times far from 0, such as timestamps, are
-// judged by their range instead.
-double rounding_of(double time, double latest, double earliest) {
-  const double last_bits = 8 * kEpsilon * (time > 0 ? time : latest);
-  return std::max(kTiedShare * std::min(time, latest - earliest), last_bits);
-}
-
 // Each time takes the earliest value that it differs from by rounding alone. `order` runs from the
 // latest. Returns whether any changed.
 bool tie_near_times(const Indices& order, Vector& times) {
@@ -78,7 +70,7 @@ class CoxResponse final : public Response {
   explicit CoxResponse(GlmRows stored);
 
   [[nodiscard]] std::unique_ptr<Likelihood> make_likelihood() const override;
-  [[nodiscard]] Vector log_baseline(const double* eta, const Vector& times) const override;
+  [[nodiscard]] Vector log_baseline(const double* eta) const override;
 
   std::vector<RiskSet> risk_sets;
   double saturated_loss = 0;
@@ -94,6 +86,8 @@ class CoxLikelihood final : public Likelihood {
   void release(const Indices& rows) override;
   double evaluate(const double* eta) override;
   void add_coupling(const kernels::ColumnList& columns, Block& hessian) override;
+  void add_diagonal(const kernels::ColumnList& columns, double* out) override;
+  void respond(const double* change, double* out) override;
   void add_skew(const double* change, double* out) override;
   kernels::Excess excess(const double* change) override;
 
@@ -103,6 +97,12 @@ class CoxLikelihood final : public Likelihood {
  private:
   using Four = Eigen::Array4d;
 
+  // The values of four columns in a row. Past the end it repeats the last.
+  static auto four_from(const kernels::ColumnList& columns, int first) {
+    std::array<const double*, 4> x{};
+    for (int j = 0; j < 4; ++j) x[j] = columns.columns[std::min(first + j, columns.count - 1)];
+    return [x](int i) { return Four(x[0][i], x[1][i], x[2][i], x[3][i]); };
+  }
   // Calls use(set, the mean of value(row) under the set's shares of risk).
   template <class Value, class Use>
   void for_each_mean(const Value& value, const Use& use);
@@ -155,8 +155,8 @@ CoxResponse::CoxResponse(GlmRows stored) : Response(std::move(stored)) {
 // row of the next time with events, and tied events are level with that one.
 void CoxResponse::lay_out_margins() {
   margins.side.assign(rows(), Margins::kPinned);
-  margins.partner.assign(rows(), rows() - 1);
-  for (int i = rows() - 2, next = rows() - 1; i >= 0; --i) {
+  margins.partner = index_range(0, rows());
+  for (int next = risk_sets.back().end - 1, i = next - 1; i >= 0; --i) {
     margins.partner[i] = next;
     if (source.event[i] == 1 && y[i] == y[next]) continue;
     margins.side[i] = Margins::kFalling;
@@ -168,17 +168,13 @@ std::unique_ptr<Likelihood> CoxResponse::make_likelihood() const {
   return std::make_unique<CoxLikelihood>(*this);
 }
 
-Vector CoxResponse::log_baseline(const double* eta, const Vector& times) const {
+Vector CoxResponse::log_baseline(const double* eta) const {
   CoxLikelihood likelihood(*this);
   likelihood.evaluate(eta);
-  Vector hazards = likelihood.log_cumulative_hazard();
-  hazards.push_back(-kInfinity);
+  const Vector hazards = likelihood.log_cumulative_hazard();
   Vector out;
-  for (const double time : times) {
-    const double reached = time + rounding_of(time, source.y.front(), source.y.back());
-    const auto is_later = [&](const RiskSet& set) { return y[set.tied] > reached; };
-    const auto latest = std::partition_point(risk_sets.begin(), risk_sets.end(), is_later);
-    out.push_back(hazards[latest - risk_sets.begin()]);
+  for (int e = length(hazards) - 1; e >= 0; --e) {
+    if (e == 0 || risk_sets[e - 1].tied != risk_sets[e].tied) out.push_back(hazards[e]);
   }
   return out;
 }
@@ -304,19 +300,33 @@ void CoxLikelihood::add_coupling(const kernels::ColumnList& columns, Block& hess
   std::vector<const double*> lines(columns.count);
   for (int j = 0; j < columns.count; ++j) lines[j] = means_[j];
   for (int first = 0; first < columns.count; first += 4) {
-    std::array<const double*, 4> x{};
     std::array<double*, 4> out{};
-    for (int j = 0; j < 4; ++j) {
-      x[j] = columns.columns[std::min(first + j, columns.count - 1)];
-      out[j] = means_[first + j];
-    }
-    for_each_mean([x](int i) { return Four(x[0][i], x[1][i], x[2][i], x[3][i]); },
-                  [out](int e, const Four& mean) {
-                    for (int j = 0; j < 4; ++j) out[j][e] = mean[j];
-                  });
+    for (int j = 0; j < 4; ++j) out[j] = means_[first + j];
+    for_each_mean(four_from(columns, first), [out](int e, const Four& mean) {
+      for (int j = 0; j < 4; ++j) out[j][e] = mean[j];
+    });
   }
   kernels_.gram({lines.data(), columns.count, means_.stride()}, negated_events_.data(), hessian[0],
                 hessian.stride());
+}
+
+void CoxLikelihood::add_diagonal(const kernels::ColumnList& columns, double* out) {
+  Likelihood::add_diagonal(columns, out);
+  for (int first = 0; first < columns.count; first += 4) {
+    Four total = Four::Zero();
+    for_each_mean(four_from(columns, first),
+                  [&](int e, const Four& mean) { total += events_[e] * mean.square(); });
+    for (int j = first; j < std::min(first + 4, columns.count); ++j) out[j] -= total[j - first];
+  }
+}
+
+void CoxLikelihood::respond(const double* change, double* out) {
+  Likelihood::respond(change, out);
+  if (means_.rows() == 0) means_.reset(4, length(factors_));
+  double* means = means_[0];
+  for_each_mean([change](int i) { return Four::Constant(change[i]); },
+                [means](int e, const Four& mean) { means[e] = mean[0]; });
+  spread([means](int e) { return means[e]; }, [out](int i, double sum) { out[i] -= sum; });
 }
 
 // Within a set, a row's share of the risk grows by u: its change less the set's mean change. Beyond
@@ -403,13 +413,14 @@ class Cox final : public Family {
     };
     std::sort(order.begin(), order.end(), comes_first);
     if (tie_near_times(order, cases.values.y)) std::sort(order.begin(), order.end(), comes_first);
-    // Those censored before the first event are in no risk set.
-    while (event[order.back()] == 0) order.pop_back();
     cases.keep(order);
     cases.values.event = event;
+    // Those censored before the first event are in no risk set.
+    while (event[length(order) - 1 - cases.idle] == 0) ++cases.idle;
   }
   [[nodiscard]] std::unique_ptr<Response> bind(GlmRows rows) const override {
-    require(rows.event.size() == rows.y.size() && rows.event.back() == 1,
+    require(rows.event.size() == rows.y.size() &&
+                std::find(rows.event.begin(), rows.event.end(), 1) != rows.event.end(),
             "the posterior is damaged: its events do not fit its times");
     return std::make_unique<CoxResponse>(std::move(rows));
   }

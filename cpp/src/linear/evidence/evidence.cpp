@@ -2,7 +2,10 @@
 
 #include "linear/evidence/evidence.hpp"
 
-#include "linear/evidence/g_mixture.hpp"
+#include <utility>
+
+#include "search/g_prior.hpp"
+#include "search/price.hpp"
 #include "support/common.hpp"
 
 namespace bayesleaps {
@@ -17,11 +20,20 @@ double log_g_prior(const Sample& sample, int k, double r, double g) {
   return -0.5 * ((k * std::log1p(g)) + (sample.freedom() * log_left));
 }
 
+// The posterior of a g-prior, from the first two moments of 1 / (1 + g).
+WithinModel within_g_prior(const Sample& sample, double r, double discount,
+                           double discount_squared) {
+  const double freedom = sample.freedom();
+  return {discount, discount_squared,
+          ((r * (1 - discount)) + ((1 - r) * (discount - discount_squared))) / freedom,
+          (r + ((1 - r) * discount)) / freedom, freedom};
+}
+
 class Criterion final : public EvidenceFormula {
  public:
-  Criterion(const Sample& sample, double penalty) : EvidenceFormula(sample), penalty_(penalty) {}
+  Criterion(const Sample& sample, Price price) : EvidenceFormula(sample), price_(price) {}
   [[nodiscard]] double log_bayes_factor(int k, double r) const override {
-    return -0.5 * ((sample().rows * log_rss(r)) + (k * penalty_));
+    return (-0.5 * sample().rows * log_rss(r)) - price_.of(k);
   }
   [[nodiscard]] WithinModel within_model(int k, double r) const override {
     const double freedom = sample().freedom() - k;
@@ -30,15 +42,15 @@ class Criterion final : public EvidenceFormula {
   [[nodiscard]] double inflation() const override { return 1; }
   [[nodiscard]] bool asymptotic() const override { return true; }
 
+  [[nodiscard]] double most_columns() const override { return price_.most_columns(); }
+
  private:
-  double penalty_;
+  Price price_;
 };
 
 class FixedG final : public EvidenceFormula {
  public:
-  FixedG(const Sample& sample, double g) : EvidenceFormula(sample), g_(g) {
-    require(g > 0 && g < kInfinity, "g must be a positive, finite number");
-  }
+  FixedG(const Sample& sample, double g) : EvidenceFormula(sample), g_(g) {}
   [[nodiscard]] double log_bayes_factor(int k, double r) const override {
     return log_g_prior(sample(), k, r, g_);
   }
@@ -70,60 +82,30 @@ class EmpiricalBayes final : public EvidenceFormula {
   }
 };
 
-// Liang et al. 2008. `unit` is 1 for hyper-g and n for hyper-g/n.
-class HyperG final : public GMixture {
+// The g-prior's Bayes factor, integrated over a prior on g.
+class GMixture final : public EvidenceFormula {
  public:
-  HyperG(const Sample& sample, double a, double unit) : GMixture(sample), a_(a), unit_(unit) {
-    require(a > 2 && a < kInfinity, "a must be a finite number above 2");
+  GMixture(const Sample& sample, PriorsOnG priors)
+      : EvidenceFormula(sample), priors_(std::move(priors)) {}
+  [[nodiscard]] double log_bayes_factor(int k, double r) const override {
+    return both(k, r).log_bayes_factor;
   }
-
- protected:
-  [[nodiscard]] kernels::PriorOnG prior(int /*k*/) const override {
-    kernels::PriorOnG prior{};
-    prior.log_normaliser = std::log((a_ - 2) / (2 * unit_));
-    prior.power = a_ / 2;
-    prior.offset = 1;
-    prior.unit = unit_;
-    return prior;
+  [[nodiscard]] WithinModel within_model(int k, double r) const override {
+    return both(k, r).within;
   }
+  [[nodiscard]] Both both(int k, double r) const override {
+    if (k == 0) return {0, within_g_prior(sample(), 1, 0, 0)};
+    r = std::max(r, kLeastRss);
+    const double freedom = sample().freedom();
+    const GIntegral sum = integrate({priors_(k), static_cast<double>(k), freedom, (1 - r) / r});
+    return {sum.log_value - (0.5 * freedom * std::log(r)),
+            within_g_prior(sample(), r, sum.discount, sum.discount_squared)};
+  }
+  [[nodiscard]] bool adapts_shrinkage() const override { return true; }
+  [[nodiscard]] bool is_integral() const override { return true; }
 
  private:
-  double a_;
-  double unit_;
-};
-
-// g is inverse gamma with shape 1/2 and scale n/2.
-class ZellnerSiow final : public GMixture {
- public:
-  using GMixture::GMixture;
-
- protected:
-  [[nodiscard]] kernels::PriorOnG prior(int /*k*/) const override {
-    kernels::PriorOnG prior{};
-    prior.log_normaliser = 0.5 * std::log(sample().rows / (2 * kPi));
-    prior.power = 1.5;
-    prior.unit = 1;
-    prior.pull = sample().rows / 2;
-    return prior;
-  }
-};
-
-// Bayarri et al. 2012, with a = 1/2, b = 1 and rho = 1 / (k + k0).
-class Robust final : public GMixture {
- public:
-  using GMixture::GMixture;
-
- protected:
-  [[nodiscard]] kernels::PriorOnG prior(int k) const override {
-    const double bound = (sample().rows + 1) / (k + sample().forced);
-    kernels::PriorOnG prior{};
-    prior.log_normaliser = std::log(std::sqrt(bound) / 2);
-    prior.power = 1.5;
-    prior.offset = 1;
-    prior.unit = 1;
-    prior.least = bound - 1;
-    return prior;
-  }
+  PriorsOnG priors_;
 };
 
 class GaussianUnknownNoise final : public EvidenceFormula {
@@ -178,32 +160,22 @@ std::unique_ptr<const EvidenceFormula> make_formula(const Evidence& evidence,
                                                     const Sample& sample) {
   using std::make_unique;
   const std::vector<double>& values = evidence.parameters;
-  const auto is = [&](const char* name, std::size_t parameters = 0) {
-    return evidence.name == name && values.size() == parameters;
-  };
   const double n = sample.rows;
-  const double p_squared = std::max(1.0, square(sample.columns));
-  if (is("bic")) return make_unique<Criterion>(sample, std::log(n));
-  if (is("aic")) return make_unique<Criterion>(sample, 2);
-  if (is("g", 1)) return make_unique<FixedG>(sample, values[0]);
-  if (is("g_n")) return make_unique<FixedG>(sample, n);
-  if (is("g_sqrt_n")) return make_unique<FixedG>(sample, std::sqrt(n));
-  if (is("g_ric")) return make_unique<FixedG>(sample, p_squared);
-  if (is("g_bric")) return make_unique<FixedG>(sample, std::max(n, p_squared));
-  if (is("hyper_g", 1)) return make_unique<HyperG>(sample, values[0], 1);
-  if (is("hyper_g_n", 1)) return make_unique<HyperG>(sample, values[0], n);
-  if (is("zellner_siow")) return make_unique<ZellnerSiow>(sample);
-  if (is("robust")) return make_unique<Robust>(sample);
-  if (is("empirical_bayes")) return make_unique<EmpiricalBayes>(sample);
-  if (is("gaussian", 1) || is("gaussian", 2)) {
+  // The noise variance is a parameter too.
+  if (const auto price = Price::named(evidence, n, sample.forced + 1))
+    return make_unique<Criterion>(sample, *price);
+  if (const auto g = fixed_g(evidence, n, sample.columns)) return make_unique<FixedG>(sample, *g);
+  if (auto priors = priors_on_g(evidence, n, sample.forced))
+    return make_unique<GMixture>(sample, std::move(priors));
+  if (is_named(evidence, "empirical_bayes")) return make_unique<EmpiricalBayes>(sample);
+  if (is_named(evidence, "gaussian", 1) || is_named(evidence, "gaussian", 2)) {
     for (const double value : values) {
       require(value > 0 && value < kInfinity, "scale and noise must be positive, finite numbers");
     }
     if (values.size() == 1) return make_unique<GaussianUnknownNoise>(sample, values[0]);
     return make_unique<GaussianKnownNoise>(sample, values[0], values[1]);
   }
-  throw InputError("no evidence is called '" + evidence.name + "' and has " +
-                   std::to_string(values.size()) + " parameters");
+  refuse_unknown(evidence);
 }
 
 }  // namespace bayesleaps

@@ -54,6 +54,8 @@ class EvidenceFormula {
   [[nodiscard]] virtual bool is_integral() const { return false; }
   // Whether it is a large-sample criterion, which fits pure noise once k nears n.
   [[nodiscard]] virtual bool asymptotic() const { return false; }
+  // The most for which it is defined, if it sets a limit of its own.
+  [[nodiscard]] virtual double most_columns() const { return sample_.freedom(); }
   // The noise SD over the prior SD of a standardised slope, or 0 for no ridge.
   [[nodiscard]] virtual double ridge() const { return 0; }
 

@@ -1,11 +1,7 @@
 #include "linear/local/leads.hpp"
 
-#include <array>
-#include <map>
-#include <mutex>
-
-#include "data/neighbourhoods.hpp"
 #include "linear/branch_factor.hpp"
+#include "search/local/hidden_sets.hpp"
 #include "support/monitor.hpp"
 
 namespace bayesleaps {
@@ -17,11 +13,6 @@ constexpr double kMostProducts = 8e9;
 // Leads only start climbs, so a false one costs time and no accuracy. A t of 3 lets in few noise
 // columns.
 constexpr double kLeastSquaredT = 9;
-// A smaller pivot is mostly rounding, in the Gram matrix or in a sketch.
-constexpr double kLeastPivot = 1e-12;
-// Neighbourhoods are fitted to what the best model leaves of y. That model may be a poor imitation
-// of a set, which hides it, so they are also fitted to y itself. So many sets are kept for each.
-constexpr std::array<int, 2> kMostSets{8, 2};
 // As in project_wide.
 constexpr int kColumnsAtOnce = 64;
 
@@ -80,96 +71,13 @@ Block scaled_products(const LinearTarget& target, const Block* whole, const Indi
   return products;
 }
 
-// The regression of a response on some of a neighbourhood, by the sweep operator.
-class LocalFit {
- public:
-  LocalFit(const Neighbourhood& around, const double* products) : size_(length(around.members)) {
-    matrix_.setZero();
-    matrix_.topLeftCorner(size_, size_) = around.gram.topLeftCorner(size_, size_);
-    for (int j = 0; j < size_; ++j) matrix_(kY, j) = matrix_(j, kY) = products[around.members[j]];
-    for (int j = 0; j < size_; ++j) {
-      if (matrix_(j, j) > kLeastPivot) sweep(j);
-    }
-  }
-
-  // Drops the cheapest column for as long as its squared t is below the price.
-  void prune(double price) {
-    for (;;) {
-      int cheapest = -1;
-      double least = price;
-      for (int j = 0; j < size_; ++j) {
-        const double cost = is_in_[j] ? -square(matrix_(j, kY)) / matrix_(j, j) : kInfinity;
-        if (cost < least) least = cost, cheapest = j;
-      }
-      if (cheapest < 0) return;
-      sweep(cheapest);
-    }
-  }
-  [[nodiscard]] double gain() const { return -matrix_(kY, kY); }
-  [[nodiscard]] bool holds(int member) const { return is_in_[member]; }
-
- private:
-  static constexpr int kY = Neighbourhood::kMostColumns;
-
-  void sweep(int j) {
-    const double pivot = matrix_(j, j);
-    const Eigen::Matrix<double, kY + 1, 1> column = matrix_.col(j);
-    matrix_.noalias() -= (column / pivot).lazyProduct(column.transpose());
-    matrix_.col(j) = column / std::abs(pivot);
-    matrix_.row(j) = column.transpose() / std::abs(pivot);
-    matrix_(j, j) = -1 / pivot;
-    is_in_[j] = !is_in_[j];
-  }
-
-  int size_;
-  Eigen::Matrix<double, kY + 1, kY + 1> matrix_;
-  std::array<bool, kY> is_in_{};
-};
-
-// The sets of two or more neighbours that fit best.
-std::vector<Indices> hidden_sets(const LinearTarget& target, const Block* whole,
-                                 const Indices& open, const Indices& best, Monitor& monitor) {
-  const Indices columns = target.regressors.columns_of(open);
-  const Indices owners = target.regressors.owners(open);
-  if (length(columns) < 2) return {};
-  const Block products = scaled_products(target, whole, columns, best, monitor);
-  // What the usual priors charge for a column, roughly. Climbs apply the true price.
-  const double price = std::log(target.data.sample.rows * length(columns));
-  std::array<std::map<Indices, double>, kMostSets.size()> worth;
-  std::mutex mutex;
-  const auto fit_both = [&](const Neighbourhood& around, int /*worker*/) {
-    for (int response = 0; response < length(worth); ++response) {
-      LocalFit fit(around, products[response]);
-      if (!(fit.gain() > 2 * price)) continue;
-      fit.prune(price);
-      Indices terms;
-      for (int j = 0; j < length(around.members); ++j) {
-        if (fit.holds(j)) terms.push_back(owners[around.members[j]]);
-      }
-      terms = sorted(terms);
-      if (length(terms) < 2) continue;
-      const std::scoped_lock lock(mutex);
-      double& value = worth[response][terms];
-      value = std::max(value, fit.gain() - (price * length(terms)));
-    }
-  };
-  for_each_neighbourhood(target.regressors, whole, columns, monitor, fit_both);
-  std::vector<Indices> sets;
-  for (int response = 0; response < length(worth); ++response) {
-    std::vector<std::pair<double, Indices>> ranked;
-    for (const auto& [terms, value] : worth[response]) ranked.emplace_back(-value, terms);
-    std::sort(ranked.begin(), ranked.end());
-    for (int i = 0; i < std::min(length(ranked), kMostSets[response]); ++i)
-      sets.push_back(ranked[i].second);
-  }
-  return sets;
-}
-
 }  // namespace
 
 std::vector<Indices> find_leads(const LinearTarget& target, const Block* whole, const Indices& open,
                                 const Indices& best, Monitor& monitor) {
-  std::vector<Indices> leads = hidden_sets(target, whole, open, best, monitor);
+  const Block products =
+      scaled_products(target, whole, target.regressors.columns_of(open), best, monitor);
+  std::vector<Indices> leads = hidden_sets(target.data, whole, open, products, monitor);
   const int columns = target.regressors.response();
   if (columns < std::min<double>(kMostColumns, target.data.sample.freedom()) &&
       square(columns) * target.regressors.rows() < kMostProducts)

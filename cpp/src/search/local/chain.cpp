@@ -1,3 +1,8 @@
+// Where a walker's ratios are estimates, each move that they choose is a proposal. Its model is
+// fitted, and the Metropolis-Hastings rule accepts it or not, so the posterior is still exact. The
+// sums are made of estimates too. Each proposal shows the error of one, and adds it over the rate
+// of such proposals, which takes away their bias.
+
 #include "search/local/chain.hpp"
 
 namespace bayesleaps {
@@ -13,6 +18,14 @@ constexpr int kTicksForSettled = 4;
 constexpr std::size_t kMostRecordedSwaps = 8192;
 // A gap costs a step for each size in it, so a wide one is tried less often.
 constexpr double kGapStepsPerTick = 4;
+
+// As a log ratio to base 2. Such rivals change a sum by less than an estimate's last digit matters.
+constexpr double kNegligibleRival = -24;
+
+double ratio_of(double log2_ratio) {
+  return std::exp2(std::min(log2_ratio, kernels::kMostLog2Ratio));
+}
+double chance_of(double log2_odds) { return 1 / (1 + ratio_of(-log2_odds)); }
 
 // The rows of a walk's workspace. The kernels have three to themselves.
 enum WorkspaceRow : std::uint8_t { kBoost, kScratch, kSums = kScratch + 3 };
@@ -34,6 +47,7 @@ class Walk {
       if (plan.chance.empty() || random_.uniform() < plan.chance[term]) terms.push_back(term);
     }
     walker.select(sorted(terms), Walker::Stay::kLong);
+    walker.expand_at(plan.home);
     rows_.reset(int{kSums} + kernels::kStepSums, walker.width());
     for (const int term : plan.chance.empty() ? Indices() : walker.selected())
       rows_[kBoost][walker.place_of(term)] = -std::log2(plan.chance[term]);
@@ -55,6 +69,7 @@ class Walk {
   bool run_ticks(int count, const Indices& terms) {
     const double start = record_.time;
     try {
+      if (!is_exact_) walker_.arrive();
       for (; count > 0; --count) {
         flip_for_a_while();
         swap_each_term();
@@ -68,7 +83,7 @@ class Walk {
       const int place = walker_.place_of(term);
       for (int kind = 0; kind < kernels::kStepSums; ++kind)
         record_.sums[kind][term] += rows_[kSums + kind][place];
-      const double in = rows_[int{kSums} + kernels::kConditional][place];
+      const double in = sum(kernels::kConditional, place);
       const double out = std::max(0.0, record_.time - start - in);
       record_.exposure[term] += in + (plan_.chance.empty() ? out : out / plan_.chance[term]);
     }
@@ -103,9 +118,87 @@ class Walk {
       if (size >= record_.time_at_size.size()) record_.time_at_size.resize(size + 1);
       record_.time_at_size[size] += step.time;
       if (place < 0) return;
-      size = step.is_in[place] == 0 ? size + 1 : size - 1;
-      walker_.flip(place);
+      const bool enters = step.is_in[place] == 0;
+      if (is_exact_) {
+        walker_.flip(place);
+      } else if (!try_flip(place, step.log_ratios[place], step.exploration)) {
+        continue;
+      }
+      size = enters ? size + 1 : size - 1;
     }
+  }
+
+  double& sum(kernels::StepSum kind, int place) { return rows_[int{kSums} + kind][place]; }
+
+  // Makes the move, and returns its exact log ratio. It can be undone by restore().
+  double propose(std::initializer_list<int> places) {
+    const double before = walker_.arrive();
+    walker_.save();
+    for (const int place : places) walker_.flip(place);
+    return walker_.arrive() - before;
+  }
+
+  bool settle(double acceptance) {
+    const bool is_accepted = random_.uniform() < acceptance;
+    if (!is_accepted) walker_.restore();
+    return is_accepted;
+  }
+
+  bool try_flip(int place, double estimate, double exploration) {
+    const auto rate = [&](double log) {
+      return kernels::flip_rate(log, ratio_of(log), exploration);
+    };
+    const double sign = walker_.is_in()[place] == 0 ? 1 : -1;
+    const double boost = sign * rows_[kBoost][place];
+    const double forward = rate(estimate + boost);
+    const double exact = propose({place}) + boost;
+    const double acceptance =
+        exact == -kInfinity
+            ? 0
+            : std::min(1.0, ratio_of(exact) * rate(walker_.log_ratio(place) - boost) / forward);
+    sum(kernels::kConditional, place) +=
+        sign * (chance_of(exact) - chance_of(estimate + boost)) / forward;
+    sum(kernels::kFlux, place) += acceptance - 1;
+    sum(kernels::kDrift, place) += sign * (acceptance - 1);
+    return settle(acceptance);
+  }
+
+  // The log chance that a swap from the walker's model hands the place to this other one, and the
+  // conditional of the term that then has it, and of the one that has it now.
+  struct Handover {
+    double log_chance;
+    double conditional;
+    double own_conditional;
+  };
+  [[nodiscard]] Handover handover(const Walker::Swaps& swaps, int place, int other) const {
+    const int width = walker_.width();
+    const auto logs =
+        Eigen::ArrayXd::Map(swaps.of_each, width) + Eigen::ArrayXd::Map(rows_[kBoost], width);
+    const double top = logs.maxCoeff();
+    double total = 0;
+    for (int each = 0; each < width; ++each) {
+      if (logs[each] > top + kNegligibleRival) total += std::exp2(logs[each] - top);
+    }
+    return {logs[other] - top - std::log2(total), chance_of(logs[other] - swaps.of_none),
+            chance_of(logs[place] - swaps.of_none)};
+  }
+
+  bool try_swap(const Walker::Swaps& swaps, int place, int entering) {
+    const Handover forward = handover(swaps, place, entering);
+    const double exact =
+        propose({place, entering}) + rows_[kBoost][entering] - rows_[kBoost][place];
+    Handover back{-kInfinity, 0, 0};
+    if (exact > -kInfinity) {
+      const Walker::Swaps reverse = walker_.swap_ratios(entering);
+      if (reverse.of_none > -kInfinity) back = handover(reverse, entering, place);
+    }
+    const double acceptance =
+        std::exp2(std::min(0.0, exact + back.log_chance - forward.log_chance));
+    sum(kernels::kDrift, entering) += acceptance - 1;
+    sum(kernels::kDrift, place) += 1 - acceptance;
+    sum(kernels::kTaken, entering) += (acceptance * back.own_conditional) - forward.conditional;
+    sum(kernels::kTaken, place) += (1 - acceptance) * forward.own_conditional;
+    return settle(acceptance);
   }
 
   // A model is its terms in any order, all orders being equally likely. Each step redraws one
@@ -123,7 +216,7 @@ class Walk {
       swap.place = walker_.place_of(term);
       const Walker::Swaps swaps = walker_.swap_ratios(swap.place);
       if (swaps.of_none == -kInfinity) {
-        rows_[int{kSums} + kernels::kTaken][swap.place] += 1;
+        sum(kernels::kTaken, swap.place) += 1;
         continue;
       }
       count_step();
@@ -132,8 +225,12 @@ class Walk {
       swap.uniform = random_.uniform();
       const int entering = kernels_.choose_swap(swap);
       if (entering == swap.place) continue;
-      walker_.flip(swap.place);
-      walker_.flip(entering);
+      if (is_exact_) {
+        walker_.flip(swap.place);
+        walker_.flip(entering);
+      } else if (!try_swap(swaps, swap.place, entering)) {
+        continue;
+      }
       if (is_recorded) record_.swaps.emplace_back(term, walker_.term_at(entering));
     }
     record_.ticks_of_swaps += is_recorded ? 1 : 0;
@@ -150,10 +247,10 @@ class Walk {
     const bool is_at_one = is_at(jump.one, jump.other);
     if (!is_at_one && !is_at(jump.other, jump.one)) return;
     count_step();
-    const double before = walker_.score();
+    const double before = walker_.arrive();
     walker_.save();
     const bool is_model = walker_.flip_all(joined(jump.one, jump.other));
-    const double acceptance = is_model ? std::exp2(std::min(0.0, walker_.score() - before)) : 0;
+    const double acceptance = is_model ? std::exp2(std::min(0.0, walker_.arrive() - before)) : 0;
     if (random_.uniform() > acceptance) walker_.restore();
     record_.crossings[index] += acceptance;
     double* drift = rows_[int{kSums} + kernels::kDrift];
@@ -179,34 +276,42 @@ class Walk {
   }
 
   // Adds or drops terms one by one until the gap is crossed. With these weights, the Metropolis
-  // ratio of the whole path is the product of the forward sums over that of the backward sums.
+  // ratio of the whole path is the product of the forward sums over that of the backward sums,
+  // times what the estimates have missed of the two ends' ratio.
   void try_gap(int lower, int upper) {
     const int size = length(walker_.terms());
     if ((size != lower && size != upper) || random_.uniform() * (upper - lower) > kGapStepsPerTick)
       return;
     const bool upwards = size == lower;
+    double log_ratio = is_exact_ ? 0 : -walker_.arrive();
     walker_.save();
     Vector shares;
-    double log_ratio = 0;
+    int last = -1;
     for (int done = 0; log_ratio > -kInfinity; ++done) {
       count_step();
       const double* log_ratios = walker_.log_ratios();
-      if (done > 0) log_ratio -= weigh_flips(log_ratios, !upwards, shares);
+      if (done > 0)
+        log_ratio -=
+            weigh_flips(log_ratios, !upwards, shares) - (is_exact_ ? 0 : log_ratios[last] / 2);
       if (done == upper - lower) break;
       log_ratio += weigh_flips(log_ratios, upwards, shares);
       if (!(log_ratio > -kInfinity)) break;
       std::partial_sum(shares.begin(), shares.end(), shares.begin());
       const auto drawn =
           std::lower_bound(shares.begin(), shares.end(), random_.uniform() * shares.back());
-      walker_.flip(static_cast<int>(drawn - shares.begin()));
+      last = static_cast<int>(drawn - shares.begin());
+      if (!is_exact_) log_ratio -= log_ratios[last] / 2;
+      walker_.flip(last);
+      if (!is_exact_ && walker_.arrive() == -kInfinity) log_ratio = -kInfinity;
     }
+    if (!is_exact_) log_ratio += walker_.arrive();
     if (!(log_ratio > -random_.exponential() / kLog2)) walker_.restore();
   }
 
   void record_tick() {
     chain_.model = walker_.terms();
     if (++record_.ticks % record_.stride != 0) return;
-    record_.draws.emplace_back(chain_.model, walker_.score() * kLog2);
+    record_.draws.emplace_back(chain_.model, walker_.arrive() * kLog2);
     if (record_.draws.size() == kMostDraws) record_.halve_draws();
   }
 
@@ -217,6 +322,7 @@ class Walk {
   Walker& walker_;
   Monitor& monitor_;
   const kernels::Table& kernels_ = kernels::table();
+  const bool is_exact_ = walker_.is_exact();
   Block rows_;
   int steps_to_poll_ = 0;
 };

@@ -19,6 +19,7 @@ struct ChainPlan {
   // The terms of a jump have a chance of 1.
   std::vector<Jump> jumps;
   std::vector<std::pair<int, int>> gaps;
+  Indices home;  // As in Walker::expand_at.
 };
 
 // A doubtful term flips about once in a unit of time.
@@ -66,7 +67,7 @@ struct Chain {
 
 template <class A>
 void fields(A& archive, ChainPlan& plan) {
-  archive(plan.chance, plan.settled, plan.jumps, plan.gaps);
+  archive(plan.chance, plan.settled, plan.jumps, plan.gaps, plan.home);
 }
 template <class A>
 void fields(A& archive, Chain& chain) {

@@ -6,6 +6,8 @@ namespace {
 // Forward steps go on through so many falls, more than any set of terms that pay only together is
 // likely to have.
 constexpr int kPatience = 12;
+// Estimates seldom put so many flips that fail ahead of one that does not.
+constexpr int kMostCheckedFlips = 8;
 // This only guards against cycles of rounding errors.
 int most_climbing_steps(int width) { return 100 + (4 * width); }
 
@@ -48,17 +50,49 @@ bool add_with_ancestors(Walker& walker, const Indices& banned, Monitor& monitor)
   return false;
 }
 
-}  // namespace
-
-void climb(Walker& walker, const Indices& banned, Monitor& monitor) {
-  for (int step = 0; step < most_climbing_steps(walker.width()) && !monitor.should_stop(); ++step) {
+// Returns false if it takes none.
+bool take_steps(int most, Walker& walker, const Indices& banned, Monitor& monitor) {
+  int step = 0;
+  for (; step < most && !monitor.should_stop(); ++step) {
     const int place = best_place(walker, walker.log_ratios(), kLeastRise, banned);
     if (place >= 0) {
       walker.flip(place);
     } else if (!take_best_swap(walker, banned, monitor) &&
                !add_with_ancestors(walker, banned, monitor)) {
-      return;
+      break;
     }
+  }
+  return step > 0;
+}
+
+// Tries the flips that look best, until one is.
+bool take_checked_flip(double score, Walker& walker, Indices banned) {
+  walker.save();
+  for (int tries = 0; tries < kMostCheckedFlips; ++tries) {
+    const int place = best_place(walker, walker.log_ratios(), kLeastRise, banned);
+    if (place < 0) break;
+    walker.flip(place);
+    if (walker.arrive() > score + kLeastRise) return true;
+    walker.restore();
+    banned.push_back(walker.term_at(place));
+  }
+  return false;
+}
+
+}  // namespace
+
+void climb(Walker& walker, const Indices& banned, Monitor& monitor) {
+  take_steps(most_climbing_steps(walker.width()), walker, banned, monitor);
+}
+
+// Estimates fail with distance, so each leg may change about half of the model.
+void climb_exactly(Walker& walker, const Indices& banned, Monitor& monitor) {
+  for (double score = walker.arrive();; score = walker.arrive()) {
+    const Indices from = walker.terms();
+    if (!take_steps(2 + (length(from) / 2), walker, banned, monitor)) return;
+    if (walker.arrive() > score + kLeastRise) continue;
+    walker.move_to(from);
+    if (!take_checked_flip(walker.arrive(), walker, banned)) return;
   }
 }
 

@@ -10,6 +10,9 @@ inline constexpr double kLeastRise = 1e-4;
 // Flips and swaps for as long as the score rises. No banned term enters.
 void climb(Walker& walker, const Indices& banned, Monitor& monitor);
 
+// The same by exact scores, for a walker whose own are estimates.
+void climb_exactly(Walker& walker, const Indices& banned, Monitor& monitor);
+
 // Whether or not the score rises. Returns false if no term can enter.
 bool add_best_term(Walker& walker, const Indices& banned);
 

@@ -46,14 +46,14 @@ Indices best_move(Walker& walker, const Indices& terms) {
 // The greedy way from the walker's model to another. Where it is blocked, it has a hole of no
 // score.
 std::vector<Waypoint> path_to(const ScoredModel& end, Walker& walker, Monitor& monitor) {
-  std::vector<Waypoint> path{{walker.terms(), walker.score()}};
+  std::vector<Waypoint> path{{walker.terms(), walker.arrive()}};
   while (path.back().terms != end.terms) {
     monitor.throw_if_cancelled();
     const Indices move = best_move(walker, differing_terms(path.back().terms, end.terms));
     for (const int place : move) walker.flip(place);
     if (move.empty()) path.push_back({{}, -kInfinity});
     path.push_back(move.empty() ? Waypoint{end.terms, end.score() / kLog2}
-                                : Waypoint{walker.terms(), walker.score()});
+                                : Waypoint{walker.terms(), walker.arrive()});
   }
   return path;
 }

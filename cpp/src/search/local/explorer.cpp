@@ -12,6 +12,8 @@ constexpr std::size_t kSeenSlots = 1 << 18;
 constexpr int kExpansionsPerStep = 16;
 // Far more than a walker's score can differ from the final one.
 constexpr double kWalkerError = 1e-3;
+// The same for estimates, most of the time. Any that this misses is offered when it is expanded.
+constexpr double kErrorOfEstimates = 1;
 // Its share of the time. While it finds models that follows the share of the limit that has passed,
 // within these bounds, since it matters mostly to a search that is stopped.
 constexpr double kLeastShare = 0.05;
@@ -51,13 +53,17 @@ bool Explorer::is_new(std::uint64_t key) {
   return std::exchange(seen_[key % kSeenSlots], key) != key && expanded_.count(key) == 0;
 }
 
-void Explorer::consider(Indices terms, double score) {
-  if (score > needed_ - kWalkerError && !kept_.holds(terms)) {
-    if (kept_.version() > 0 && monitor_.should_stop()) return;
-    if (auto model = walkers_[0].score_exactly(terms); model && kept_.offer(std::move(*model))) {
-      steps_at_last_find_ = steps_;
-    }
+void Explorer::offer(const Indices& terms, double score) {
+  const double error = walkers_[0].is_exact() ? kWalkerError : kErrorOfEstimates;
+  if (!(score > needed_ - error) || kept_.holds(terms)) return;
+  if (kept_.version() > 0 && monitor_.should_stop()) return;
+  if (auto model = walkers_[0].score_exactly(terms); model && kept_.offer(std::move(*model))) {
+    steps_at_last_find_ = steps_;
   }
+}
+
+void Explorer::consider(Indices terms, double score) {
+  offer(terms, score);
   frontier_.emplace(score, std::move(terms));
   if (frontier_.size() > kMostWaiting) frontier_.erase(std::prev(frontier_.end()));
 }
@@ -70,9 +76,10 @@ void Explorer::expand(const Indices& model) {
     walker.move_to(model);
   }
   if (!walker.flip_all(differing_terms(walker.terms(), model))) return;
-  const double score = walker.score();
+  const double score = walker.arrive();
+  if (!walker.is_exact()) offer(model, score * kLog2);
   const std::uint64_t model_key = key_of(model);
-  const auto offer = [&](const double* log_ratios, int leaving) {
+  const auto consider_all = [&](const double* log_ratios, int leaving) {
     const double lowest = frontier_.size() < kMostWaiting
                               ? needed_ - kMargin
                               : std::min(needed_, frontier_.rbegin()->first);
@@ -87,9 +94,10 @@ void Explorer::expand(const Indices& model) {
       }
     }
   };
-  offer(walker.log_ratios(), -1);
-  for_each_swap(walker, monitor_,
-                [&](const Walker::Swaps& swaps, int leaving) { offer(swaps.of_each, leaving); });
+  consider_all(walker.log_ratios(), -1);
+  for_each_swap(walker, monitor_, [&](const Walker::Swaps& swaps, int leaving) {
+    consider_all(swaps.of_each, leaving);
+  });
 }
 
 void Explorer::step() {

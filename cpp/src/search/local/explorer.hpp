@@ -23,6 +23,7 @@ class Explorer {
 
  private:
   bool is_new(std::uint64_t key);
+  void offer(const Indices& terms, double score);
   void consider(Indices terms, double score);
   void expand(const Indices& model);
 

@@ -5,6 +5,8 @@ namespace {
 
 // Most are a swap or two from the best, and these must not crowd out one that is far away.
 constexpr int kMostModes = 256;
+// Below the best mode, in log score. It allows for a poor estimate.
+constexpr double kDepthWorthAFit = 2 * kModeDepth;
 // This only guards against cycles of rounding errors.
 constexpr int kMostWidenings = 20;
 // A start near a mode takes one of the best few, and may end up slightly larger. Any other start
@@ -25,7 +27,7 @@ ModeFinder::ModeFinder(Walkers& walkers, Monitor& monitor, std::uint64_t seed)
 
 Scan ModeFinder::scan_from(const Indices& model) {
   is_in_place_ = false;
-  return std::move(scan_terms({model}, walkers_, monitor_)[0]);
+  return std::move(scan_terms({model}, model, walkers_, monitor_)[0]);
 }
 
 const Scan& ModeFinder::first_scan() {
@@ -50,6 +52,7 @@ void ModeFinder::widen(const Indices& model) {
 
 Walker& ModeFinder::walker_at(const Indices& model) {
   Walker& walker = walkers_[0];
+  walker.expand_at(home());
   if (std::exchange(is_in_place_, true) && walker.selected() == working_set_) {
     // A large model is fewer flips from the last one than from nothing.
     const Indices differing = differing_terms(walker.terms(), model);
@@ -66,8 +69,13 @@ Walker& ModeFinder::walker_among_all(const Indices& model) {
   is_in_place_ = false;
   Walker& walker = walkers_[0];
   walker.select(sorted(joined(space_.root().in, space_.root().open)), Walker::Stay::kBrief);
+  walker.expand_at(home());
   walker.move_to(model);
   return walker;
+}
+
+bool ModeFinder::is_worth_a_fit(Walker& walker) const {
+  return modes_.empty() || walker.score() * kLog2 > modes_[0].score() - kDepthWorthAFit;
 }
 
 void ModeFinder::note(Walker& walker) {
@@ -75,7 +83,7 @@ void ModeFinder::note(Walker& walker) {
   const auto same = [&](const ScoredModel& mode) { return mode.terms == terms; };
   const double log_prior = space_.log_prior(terms);
   if (log_prior == -kInfinity || std::any_of(modes_.begin(), modes_.end(), same)) return;
-  std::optional mode = ScoredModel{terms, (walker.score() * kLog2) - log_prior, log_prior};
+  std::optional mode = ScoredModel{terms, (walker.arrive() * kLog2) - log_prior, log_prior};
   if (modes_.empty() || !(mode->score() < modes_[0].score() - kLeastRise))
     mode = walker.score_exactly(terms);
   if (!mode || mode->score() == -kInfinity) return;
@@ -85,11 +93,17 @@ void ModeFinder::note(Walker& walker) {
         without(terms, modes_.empty() ? space_.root().in : without(modes_[0].terms, untried_));
   modes_.insert(std::upper_bound(modes_.begin(), modes_.end(), *mode, ranks_before), *mode);
   if (length(modes_) > kMostModes) modes_.pop_back();
+  if (modes_[0].terms == terms) walker.expand_at(terms);
 }
 
 void ModeFinder::climb_to_mode(Walker& walker, const Indices& banned) {
   climb(walker, banned, monitor_);
-  note(walker);
+  if (walker.is_exact()) {
+    note(walker);
+  } else if (is_worth_a_fit(walker)) {
+    climb_exactly(walker, banned, monitor_);
+    note(walker);
+  }
   if (!banned.empty()) climb_to_mode(walker);
 }
 
@@ -97,6 +111,11 @@ void ModeFinder::climb_and_widen(Indices model) {
   for (int round = 0; round < kMostWidenings; ++round) {
     widen(model);
     Walker& walker = walker_at(model);
+    // Estimates from a poor model take what it leaves for signal in every term.
+    if (!walker.is_exact()) {
+      climb_exactly(walker, {}, monitor_);
+      note(walker);
+    }
     step_forward(walker, {}, monitor_);
     climb_to_mode(walker);
     if (std::exchange(model, walker.terms()) == walker.terms() || !needs_working_sets(space_) ||

@@ -136,7 +136,9 @@ class Reporter {
     // A ratio is less accurate than the score that a listed model needs.
     for (const Indices& change : changes) {
       monitor_.throw_if_cancelled();
-      if (walker_.flip_all(change)) name(walker_.terms(), walker_.score() * kLog2);
+      if (walker_.flip_all(change) && walker_.arrive() > -kInfinity)
+        name(walker_.terms(), walker_.score() * kLog2);
+      walker_.expand_at(best);
       if (!walker_.flip_all(differing_terms(walker_.terms(), best))) return;
     }
   }
@@ -226,6 +228,7 @@ class Reporter {
     for (const int term : matched_) terms.push_back(copies_.first_of(term));
     walker_.select(space_.with_ancestors(terms), Walker::Stay::kBrief);
     walker_.move_to(model);
+    walker_.arrive();
   }
 
   // Removes the shortfalls that it meets. A model may be a listed one again, since it stands for
@@ -264,6 +267,7 @@ class Reporter {
   void supply(int term, const Indices& terms, double ratio, double weight) {
     out_.models.push_back(
         copies_.next_version(scored(space_, terms, (walker_.score() + ratio) * kLog2), term));
+    if (!walker_.is_exact()) out_.models.back().log_evidence = -kInfinity;
     trim(out_.models.back());
     out_.weights.push_back(weight);
   }
@@ -292,6 +296,7 @@ void unless_stopped(Monitor& monitor, const Work& work) {
 void report_models(const std::vector<Chain>& chains, const std::vector<ScoredModel>& modes,
                    Copies& copies, Reach reach, Walker& walker, Monitor& monitor, Findings& out) {
   out.size_probability = size_probabilities(chains, copies.merged().terms());
+  walker.expand_at(modes[0].terms);
   Reporter reporter(copies, walker, monitor, out);
   reporter.choose_terms(chains, modes[0].terms, reach);
   for (const ScoredModel& mode : modes) {

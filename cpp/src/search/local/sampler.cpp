@@ -77,6 +77,7 @@ class Sampler {
     // One of each half. The first is among those that the set planner scans from.
     if (overfitted_) chains_[kChains / 2].model = chains_[(kChains / 2) + 1].model = *overfitted_;
     clear_records();
+    plan_.home = best_mode();
     plan_.gaps = find_gaps(space_);
     if (needs_working_sets(space_))
       sets_.emplace(space_, best_mode(), finder_.last_scan()).set_chances(plan_);
@@ -155,7 +156,8 @@ class Sampler {
   // With about as many rows as columns, a large mode can hide from every climb.
   void follow_the_tree() {
     const ModelSpace& space = engine_.space();
-    if (space.count_columns(space.root().open) > kMostColumnsForTree || !engine_.is_within_reach())
+    if (space.count_columns(space.root().open) > kMostColumnsForTree || effort_.tree_work == 0 ||
+        !engine_.is_within_reach())
       return;
     const double least = finder_.modes()[0].score() - kModeDepth;
     std::vector<Indices> leads;

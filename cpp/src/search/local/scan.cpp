@@ -47,8 +47,8 @@ void for_each_swap(Walker& walker, Monitor& monitor,
   }
 }
 
-std::vector<Scan> scan_terms(const std::vector<Indices>& models, Walkers& walkers,
-                             Monitor& monitor) {
+std::vector<Scan> scan_terms(const std::vector<Indices>& models, const Indices& home,
+                             Walkers& walkers, Monitor& monitor) {
   const ModelSpace& space = walkers[0].space();
   const Indices& open = space.root().open;
   Indices held;
@@ -61,6 +61,7 @@ std::vector<Scan> scan_terms(const std::vector<Indices>& models, Walkers& walker
     const Indices some(open.begin() + first, open.begin() + std::min(length(open), first + block));
     Walker& walker = walkers[worker];
     walker.select(sorted(joined(some, held)), Walker::Stay::kBrief);
+    walker.expand_at(home);
     for (int i = 0; i < length(models); ++i) {
       if (i == 0 || !walker.flip_all(differing_terms(models[i - 1], models[i])))
         walker.move_to(models[i]);

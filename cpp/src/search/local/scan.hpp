@@ -24,9 +24,9 @@ struct Scan {
   // for the exit of a useless one.
   std::vector<double> promise;
 };
-// One for each model, in one pass over the data.
-std::vector<Scan> scan_terms(const std::vector<Indices>& models, Walkers& walkers,
-                             Monitor& monitor);
+// One for each model, in one pass over the data. `home` is as in Walker::expand_at.
+std::vector<Scan> scan_terms(const std::vector<Indices>& models, const Indices& home,
+                             Walkers& walkers, Monitor& monitor);
 
 // The `count` terms with the highest values, in no order.
 Indices highest(Indices terms, const std::vector<double>& values, int count);

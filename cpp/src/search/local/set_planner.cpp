@@ -31,7 +31,7 @@ double probability(double log2_odds) { return 1 / (1 + std::exp2(-log2_odds)); }
 }  // namespace
 
 SetPlanner::SetPlanner(const ModelSpace& space, const Indices& best, const Scan& from_best)
-    : space_(space), mode_terms_(length(best)), interest_(space.terms()) {
+    : space_(space), best_(best), interest_(space.terms()) {
   note(from_best);
 }
 
@@ -53,7 +53,7 @@ void SetPlanner::note(const Findings& so_far, double tol) {
 void SetPlanner::scan(const std::vector<Chain>& chains, Walkers& walkers, Monitor& monitor) {
   std::vector<Indices> models(kScans);
   for (int i = 0; i < kScans; ++i) models[i] = chains[i * chains.size() / kScans].model;
-  const std::vector<Scan> scans = scan_terms(models, walkers, monitor);
+  const std::vector<Scan> scans = scan_terms(models, best_, walkers, monitor);
   scanned_.assign(space_.terms(), 0);
   for (const Scan& scan : scans) {
     for (const int term : space_.root().open)
@@ -64,7 +64,7 @@ void SetPlanner::scan(const std::vector<Chain>& chains, Walkers& walkers, Monito
 
 void SetPlanner::set_chances(ChainPlan& plan) const {
   const Indices& open = space_.root().open;
-  Indices core = highest(open, interest_, kLeastCore + mode_terms_);
+  Indices core = highest(open, interest_, kLeastCore + length(best_));
   erase_where(core, [&](int term) { return interest_[term] < kNegligibleInterest; });
   std::copy_if(open.begin(), open.end(), std::back_inserter(core),
                [&](int term) { return interest_[term] > kCoreInterest; });

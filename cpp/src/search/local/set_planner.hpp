@@ -24,7 +24,7 @@ class SetPlanner {
   void note(const Scan& scan);
 
   const ModelSpace& space_;
-  int mode_terms_;
+  Indices best_;
   // For each term, a generous guess at its inclusion probability, and a fair one from scans.
   Vector interest_;
   Vector scanned_;

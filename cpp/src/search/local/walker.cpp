@@ -111,7 +111,7 @@ bool Walker::flip_all(const Indices& terms) {
   }
   std::sort(order.begin(), order.end());
   return std::all_of(order.begin(), order.end(), [&](const auto& step) {
-    if (log_ratio(step.second) == -kInfinity) return false;
+    if (!can_flip(step.second)) return false;
     flip(step.second);
     return true;
   });

@@ -26,6 +26,15 @@ class Walker {
   Walker& operator=(const Walker&) = delete;
   virtual ~Walker() = default;
 
+  // Whether scores and ratios are right to a walk's accuracy. If not they are estimates, which are
+  // best near one model, the walker's "home", and the two calls that follow matter.
+  [[nodiscard]] virtual bool is_exact() const { return true; }
+  // Estimates are from this valid model, until the next arrival. It need not be selected.
+  virtual void expand_at(const Indices& /*home*/) {}
+  // The exact score, which may be -inf. Until the next flip the ratios then depend only on the
+  // model and the home, and are close.
+  virtual double arrive() { return score(); }
+
   // Whether one model will be looked at, or many, which repays more work on the set.
   enum class Stay : std::uint8_t { kBrief, kLong };
   // Ascending terms that can be in a model, with all of the root's `in`. move_to must follow.
@@ -35,7 +44,7 @@ class Walker {
   virtual void freeze(const Indices& terms);
   // The model must be valid. What follows depends on nothing that came before.
   virtual void move_to(const Indices& terms) = 0;
-  // Its ratio must be above -inf.
+  virtual bool can_flip(int place) { return log_ratio(place) > -kInfinity; }
   virtual void flip(int place) = 0;
   virtual void save() = 0;
   virtual void restore() = 0;

@@ -1,7 +1,7 @@
 // The integrand is analytic and has one peak in t, so the trapezoid rule converges geometrically
 // in the number of points for each unit of its width.
 
-#include "linear/evidence/g_mixture.hpp"
+#include "search/g_prior.hpp"
 
 #include "kernels/table.hpp"
 #include "support/common.hpp"
@@ -62,23 +62,72 @@ Peak find_peak(const kernels::GIntegrand& integrand, double t) {
   }
 }
 
-}  // namespace
-
-WithinModel within_g_prior(const Sample& sample, double r, double discount,
-                           double discount_squared) {
-  const double freedom = sample.freedom();
-  return {discount, discount_squared,
-          ((r * (1 - discount)) + ((1 - r) * (discount - discount_squared))) / freedom,
-          (r + ((1 - r) * discount)) / freedom, freedom};
+// Liang et al. 2008. `unit` is 1 for hyper-g and n for hyper-g/n.
+PriorsOnG hyper_g(double a, double unit) {
+  require(a > 2 && a < kInfinity, "a must be a finite number above 2");
+  kernels::PriorOnG prior{};
+  prior.log_normaliser = std::log((a - 2) / (2 * unit));
+  prior.power = a / 2;
+  prior.offset = 1;
+  prior.unit = unit;
+  return [prior](int /*columns*/) { return prior; };
 }
 
-EvidenceFormula::Both GMixture::both(int k, double r) const {
-  if (k == 0) return {0, within_g_prior(sample(), 1, 0, 0)};
-  r = std::max(r, kLeastRss);
-  const double freedom = sample().freedom();
-  const double explained = (1 - r) / r;
-  const kernels::GIntegrand integrand{prior(k), static_cast<double>(k), freedom, explained};
-  const Peak peak = find_peak(integrand, std::log(std::max(1.0, explained * (freedom - k) / k)));
+// g is inverse gamma with shape 1/2 and scale n/2.
+PriorsOnG zellner_siow(double n) {
+  kernels::PriorOnG prior{};
+  prior.log_normaliser = 0.5 * std::log(n / (2 * kPi));
+  prior.power = 1.5;
+  prior.unit = 1;
+  prior.pull = n / 2;
+  return [prior](int /*columns*/) { return prior; };
+}
+
+// Bayarri et al. 2012, with a = 1/2, b = 1 and rho = 1 / (k + k0).
+PriorsOnG robust(double n, double forced) {
+  return [n, forced](int columns) {
+    const double bound = std::max(1.0, (n + 1) / (columns + forced));
+    kernels::PriorOnG prior{};
+    prior.log_normaliser = std::log(std::sqrt(bound) / 2);
+    prior.power = 1.5;
+    prior.offset = 1;
+    prior.unit = 1;
+    prior.least = bound - 1;
+    return prior;
+  };
+}
+
+}  // namespace
+
+void refuse_unknown(const Evidence& evidence) {
+  throw InputError("no evidence is called '" + evidence.name + "' and has " +
+                   std::to_string(evidence.parameters.size()) + " parameters");
+}
+
+std::optional<double> fixed_g(const Evidence& evidence, double n, double optional_columns) {
+  const double p_squared = std::max(1.0, square(optional_columns));
+  if (is_named(evidence, "g_n")) return n;
+  if (is_named(evidence, "g_sqrt_n")) return std::sqrt(n);
+  if (is_named(evidence, "g_ric")) return p_squared;
+  if (is_named(evidence, "g_bric")) return std::max(n, p_squared);
+  if (!is_named(evidence, "g", 1)) return std::nullopt;
+  const double g = evidence.parameters[0];
+  require(g > 0 && g < kInfinity, "g must be a positive, finite number");
+  return g;
+}
+
+PriorsOnG priors_on_g(const Evidence& evidence, double n, double forced_columns) {
+  if (is_named(evidence, "hyper_g", 1)) return hyper_g(evidence.parameters[0], 1);
+  if (is_named(evidence, "hyper_g_n", 1)) return hyper_g(evidence.parameters[0], n);
+  if (is_named(evidence, "zellner_siow")) return zellner_siow(n);
+  if (is_named(evidence, "robust")) return robust(n, forced_columns);
+  return {};
+}
+
+GIntegral integrate(const kernels::GIntegrand& integrand) {
+  const double k = integrand.columns;
+  const Peak peak = find_peak(
+      integrand, std::log(std::max(1.0, integrand.explained * (integrand.freedom - k) / k)));
 
   const double step =
       1 / std::sqrt((1 / square(kWidestStep)) + (peak.curvature / square(kStepInWidths)));
@@ -102,9 +151,8 @@ EvidenceFormula::Both GMixture::both(int k, double r) const {
                 last * run.discounts[kPoints - 1] > kNegligibleTerm * discount_total;
     }
   }
-  return {integrand.prior.log_normaliser + peak.height + std::log(total * step) -
-              (0.5 * freedom * std::log(r)),
-          within_g_prior(sample(), r, discount_total / total, discount_squared_total / total)};
+  return {integrand.prior.log_normaliser + peak.height + std::log(total * step),
+          discount_total / total, discount_squared_total / total};
 }
 
 }  // namespace bayesleaps

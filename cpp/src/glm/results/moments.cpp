@@ -1,4 +1,4 @@
-#include "glm/moments.hpp"
+#include "glm/results/moments.hpp"
 
 namespace bayesleaps {
 namespace {
@@ -18,10 +18,8 @@ struct Sums {
 };
 
 // For each column of the design.
-Eigen::VectorXd fit_model(const Indices& columns, const GlmDesign& design, Newton& newton) {
-  newton.estimate(columns);
-  const Vector own = newton.coefficients();
-  Eigen::VectorXd all = Eigen::VectorXd::Zero(design.x.rows());
+Eigen::VectorXd spread_out(const Indices& columns, const Vector& own, const GlmDesign& design) {
+  Eigen::VectorXd all = Eigen::VectorXd::Zero(design.columns());
   for (int j = 0; j < length(columns); ++j) all[columns[j]] = own[j];
   return all;
 }
@@ -44,12 +42,14 @@ void add_model(const Indices& columns, const Eigen::VectorXd& gap, const RowMatr
 }  // namespace
 
 // The centre is the best model's fit, so that little cancels where means dwarf their spread.
-Moments moments_of(const Findings& findings, const NullFit& null, Monitor& monitor) {
+Moments moments_of(const Findings& findings, const NullFit& null, const GlmEvidence& evidence,
+                   Monitor& monitor) {
   const GlmDesign& design = null.design;
-  const int count = design.x.rows();
+  const int count = design.columns();
   PerWorker<Newton> fitters(monitor, [&] { return std::make_unique<Newton>(null, &monitor); });
+  const Indices best = design.columns_of(findings.models[0].terms);
   const Eigen::VectorXd centre =
-      fit_model(design.columns_of(findings.models[0].terms), design, fitters[0]);
+      spread_out(best, evidence.posterior(best, fitters[0], {}).mean, design);
   const int parts = static_cast<int>(std::clamp(kMostValues / square(count), 1.0, kMostParts));
   std::vector<Sums> sums(parts, Sums(count));
   parallel_for(monitor, parts, [&](int part, int worker) {
@@ -57,8 +57,9 @@ Moments moments_of(const Findings& findings, const NullFit& null, Monitor& monit
     for (int i = part; i < length(findings.models); i += parts) {
       monitor.throw_if_cancelled();
       const Indices columns = design.columns_of(findings.models[i].terms);
-      const Eigen::VectorXd gap = fit_model(columns, design, newton) - centre;
-      add_model(columns, gap, newton.fit().root(), findings.weights[i], sums[part]);
+      const Normal own = evidence.posterior(columns, newton, {});
+      add_model(columns, spread_out(columns, own.mean, design) - centre, own.root,
+                findings.weights[i], sums[part]);
     }
   });
   monitor.throw_if_cancelled();

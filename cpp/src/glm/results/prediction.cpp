@@ -1,8 +1,7 @@
 // From the linear predictor to probabilities, counts and survival curves.
 
 #include "bayesleaps/glm.hpp"
-#include "glm/fitter.hpp"
-#include "posterior/average.hpp"
+#include "glm/results/baselines.hpp"
 
 namespace bayesleaps {
 namespace {
@@ -15,19 +14,15 @@ constexpr int kModelsAtOnce = 64;
 constexpr std::int64_t kMostHazards = 1 << 24;
 
 // Models by times.
-Vector log_baselines(const GlmBasis& basis, const Fits& fits, const Vector& times,
+Vector log_baselines(const Baselines& baselines, int models, const Vector& times,
                      Monitor& monitor) {
-  const GlmDesign& design = basis.design;
-  Vector out(fits.count() * times.size());
-  for_each_part(monitor, 0, fits.count(), kModelsAtOnce, [&](auto from, auto to, int /*worker*/) {
+  const Indices places = baselines.places_of(times);
+  Vector out(models * times.size());
+  for_each_part(monitor, 0, models, kModelsAtOnce, [&](auto from, auto to, int /*worker*/) {
     for (auto model = static_cast<int>(from); model < to && !monitor.cancelled(); ++model) {
-      Buffer eta = design.response->offset;
-      for (auto entry = fits.start(model); entry < fits.start(model + 1); ++entry) {
-        for (int i = 0; i < design.rows(); ++i)
-          eta[i] += fits.mean(entry) * design.x[fits.column(entry)][i];
-      }
-      const Vector hazards = design.response->log_baseline(eta.data(), times);
-      std::copy(hazards.begin(), hazards.end(), &out[model * times.size()]);
+      const Vector hazards = baselines.of(model);
+      double* own = &out[model * times.size()];
+      for (const int place : places) *own++ = place < 0 ? -kInfinity : hazards[place];
     }
   });
   return out;
@@ -90,14 +85,14 @@ Vector Results::survival(const MatrixView& x, const Vector& times,
           "only a Cox model has survival curves");
   for (const double time : times) require(time >= 0, "times must not be negative or missing");
   Monitor monitor(options);
-  const GlmBasis basis(average_->posterior());
+  const Baselines all(*average_, monitor);
   const Fits& fits = average_->fits(monitor);
   const Combinations combinations = average_->axes().new_rows(x, options, monitor);
   Vector out(x.rows * times.size());
   const int step = static_cast<int>(std::max<std::int64_t>(1, kMostHazards / fits.count()));
   for (int first = 0; first < length(times); first += step) {
     const Vector some(times.begin() + first, times.begin() + std::min(length(times), first + step));
-    const Vector baselines = log_baselines(basis, fits, some, monitor);
+    const Vector baselines = log_baselines(all, fits.count(), some, monitor);
     average_->locate(combinations, 0, x.rows, fits.count(), monitor, [&](const Located& located) {
       const kernels::GlmKernels& kernels = *kernels::table().glm;
       Buffer values = zeros(padded(length(some)));

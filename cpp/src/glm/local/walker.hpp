@@ -1,0 +1,76 @@
+#pragma once
+
+#include "glm/local/outlook.hpp"
+#include "search/local/walker.hpp"
+
+namespace bayesleaps {
+
+// Estimates scores from a quadratic: the one about its home, which costs no pass over the rows, or
+// the one about the model where it last arrived, if the home's misjudged that. Only what no
+// quadratic can tell is fitted. A term's place is that of its first column.
+class GlmWalker final : public Walker {
+ public:
+  GlmWalker(const GlmTarget& target, const ModelSpace& space, Monitor& monitor);
+
+  [[nodiscard]] bool is_exact() const override { return false; }
+  void expand_at(const Indices& home) override;
+  double arrive() override;
+
+  void select(const Indices& terms, Stay stay) override;
+  void freeze(const Indices& terms) override;
+  void move_to(const Indices& terms) override;
+  bool can_flip(int place) override;
+  void flip(int place) override;
+  void save() override { saved_ = stand_; }
+  void restore() override { stand_at(saved_); }
+  double score() override;
+  double* log_ratios() override;
+  double log_ratio(int place) override;
+  Swaps swap_ratios(int place) override;
+  std::optional<ScoredModel> score_exactly(Indices terms) override;
+  [[nodiscard]] int steps_between_polls() const override { return 1; }
+  [[nodiscard]] const double* is_in() const override { return is_in_.data(); }
+
+ private:
+  struct Stand {
+    Indices terms;
+    std::shared_ptr<Quadratic> quadratic;  // Null for the home's.
+    std::optional<double> exact;           // The log evidence, once it has arrived.
+  };
+
+  void stand_at(Stand stand);
+  [[nodiscard]] int columns_in() const { return length(optional_); }
+  // Returns whether the outlook can be asked.
+  bool look();
+  std::shared_ptr<Quadratic> quadratic_at(const std::shared_ptr<const Fitted>& fit);
+  [[nodiscard]] double log2_score(const Indices& terms, double log_evidence) const;
+  double fitted_ratio(const Indices& terms);
+  // Sets the ratios of the plain terms that are out. `rest` is what they share beside the evidence.
+  void set_entries(const double* log_evidence, double rest, int leaving);
+
+  const GlmTarget& target_;
+  Monitor& monitor_;
+  GlmScorer scorer_;
+  WorkingSet set_;
+  RowPasses home_passes_;
+  RowPasses local_passes_;
+  Outlook outlook_;
+
+  Indices home_;
+  std::shared_ptr<FitMemo> near_home_;
+  std::optional<Quadratic> home_quadratic_;
+  std::unordered_map<const Fitted*, std::shared_ptr<Quadratic>> quadratics_;
+  double values_in_quadratics_ = 0;
+
+  Stand stand_;
+  Stand saved_;
+  Indices optional_;
+  bool has_looked_ = false;
+  Buffer is_in_;
+  // -inf at the places of no term, of a frozen one, and of those in `special_`.
+  Buffer plain_odds_;
+  Indices special_;
+  Buffer log_ratios_;
+};
+
+}  // namespace bayesleaps

@@ -1,0 +1,157 @@
+#include "glm/results/fitter.hpp"
+
+#include <utility>
+
+#include "data/reduction.hpp"
+#include "glm/results/stored_fits.hpp"
+
+namespace bayesleaps {
+namespace {
+
+// A loss below this is rounding, and no model explains any of it.
+constexpr double kLeastLoss = 1e-9;
+
+GlmRows without_columns(const GlmRows& all) {
+  GlmRows rows = without_rows(all);
+  rows.y = all.y;
+  rows.event = all.event;
+  rows.weight = all.weight;
+  rows.offset = all.offset;
+  return rows;
+}
+
+// What it takes to fit any set of a posterior's terms again.
+struct GlmBasis {
+  explicit GlmBasis(const Posterior& posterior)
+      : design(design_of(posterior)),
+        null(design, nullptr),
+        evidence(make_glm_evidence(posterior.evidence, null, posterior.basis.optional_columns)),
+        place(places_of_terms(posterior)) {
+    if (posterior.models.weight.size() == 1 || !null.diverging.empty()) return;
+    Newton newton(null, nullptr);
+    evidence->posterior(columns_of(posterior.models, 0), newton, {});
+    if (newton.diverging().empty()) best = newton.start();
+  }
+
+  [[nodiscard]] Indices columns_of(const Models& models, std::int64_t model) const {
+    return design.columns_of(places_in_basis(place, models, model));
+  }
+  [[nodiscard]] Hints hints(const Indices& columns) const {
+    return {best.empty() ? best : picked(best, columns), {}};
+  }
+
+  GlmDesign design;
+  NullFit null;
+  std::unique_ptr<const GlmEvidence> evidence;
+  Indices place;  // As places_of_terms gives.
+  Vector best;    // The best model's coefficients, if they are a good start for the others.
+};
+
+class GlmFitter final : public Fitter {
+ public:
+  GlmFitter(const Models& models, std::shared_ptr<const GlmBasis> basis)
+      : models_(models), basis_(std::move(basis)), newton_(basis_->null, nullptr) {}
+
+  [[nodiscard]] std::unique_ptr<Fitter> for_another_thread() const override {
+    return std::make_unique<GlmFitter>(models_, basis_);
+  }
+
+  void add_columns(std::int64_t model, Indices& columns) const override {
+    columns = joined(std::move(columns), basis_->columns_of(models_, model));
+  }
+
+  void fit(std::int64_t model, Fit& out) override {
+    const Indices columns = basis_->columns_of(models_, model);
+    Normal own = basis_->evidence->posterior(columns, newton_, basis_->hints(columns));
+    out.mean = std::move(own.mean);
+    out.root.clear();
+    for (int j = 0; j < own.root.rows(); ++j)
+      out.root.insert(out.root.end(), &own.root(j, 0), &own.root(j, j) + 1);
+    out.figures.diverges = !newton_.diverging().empty();
+    set_criteria(columns, own.least_loss, out.figures);
+  }
+
+  void judge(std::int64_t model, FitFigures& figures) override {
+    const Indices columns = basis_->columns_of(models_, model);
+    set_criteria(columns, newton_.least_loss(columns, basis_->hints(columns).start), figures);
+  }
+
+ private:
+  void set_criteria(const Indices& columns, double fitted, FitFigures& figures) const {
+    const NullFit& null = basis_->null;
+    const int k = length(columns) - length(null.design.fixed);
+    const double loss = k == 0 ? null.loss : fitted;
+    figures.r2 = null.total_loss > kLeastLoss ? 1 - (loss / null.total_loss) : 0;
+    figures.bic = (2 * (loss - null.loss)) + (k * std::log(null.design.response->sample_size));
+  }
+
+  const Models& models_;
+  std::shared_ptr<const GlmBasis> basis_;
+  Newton newton_;
+};
+
+class GlmRefitter final : public Refitter {
+ public:
+  // Weights differ from model to model, so nothing can be projected out for all of them. In this
+  // basis every column is a slope, and the response is the linear predictor.
+  explicit GlmRefitter(const Posterior& posterior)
+      : posterior_(posterior), basis_(posterior.basis) {
+    basis_.forced = 0;
+    basis_.factor.clear();
+    basis_.shift.back() = 0;
+    basis_.scale.back() = 1;
+  }
+
+  [[nodiscard]] const Basis& basis() const override { return basis_; }
+  [[nodiscard]] std::unique_ptr<Fitter> make_fitter() const override {
+    if (!posterior_.glm.has_rows()) return make_stored_fitter(posterior_);
+    return std::make_unique<GlmFitter>(posterior_.models, std::make_shared<GlmBasis>(posterior_));
+  }
+  [[nodiscard]] bool reports_standard_errors() const override { return false; }
+  void check(const PredictOptions& options) const override {
+    require(
+        options.weights == nullptr && !options.bicreg,
+        "weights of new rows and the bicreg method apply only to linear models; leave them out");
+  }
+  [[nodiscard]] double dispersion() const override { return posterior_.glm.dispersion; }
+  [[nodiscard]] int least_freedom() const override { return 0; }
+
+  double complete(Posterior& single, Monitor& monitor) const override {
+    if (!posterior_.glm.has_rows()) return take_stored_fit(posterior_, single);
+    single.glm = without_columns(posterior_.glm);
+    const std::ptrdiff_t rows = length(single.glm.y);
+    for (int j = 0; j < length(basis_.column); ++j) {
+      if (!contains(single.basis.column, basis_.column[j])) continue;
+      const auto first = posterior_.glm.x.begin() + (j * rows);
+      single.glm.x.insert(single.glm.x.end(), first, first + rows);
+    }
+    const GlmBasis own(single);
+    Newton newton(own.null, &monitor);
+    const double log_evidence =
+        own.evidence->log_bayes_factor(own.columns_of(single.models, 0), newton, {});
+    single.glm.separating = own.design.data_columns_of(newton.diverging());
+    return single.models.terms.empty() ? 0 : log_evidence;
+  }
+
+ private:
+  const Posterior& posterior_;
+  Basis basis_;
+};
+
+}  // namespace
+
+GlmDesign design_of(const Posterior& posterior) {
+  const Basis& basis = posterior.basis;
+  const GlmRows& rows = posterior.glm;
+  Monitor monitor({1, std::nullopt, {}});
+  return {without_columns(rows),
+          std::make_unique<Lines>(Block::from(
+              Eigen::Map<const RowMatrix>(rows.x.data(), length(basis.column), length(rows.y)))),
+          basis, term_starts(basis), monitor};
+}
+
+std::unique_ptr<const Refitter> make_glm_refitter(const Posterior& posterior) {
+  return std::make_unique<GlmRefitter>(posterior);
+}
+
+}  // namespace bayesleaps
