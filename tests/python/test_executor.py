@@ -144,6 +144,7 @@ def assert_a_glm_gives_the_local_answer(executor, family, fit, columns, options)
     (y[:, 1] if family == "cox" else y)[:12] = 0
     y = 5 * y if family == "poisson" else y
     options = options | {"family": family, "time_limit": None, "always": [2], "offset": X[:, 0] / 9}
+    options["evidence"] = bl.BIC()
     options["weights"] = 1 + np.arange(120) % 2
     counting = Counting(executor)
     with pytest.warns(bl.SeparationWarning) as caught:
@@ -157,6 +158,14 @@ def assert_a_glm_gives_the_local_answer(executor, family, fit, columns, options)
 @pytest.mark.parametrize("search", GLM_SEARCHES)
 def test_a_glm_through_a_process_pool(pool, family, search):
     assert_a_glm_gives_the_local_answer(pool, family, *search)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("columns", [8, 300])
+def test_a_prior_on_a_glms_slopes_through_a_process_pool(pool, family, columns):
+    X, y = simulate(family, 90, columns, 0)
+    options = {"family": family, "time_limit": None, "tol": 0.02 if columns > 8 else None}
+    assert_same(*(bl.average(X, y, executor=each, **options) for each in (pool, None)))
 
 
 def test_a_glm_through_dask():

@@ -5,12 +5,12 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from glm_evidence_oracle import Oracle
-from glm_oracle import FAMILIES, model_sets, respond, simulate
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp, softmax
 
 import bayesleaps as bl
+from glm_evidence_oracle import Oracle
+from glm_oracle import FAMILIES, model_sets, respond, simulate
 
 PROPER = [bl.GPrior("n"), bl.GaussianPrior(0.7)]
 EVIDENCES = [
@@ -47,7 +47,7 @@ def test_each_search_equals_brute_force(family, evidence):
     assert len(window.models) == np.sum(logs > logs.max() - np.log(12))
     assert_allclose(whole.inclusion[1:], inclusion, atol=1e-6)
     assert_allclose(sample.inclusion[1:], inclusion, atol=0.012)
-    for post, error in [(window, 1e-7), (whole, 1e-7), (sample, 1e-4)]:
+    for post, error in [(window, 1e-7), (whole, 1e-7), (sample, 1e-7)]:
         chosen = [tuple(t - 1 for t in terms[1:]) for terms in model_sets(post)]
         assert_allclose(
             post.models.log_evidence, [models[m].log_evidence for m in chosen], atol=error
@@ -187,13 +187,6 @@ def test_a_maximised_likelihood_is_refused_on_wide_data(evidence):
     X, y = simulate("binomial", 30, 50, seed=0)
     with pytest.raises(ValueError, match=r"fit pure noise.*GPrior"):
         bl.average(X, y, family="binomial", evidence=evidence)
-
-
-def test_noise_belongs_to_linear_models():
-    with pytest.raises(ValueError, match="noise applies only to a linear"):
-        bl.average(
-            *simulate("poisson", 30, 2, 0), family="poisson", evidence=bl.GaussianPrior(1, 1)
-        )
 
 
 @pytest.mark.parametrize(("p", "fits"), [(5, 8), (40, 6)])

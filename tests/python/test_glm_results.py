@@ -183,7 +183,7 @@ def test_offsets_follow_into_predictions():
         ("binomial", COUNTS, {}, "distinct values"),
         ("binomial", np.column_stack([Y, -Y]), {}, "negative"),
         ("binomial", [None, *np.where(Y, "a", "b")[1:]], {}, "missing"),
-        ("binomial", Y, {"evidence": bl.ZellnerSiow()}, "BIC.. or AIC"),
+        ("binomial", Y, {"evidence": bl.GaussianPrior(1, noise=1)}, "noise applies only"),
         ("binomial", Y, {"weights": np.full(90, 1 / 90)}, "frequencies"),
         ("binomial", Y, {"ties": "breslow"}, "only to"),
         ("poisson", 0 * Y, {}, "no events"),

@@ -130,9 +130,10 @@ def test_threads_change_no_bit(family):
 
 
 @families
-def test_average_enumerates_and_samples_the_same_posterior(family):
+@pytest.mark.parametrize("evidence", [bl.BIC(), bl.GPrior("n")], ids=repr)
+def test_average_enumerates_and_samples_the_same_posterior(family, evidence):
     X, y = simulate(family, 80, 13, 6, signal=0.3)
-    options = {"family": family, "model_prior": bl.Uniform()}
+    options = {"family": family, "model_prior": bl.Uniform(), "evidence": evidence}
     everything = bl.occam_window(X, y, ratio=np.inf, **options)
     for tol in 0, None, 0.01:
         post = bl.average(X, y, tol=tol, method="enumerate", **options)
@@ -151,7 +152,7 @@ def test_average_equals_brute_force():
     fits = all_fits("poisson", X, y, [[0], [1], [2], [3]])
     weights = softmax([score for _, score, _ in fits.values()])
     expected = weights @ [[j in terms for j in range(4)] for terms in fits]
-    post = bl.average(X, y, family="poisson", model_prior=bl.Uniform())
+    post = bl.average(X, y, family="poisson", model_prior=bl.Uniform(), evidence=bl.BIC())
     assert_allclose(post.inclusion, expected, atol=1e-6)
 
 

@@ -104,7 +104,7 @@ def test_real_classes_fit_summarise_and_predict(search, X, y):
 def test_an_error_after_the_search_names_the_columns():
     X, y = simulate("binomial", 50, 2, 0)
     post = bl.occam_window(pd.DataFrame(X, columns=["age", "dose"]), y, family="binomial", always=0)
-    state = post.__getstate__()
+    state = post.__getstate__() | {"core": dict(post._stored.core.fields())}
     state["core"]["glm.x"] = np.where(np.arange(len(state["core"]["glm.x"])) < 50, 1, np.nan)
     broken = bl.Posterior.__new__(bl.Posterior)
     broken.__setstate__(state)

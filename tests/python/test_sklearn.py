@@ -129,9 +129,19 @@ def test_classifier_predicts_the_posteriors_probabilities(crime):
     X, y = crime
     X, high = X[["Ed", "Po1", "Ineq", "M"]], y > y.median()
     model = BMAClassifier().fit(X, np.where(high, "high", "low"))
-    expected = bl.average(X, high, family="binomial").predict(X).mean
+    expected = (
+        bl.average(X, high, family="binomial", evidence=bl.GaussianPrior(2.0)).predict(X).mean
+    )
     assert_allclose(model.predict_proba(X)[:, 0], expected)
     assert_array_equal(model.predict(X) == "high", expected > 0.5)
+
+
+def test_classifier_takes_wide_and_separable_data_with_no_warning():
+    X = np.random.default_rng(0).normal(size=(80, 300))
+    y = X[:, 0] + X[:, 1] > 0
+    model = BMAClassifier(tol=0.02).fit(X[:60], y[:60])
+    assert model.get_support(indices=True).tolist() == [0, 1]
+    assert model.score(X[60:], y[60:]) > 0.85
 
 
 @pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")

@@ -33,8 +33,8 @@ void fields(A& archive, Reduction& data) {
           graph.has_heredity);
   archive(data.regressors.position, data.regressors.first, data.regressors.forced_part,
           data.regressors.has_intercept);
-  archive(data.sample, data.magnitudes, data.independent, data.independent_columns, data.copies,
-          data.least_rss);
+  archive(data.sample, data.magnitudes, data.independent, data.independent_columns,
+          data.most_independent, data.copies, data.least_rss);
 }
 
 std::string reduction_to_message(const Reduction& reduction) {

@@ -25,6 +25,7 @@ Reduction::Reduction(TermGraph terms, Projection projection, Monitor& monitor)
   lay_out_regressors();
   sample = {static_cast<double>(projection_.rows), static_cast<double>(forced),
             static_cast<double>(regressors.response()), projection_.scaling.scale.back()};
+  most_independent = sample.freedom();
   if (projection_.square) find_dependent_sets(monitor);
   if (!independent) find_duplicates(monitor);
 }
@@ -96,6 +97,8 @@ void Reduction::find_dependent_sets(Monitor& monitor) {
         sorted(data_columns_of(joined(removed.involved, {removed.column}))));
   }
   independent = dependencies.sets.empty();
+  if (count > sample.freedom())
+    most_independent = std::min<double>(most_independent, count - length(dependencies.sets));
   // Past the rank of the data every column is dependent, which tells nothing.
   erase_where(dependencies.sets,
               [&](const Indices& set) { return length(set) > sample.freedom(); });

@@ -30,6 +30,8 @@ struct Reduction {
   bool independent = false;
   // Failing that, any so many of them are.
   int independent_columns = 1;
+  // No more than so many are: the rows' degrees of freedom, or fewer where wide data repeats rows.
+  double most_independent = 0;
   // Sets of one-column terms that differ only in units and in their forced parts. Each ascends.
   std::vector<Indices> copies;
   // No model's RSS ratio is below this.

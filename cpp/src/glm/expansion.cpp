@@ -53,18 +53,19 @@ void Expansion::penalise(const Block& root) {
   loss_ += penalty();
 }
 
-Eigen::VectorXd Expansion::penalised() const {
+// By the root, since the precision may have lost the digits.
+double Expansion::penalty() {
   const int count = penalty_root_.rows();
-  return penalty_root_.matrix().lazyProduct(
-      Eigen::VectorXd::Map(coefficients_.data() + size() - count, count));
-}
-
-void Expansion::add_penalty() {
-  const int count = penalty_root_.rows();
-  const int first = size() - count;
-  Eigen::VectorXd::Map(gradient_.data() + first, count) +=
-      penalty_root_.matrix().transpose().lazyProduct(penalised());
-  hessian_.matrix().block(first, first, count, count) += precision_.matrix();
+  const auto slopes = Eigen::VectorXd::Map(coefficients_.data() + size() - count, count);
+  pull_.assign(count, 0);
+  double total = 0;
+  for (int i = 0; i < count; ++i) {
+    const auto row = Eigen::VectorXd::Map(penalty_root_[i] + i, count - i);
+    const double along = row.dot(slopes.tail(count - i));
+    Eigen::VectorXd::Map(&pull_[i], count - i) += along * row;
+    total += square(along);
+  }
+  return total / 2;
 }
 
 void Expansion::release(const Indices& released) {
@@ -94,13 +95,20 @@ void Expansion::poll(double products) const {
   if (monitor_ != nullptr && products > kLongPass) monitor_->throw_if_cancelled();
 }
 
-void Expansion::differentiate() {
+void Expansion::find_gradient() {
   gradient_.resize(size());
-  magnitudes_.resize(size());
   kernels_.dots(columns(), likelihood_->residual(), gradient_.data());
+  for (int j = 0; j < length(pull_); ++j) gradient_[size() - length(pull_) + j] += pull_[j];
+}
+
+void Expansion::differentiate() {
+  find_gradient();
+  magnitudes_.resize(size());
   find_hessian(columns(), hessian_, [this] {
     if (is_braced()) add_brace();
-    if (is_penalised()) add_penalty();
+    const int count = penalty_root_.rows();
+    if (count > 0)
+      hessian_.matrix().block(size() - count, size() - count, count, count) += precision_.matrix();
     for (int j = 0; j < size(); ++j) magnitudes_[j] = std::max(hessian_[j][j], kLeastMagnitude);
   });
 }

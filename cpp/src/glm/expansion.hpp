@@ -19,10 +19,9 @@ class Expansion {
   void move_to(const Indices& columns, const Vector& start, const Indices& released = {});
   // The same with a coefficient for each of these columns.
   void move_exactly_to(const Indices& columns, Vector coefficients, const Indices& released);
-  // Until the next move, the loss holds half the squared norm of `root` times the last
+  // Until the next move, the loss holds half the squared norm of this upper triangle times the last
   // coefficients.
   void penalise(const Block& root);
-  [[nodiscard]] bool is_penalised() const { return penalty_root_.rows() > 0; }
   // As in a move, at the present point.
   void release(const Indices& released);
   // Until the next move, a row that is far out gives at least this over its squared margin in
@@ -32,6 +31,7 @@ class Expansion {
   [[nodiscard]] bool is_braced() const { return brace_ > 0; }
   // Adds columns with a coefficient of 0.
   void widen(const Indices& columns);
+  void find_gradient();
   // Sets the gradient and the Hessian.
   void differentiate();
   // The likelihood's Hessian in any lines, in the lower triangle. `before_coupling` is called once
@@ -68,12 +68,8 @@ class Expansion {
 
  private:
   void evaluate();
-  void add_penalty();
-  // The penalty's root times the coefficients.
-  [[nodiscard]] Eigen::VectorXd penalised() const;
-  [[nodiscard]] double penalty() const {
-    return is_penalised() ? penalised().squaredNorm() / 2 : 0;
-  }
+  // Sets pull_ too.
+  double penalty();
   void add_brace();
 
   const GlmDesign& design_;
@@ -89,6 +85,7 @@ class Expansion {
   Indices released_;
   Block penalty_root_;
   Block precision_;
+  Vector pull_;  // The penalty's gradient.
   double brace_ = 0;
   double extent_ = 0;
   double loss_ = 0;

@@ -19,6 +19,12 @@ constexpr double kCoefficientAccuracy = 1e-8;
 // In the loss. A fit that rounding stops is still accepted at kStalledFactor times this.
 constexpr double kTolerance = 1e-10;
 constexpr double kStalledFactor = 1e6;
+// A log determinant errs by about the root of the decrement where the data nearly separate, and by
+// far less elsewhere.
+constexpr double kRoughDecrement = 1e-5;
+// Steps by a Hessian from nearby, each of which must cut the decrement to this share.
+constexpr int kMostCheapSteps = 8;
+constexpr double kLeastCheapFall = 0.3;
 // So many steps in a row may gain less than the tolerance, though they move eta.
 constexpr int kFlatIterations = 3;
 // Near a minimum the decrement shrinks quadratically. On the way to a limit it falls by a factor of
@@ -155,7 +161,7 @@ bool Newton::release_separated_rows() {
   return true;
 }
 
-double Newton::minimise(double accuracy) {
+double Newton::minimise(double accuracy, double enough) {
   const Response& response = *null_.design.response;
   const double tolerance = tolerance_of(response);
   Expansion& point = fit_.point;
@@ -166,6 +172,7 @@ double Newton::minimise(double accuracy) {
     factor();
     const Vector& step = fit_.step.step();
     const double earlier = std::exchange(decrement, fit_.step.decrement());
+    if (decrement < enough) return point.loss() - (decrement / 2);
     const double reach = point.aim(fit_.step.places(), step);
     if (!std::isfinite(decrement)) break;
     // What the quadratic leaves out is of the order of their product.
@@ -213,14 +220,35 @@ Indices Newton::columns_held_by_brace() {
   return columns;
 }
 
+// A step by a Hessian from nearby costs a fraction of Newton's, and is kept up while it gains
+// digits.
+void Newton::approach(const RowMatrix& root) {
+  Expansion& point = fit_.point;
+  const Indices places = index_range(0, point.size());
+  Vector step(point.size());
+  double decrement = kInfinity;
+  for (int done = 0; root.rows() > 0 && done < kMostCheapSteps; ++done) {
+    point.find_gradient();
+    const Eigen::VectorXd reduced =
+        root.lazyProduct(Eigen::VectorXd::Map(point.gradient().data(), point.size()));
+    const double earlier = std::exchange(decrement, reduced.squaredNorm());
+    if (!(decrement < kLeastCheapFall * earlier)) return;
+    Eigen::VectorXd::Map(step.data(), point.size()) = -root.transpose().lazyProduct(reduced);
+    if (!point.descend(step, first_share(done, point.aim(places, step)))) return;
+    const double fall = done == 0 ? std::min(1.0, decrement) : decrement / earlier;
+    if (decrement * fall < kRoughDecrement / 2) return;
+  }
+}
+
 // A start far out could pass for separation, so only the null start may find that.
-double Newton::minimise_from(const Indices& columns, const Vector& start, double accuracy) {
+double Newton::minimise_from(const Indices& columns, const Start& start, double accuracy) {
   has_prior_ = false;
   separation_.reset(columns);
-  if (!start.empty() && null_.diverging.empty()) {
-    fit_.point.move_exactly_to(columns, start, {});
+  if (!start.coefficients.empty() && null_.diverging.empty()) {
+    fit_.point.move_exactly_to(columns, start.coefficients, {});
     fit_.forget_basis();
     if (fit_.point.loss() < null_.loss) {
+      approach(start.root);
       const double loss = minimise(accuracy);
       if (diverging_.empty()) return loss;
       separation_.reset(columns);
@@ -230,7 +258,7 @@ double Newton::minimise_from(const Indices& columns, const Vector& start, double
   return minimise(accuracy);
 }
 
-double Newton::least_loss(const Indices& columns, const Vector& start) {
+double Newton::least_loss(const Indices& columns, const Start& start) {
   return minimise_from(columns, start, kLossAccuracy);
 }
 
@@ -245,7 +273,7 @@ double Newton::least_loss_of_any(const Indices& maybe_dependent) {
 
 double Newton::refine() { return minimise(kCoefficientAccuracy); }
 
-double Newton::estimate(const Indices& columns, const Vector& start) {
+double Newton::estimate(const Indices& columns, const Start& start) {
   const double loss = minimise_from(columns, start, kCoefficientAccuracy);
   if (diverging_.empty() && separation_.released().empty()) return loss;
   separation_.reset(columns);
@@ -254,8 +282,8 @@ double Newton::estimate(const Indices& columns, const Vector& start) {
   return loss;
 }
 
-double Newton::find_mode(const Indices& columns, const Block& prior_root, const Vector& start,
-                         double accuracy) {
+double Newton::find_mode(const Indices& columns, const Block& prior_root, const Start& start,
+                         bool is_rough) {
   has_prior_ = true;
   diverging_ = null_.diverging;
   separation_.reset(joined(null_.kept, {columns.end() - prior_root.rows(), columns.end()}));
@@ -264,14 +292,18 @@ double Newton::find_mode(const Indices& columns, const Block& prior_root, const 
     fit_.point.move_exactly_to(separation_.columns(), std::move(coefficients), null_.released);
     fit_.point.penalise(prior_root);
   };
-  if (!start.empty()) move_to(start);
-  if (start.empty() || !(fit_.point.loss() < null_.loss)) move_to(null_.mode);
+  if (!start.coefficients.empty()) move_to(start.coefficients);
+  if (!start.coefficients.empty() && fit_.point.loss() < null_.loss + 1) {
+    approach(start.root);
+  } else {
+    move_to(null_.mode);
+  }
   fit_.forget_basis();
-  return minimise(accuracy);
+  return minimise(kCoefficientAccuracy, is_rough ? kRoughDecrement : 0);
 }
 
-void Newton::estimate(const Indices& columns, const Block& prior_root, const Vector& start) {
-  find_mode(columns, prior_root, start, kCoefficientAccuracy);
+void Newton::estimate(const Indices& columns, const Block& prior_root, const Start& start) {
+  find_mode(columns, prior_root, start, false);
   if (diverging_.empty()) return;
   separation_.reset(columns);
   begin(null_.guess);

@@ -69,6 +69,14 @@ class SteadyExpansion {
   int basis_changes_ = 0;
 };
 
+// Where a fit may begin. Either part may be empty.
+struct Start {
+  // For each of the null fit's kept columns, and then for each optional one.
+  Vector coefficients;
+  // As SteadyExpansion::root, at some point nearby.
+  RowMatrix root{};
+};
+
 // Fits one model at a time by Newton's method. The result depends only on the model and the start,
 // so it has the same bits wherever it is computed. One thread uses one.
 class Newton {
@@ -77,19 +85,19 @@ class Newton {
       : null_(null), fit_(null.design, monitor), separation_(null.design, monitor) {}
 
   // These return the least loss, or its limit where the model separates. The columns must be
-  // independent. A start may be empty, and is otherwise as in Hints.
-  double least_loss(const Indices& columns, const Vector& start = {});
+  // independent.
+  double least_loss(const Indices& columns, const Start& start = {});
   double least_loss_of_any(const Indices& maybe_dependent);
   // Goes on from there until the fit itself is accurate.
   double refine();
   // Finds finite coefficients for all the columns: by Firth's fit, where some diverge.
-  double estimate(const Indices& columns, const Vector& start = {});
+  double estimate(const Indices& columns, const Start& start = {});
 
-  // The same under a prior on the optional columns, as in Expansion::penalise. The first goes on
-  // until no eta would move by `accuracy`.
-  double find_mode(const Indices& columns, const Block& prior_root, const Vector& start,
-                   double accuracy);
-  void estimate(const Indices& columns, const Block& prior_root, const Vector& start);
+  // The same under a prior on the optional columns, as in Expansion::penalise. A rough mode has
+  // its log determinant to about 1e-3.
+  double find_mode(const Indices& columns, const Block& prior_root, const Start& start,
+                   bool is_rough);
+  void estimate(const Indices& columns, const Block& prior_root, const Start& start);
 
   // The columns of the design whose coefficients grow without bound, or that no row in sight of
   // its outcome determines.
@@ -104,8 +112,10 @@ class Newton {
   [[nodiscard]] const Separation& separation() const { return separation_; }
 
  private:
-  double minimise(double accuracy);
-  double minimise_from(const Indices& columns, const Vector& start, double accuracy);
+  // It also ends at a decrement below `enough`.
+  double minimise(double accuracy, double enough = 0);
+  double minimise_from(const Indices& columns, const Start& start, double accuracy);
+  void approach(const RowMatrix& root);
   void begin(const Vector& start);
   void factor();
   bool release_separated_rows();

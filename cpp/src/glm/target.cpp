@@ -18,7 +18,7 @@ double freedom_of(const GlmDesign& design) {
 
 // Counts, and rows that stand for many cases, may be fitted exactly.
 int room_of(const GlmRegression& data) {
-  const double cells = data.reduction().sample.freedom();
+  const double cells = data.reduction().most_independent;
   if (data.has_counts()) return static_cast<int>(cells);
   return static_cast<int>(std::clamp(std::ceil(freedom_of(data.design())) - 1, 0.0, cells));
 }

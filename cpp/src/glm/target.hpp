@@ -77,12 +77,13 @@ class GlmScorer final : public Scorer {
   bool is_dependent(const Indices& terms);
   // From the fixed start.
   std::shared_ptr<const Fitted> remember(const Indices& terms);
-  // With hints, of a model whose columns are known to be independent.
+  // With hints, these are for a model whose columns are known to be independent.
   std::shared_ptr<const Fitted> remember(const Indices& terms, FitMemo& memo,
                                          const std::function<Hints()>& hints);
 
- private:
   double log_evidence(const Indices& terms, const Hints& hints);
+
+ private:
   void note_separation(Indices terms, const Indices& diverging);
 
   const GlmTarget& target_;

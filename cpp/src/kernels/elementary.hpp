@@ -36,10 +36,17 @@ BAYESLEAPS_INLINE Vec exponential(Vec x) {
   const Vec rounded = (x * 1.4426950408889634) + kRounder;
   const Vec whole = rounded - kRounder;
   const Vec rest = (x - (whole * kLog2High)) - (whole * kLog2Low);
+  // The even and the odd powers apart, which halves the chain of products that wait on each other.
+  const Vec squared = rest * rest;
   double coefficient = 1 / 479001600.0;
-  Vec series = splat(coefficient);
+  Vec even = splat(coefficient);
+  Vec odd{};
   BAYESLEAPS_UNROLL
-  for (int power = 12; power > 0; --power) series = (series * rest) + (coefficient *= power);
+  for (int power = 12; power > 2; power -= 2) {
+    odd = power == 12 ? splat(coefficient *= power) : (odd * squared) + (coefficient *= power);
+    even = (even * squared) + (coefficient *= power - 1);
+  }
+  const Vec series = 1 + (rest + (squared * (even + (odd * rest))));
   return __builtin_bit_cast(
       Vec, __builtin_bit_cast(Unsigned, series) + (__builtin_bit_cast(Unsigned, rounded) << 52U));
 }
@@ -54,9 +61,15 @@ BAYESLEAPS_INLINE Vec logarithm(Vec x) {
   const Vec exponent = __builtin_bit_cast(Vec, biased | 0x4330000000000000U) - (0x1p52 + 1023);
   const Vec ratio = (mantissa - 1) / (mantissa + 1);
   const Vec squared = ratio * ratio;
-  Vec series = splat(2.0 / 19);
+  const Vec fourth = squared * squared;
+  Vec low = splat(2.0 / 19);
+  Vec high = splat(2.0 / 17);
   BAYESLEAPS_UNROLL
-  for (int power = 17; power > 0; power -= 2) series = (series * squared) + (2.0 / power);
+  for (int power = 15; power > 1; power -= 4) {
+    low = (low * fourth) + (2.0 / power);
+    if (power > 3) high = (high * fourth) + (2.0 / (power - 2));
+  }
+  const Vec series = 2 + ((low * squared) + (high * fourth));
   return (exponent * (kLog2High + kLog2Low)) + (series * ratio);
 }
 

@@ -150,6 +150,7 @@ int take_step(Step& step) {
   const double total = sum(totals);
   const bool moves = job.exponential < total * job.time_left;
   const double time = step.time = moves ? job.exponential / total : job.time_left;
+  Vec exits{};
   for (int i = 0; i < job.width; i += kLanes) {
     const Ints in = at(job.is_in + i) > 0;
     const Vec weight = time * at(conditional + i);
@@ -158,7 +159,10 @@ int take_step(Step& step) {
     sum_at(job.sums, job.width, kHeld, i) += in ? weight : Vec{};
     sum_at(job.sums, job.width, kFlux, i) += flips;
     sum_at(job.sums, job.width, kDrift, i) += in ? -flips : flips;
+    exits += in ? flips : Vec{};
   }
+  step.exits = sum(exits);
+  step.entries = (time * total) - step.exits;
   return moves ? find_drawn(running, job.width, job.uniform * total) : -1;
 }
 
@@ -185,10 +189,10 @@ int choose_swap(const Swap& swap) {
   for (int i = 0; i < job.width; i += kLanes) {
     const Vec weight = at(weights + i);
     const Vec share = weight * over_total;
-    sum_at(job.sums, job.width, kDrift, i) += share;
+    sum_at(job.sums, job.width, kDrift, i) += job.chance * share;
     sum_at(job.sums, job.width, kTaken, i) += share * weight / (weight + none);
   }
-  job.sums[(std::ptrdiff_t{kDrift} * job.width) + job.place] -= 1;
+  job.sums[(std::ptrdiff_t{kDrift} * job.width) + job.place] -= job.chance;
   const int drawn = find_drawn(running, job.width, job.uniform * total);
   return drawn < 0 ? job.place : drawn;
 }

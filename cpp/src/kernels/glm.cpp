@@ -6,14 +6,13 @@
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
 
-// So many rows of so many columns, 256 KB, stay in the second-level cache.
-constexpr int kGramRows = 1024;
-constexpr int kGramColumns = 32;
-// A tile of a cross product then reads 28 KB, which the first-level cache holds.
-constexpr int kCrossRows = 512;
-// The sums of a tile fill half of the vector registers.
+// A tile's 12 sums, 3 left columns and 1 right one fill 16 registers.
+constexpr int kLeftColumns = 3;
 constexpr int kTileHeight = 4;
-constexpr int kTileWidth = kLanes == 8 ? 4 : 2;
+// A tile then reads 28 KB, which the first-level cache holds,
+constexpr int kCrossRows = 512;
+// and so many columns 192 KB, which the second does.
+constexpr int kGramColumns = 48;
 
 BAYESLEAPS_INLINE Vec magnitude(Vec x) { return larger(x, -x); }
 
@@ -100,8 +99,9 @@ void cross(const ColumnList& left, const ColumnList& right, double* out, std::pt
   for (int row = 0; row < right.rows; row += kCrossRows) {
     for (int first = 0; first < right.count; first += kTileHeight) {
       int top = 0;
-      for (; top + 3 <= left.count; top += 3)
-        cross_tile<3>(left.columns + top, right, first, row, out + (top * stride), stride);
+      for (; top + kLeftColumns <= left.count; top += kLeftColumns)
+        cross_tile<kLeftColumns>(left.columns + top, right, first, row, out + (top * stride),
+                                 stride);
       if (left.count - top == 2)
         cross_tile<2>(left.columns + top, right, first, row, out + (top * stride), stride);
       if (left.count - top == 1)
@@ -127,36 +127,24 @@ void squares(const ColumnList& list, const double* weight, double* out) {
   }
 }
 
-BAYESLEAPS_INLINE void gram_tile(const ColumnList& list, const double* weight, int top, int left,
-                                 int first_row, double* out, std::ptrdiff_t stride) {
-  Vec sums[kTileHeight][kTileWidth] = {};
-  const int end = smaller(list.rows, first_row + kGramRows);
-  for (int row = first_row; row < end; row += kLanes) {
-    Vec weighted[kTileWidth];
-    BAYESLEAPS_UNROLL
-    for (int j = 0; j < kTileWidth; ++j)
-      weighted[j] = at(weight + row) * at(column(list, left + j) + row);
-    BAYESLEAPS_UNROLL
-    for (int i = 0; i < kTileHeight; ++i) {
-      const Vec values = at(column(list, top + i) + row);
-      BAYESLEAPS_UNROLL
-      for (int j = 0; j < kTileWidth; ++j) sums[i][j] += values * weighted[j];
-    }
-  }
-  BAYESLEAPS_UNROLL
-  for (int i = 0; i < kTileHeight; ++i) {
-    BAYESLEAPS_UNROLL
-    for (int j = 0; j < kTileWidth; ++j) out[((top + i) * stride) + left + j] += sum(sums[i][j]);
-  }
-}
-
 void gram(const ColumnList& list, const double* weight, double* out, std::ptrdiff_t stride) {
-  for (int row = 0; row < list.rows; row += kGramRows) {
+  alignas(64) double weighted[kLeftColumns][kCrossRows];
+  const double* lefts[kLeftColumns] = {weighted[0], weighted[1], weighted[2]};
+  const double* rights[kGramColumns];
+  for (int row = 0; row < list.rows; row += kCrossRows) {
+    const int rows = smaller(kCrossRows, list.rows - row);
     for (int panel = 0; panel < list.count; panel += kGramColumns) {
-      for (int top = panel; top < list.count; top += kTileHeight) {
-        const int end = smaller(smaller(list.count, top + kTileHeight), panel + kGramColumns);
-        for (int left = panel; left < end; left += kTileWidth)
-          gram_tile(list, weight, top, left, row, out, stride);
+      const int width = smaller(kGramColumns, list.count - panel);
+      for (int j = 0; j < width; ++j) rights[j] = list.columns[panel + j] + row;
+      for (int top = panel; top < list.count; top += kLeftColumns) {
+        const int height = smaller(kLeftColumns, list.count - top);
+        for (int j = 0; j < height; ++j) {
+          const double* values = list.columns[top + j] + row;
+          for (int i = 0; i < rows; i += kLanes)
+            at(weighted[j] + i) = at(weight + row + i) * at(values + i);
+        }
+        cross({lefts, height, rows}, {rights, smaller(width, top + height - panel), rows},
+              out + (top * stride) + panel, stride);
       }
     }
   }

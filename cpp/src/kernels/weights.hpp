@@ -158,7 +158,10 @@ struct Step {
   double time_left;
   double* scratch;  // Three rows.
   double* sums;     // A row for each StepSum.
-  double time;      // Set to that spent in this state.
+  // Set to the time spent in this state, and the flips of each kind that are expected in it.
+  double time;
+  double entries;
+  double exits;
 };
 
 // A Gibbs step that hands one column's place to any that is out, or leaves it.
@@ -168,6 +171,7 @@ struct Swap {
   int width;
   int place;
   double log_ratio_of_none;  // Of the model with the place empty.
+  double chance;             // That the step is made, which scales its drift.
   double uniform;
   double* scratch;  // Two rows.
   double* sums;

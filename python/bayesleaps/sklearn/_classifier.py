@@ -1,5 +1,6 @@
 """Logistic regression as a scikit-learn estimator."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -9,8 +10,11 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from .._design.rows import read_weights
 from .._types import Floats
-from ..evidence import GaussianPrior
+from ..evidence import GaussianPrior, GPrior
 from ._base import BMAEstimator
+
+# The rule of thumb for how many columns a logistic regression can bear.
+_CASES_FOR_EACH_COLUMN = 10
 
 
 class BMAClassifier(ClassifierMixin, BMAEstimator):  # type: ignore[misc]
@@ -41,9 +45,24 @@ class BMAClassifier(ClassifierMixin, BMAEstimator):  # type: ignore[misc]
             raise ValueError("The rows that count have one class, so there is nothing to explain.")
         is_usual = self.evidence is None and self.search == "average"
         evidence = GaussianPrior(2.0) if is_usual else self.evidence
-        self._search(X, codes, sample_weight, "binomial", evidence=evidence)
+        is_proper = isinstance(evidence, GaussianPrior | GPrior)
+        max_size = self.max_size if is_proper else self._size_cap(weights.sum())
+        self._search(X, codes, sample_weight, "binomial", evidence=evidence, max_size=max_size)
         self.classes_ = classes
         return self
+
+    def _size_cap(self, cases: float) -> int | None:
+        """BIC needs a cap on wide data, and an estimator should fit whatever it is given."""
+        is_wide = 1 < cases <= self.n_features_in_ + 2
+        if self.max_size is not None or not is_wide:
+            return self.max_size
+        cap = max(1, int(cases) // _CASES_FOR_EACH_COLUMN)
+        warnings.warn(
+            f"With {self.n_features_in_} features for {cases:g} cases, BIC and AIC favour models "
+            f"that fit pure noise, so max_size is taken as {cap}. Set it to choose another.",
+            stacklevel=3,
+        )
+        return cap
 
     def predict_proba(self, X: Any) -> Floats:
         """Rows by classes: the average of the models' probabilities."""

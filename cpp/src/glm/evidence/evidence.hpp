@@ -10,10 +10,11 @@ namespace bayesleaps {
 
 // What a caller already knows of a model, to shorten its fit. Any part may be empty.
 struct Hints {
-  // A coefficient for each of the null fit's kept columns, and then for each optional one.
-  Vector start;
+  Start start;
   // As SlopePrior::root.
-  Block prior_root;
+  Block prior_root{};
+  // Whether the log evidence may err by 1e-3, which saves a step.
+  bool is_rough = false;
 };
 
 // The posterior within one model, in the design's units.
@@ -50,7 +51,7 @@ class GlmEvidence {
   GlmEvidence& operator=(const GlmEvidence&) = delete;
   virtual ~GlmEvidence() = default;
 
-  // Leaves the fit in `newton`. With a start, it is right to about 1e-5 and not to the last bits.
+  // Leaves the fit in `newton`. Its last bits depend on the hints.
   virtual double log_bayes_factor(const Indices& columns, Newton& newton,
                                   const Hints& hints) const = 0;
   virtual Normal posterior(const Indices& columns, Newton& newton, const Hints& hints) const = 0;

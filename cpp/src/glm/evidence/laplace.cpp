@@ -8,11 +8,6 @@
 namespace bayesleaps {
 namespace {
 
-// The largest move in eta that is left. The log determinant errs in proportion to it, by less than
-// a tenth of it for each column.
-constexpr double kFinalAccuracy = 1e-8;
-constexpr double kAccuracyFromHint = 1e-4;
-
 class Laplace final : public GlmEvidence {
  public:
   Laplace(const NullFit& null, SlopePrior prior) : null_(null), prior_(std::move(prior)) {}
@@ -21,8 +16,7 @@ class Laplace final : public GlmEvidence {
                           const Hints& hints) const override {
     const Block root =
         hints.prior_root.rows() > 0 ? hints.prior_root : prior_.root(columns, newton.fit());
-    const double loss = newton.find_mode(columns, root, hints.start,
-                                         hints.start.empty() ? kFinalAccuracy : kAccuracyFromHint);
+    const double loss = newton.find_mode(columns, root, hints.start, hints.is_rough);
     double log_root = 0;
     for (int j = 0; j < root.rows(); ++j) log_root += std::log(std::abs(root[j][j]));
     return null_.loss - loss + log_root +

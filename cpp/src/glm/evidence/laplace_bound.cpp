@@ -10,7 +10,6 @@ namespace {
 
 // As for the tree's own bounds: past this, one fit costs as much as thousands of small models.
 constexpr int kMostColumns = 500;
-constexpr double kAccuracy = 1e-8;
 // In log evidence: far above the error of the mode, and of a log determinant with the least pivot.
 constexpr double kSlack = 1e-4;
 // As a share of the largest eigenvalue.
@@ -138,7 +137,7 @@ std::vector<LaplaceBound> laplace_bounds(const NullFit& null, const SlopePrior& 
   Newton newton(null, &monitor);
   SteadyExpansion& full = newton.fit();
   const Block root = prior.root(columns, full);
-  const Bounder bounder(null, full, newton.find_mode(columns, root, {}, kAccuracy));
+  const Bounder bounder(null, full, newton.find_mode(columns, root, {}, false));
   // The brace is no part of the Hessian that is bounded.
   if (full.point.is_braced()) {
     full.point.brace(0);

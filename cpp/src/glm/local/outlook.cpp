@@ -151,7 +151,14 @@ void Outlook::look(const Indices& optional, Quadratic& quadratic) {
 
 Hints Outlook::hints() const {
   Hints hints;
-  for (int a = 0; a < length(places_); ++a) hints.start.push_back(hessian_.rows.coefficient(a));
+  hints.is_rough = true;
+  const Elimination& rows = hessian_.rows;
+  hints.start.coefficients.resize(rows.count());
+  hints.start.root.setZero(rows.count(), rows.count());
+  for (int a = 0; a < rows.count(); ++a) {
+    hints.start.coefficients[a] = rows.coefficient(a);
+    for (int b = 0; b <= a; ++b) hints.start.root(a, b) = rows.inverse(a, b);
+  }
   if (over_g_ == 0 || information_pivot_ < kLeastPivotOfHint) return hints;
   const int count = length(optional_);
   hints.prior_root.reset(count, count);

@@ -5,11 +5,11 @@
 namespace bayesleaps {
 namespace {
 
-// In log evidence. Where the home's quadratic is this close, it is about as good for the neighbours
-// as the model's own.
-const double kTrustedError = std::getenv("TRUST") ? std::atof(std::getenv("TRUST")) : 0.2;
-// About 16 MB. A walk comes back to the same models.
-constexpr double kMostValuesInQuadratics = 2e6;
+// In log evidence. Where the home's quadratic is this close, the model's own would cost more than
+// it saves in rejections.
+constexpr double kTrustedError = 2;
+// About 2 MB. A walk comes back to the same models.
+constexpr double kMostValuesInQuadratics = 2.5e5;
 
 }  // namespace
 
@@ -30,7 +30,7 @@ void GlmWalker::expand_at(const Indices& home) {
     home_quadratic_.reset();
   }
   stand_.quadratic = nullptr;
-  stand_.exact.reset();
+  stand_.fit = nullptr;
   has_looked_ = false;
 }
 
@@ -124,12 +124,12 @@ std::shared_ptr<Quadratic> GlmWalker::quadratic_at(const std::shared_ptr<const F
 // The fit starts from the home's estimate, so it depends on nothing but the model and the home, and
 // all walkers of that home can share it.
 double GlmWalker::arrive() {
-  if (!stand_.exact) {
+  if (!stand_.fit) {
     if (stand_.quadratic) has_looked_ = false;
     stand_.quadratic = nullptr;
     if (!near_home_) near_home_ = target_.fits_near(home_);
     const bool has_estimate = look();
-    const std::shared_ptr<const Fitted> fit =
+    const std::shared_ptr<const Fitted> fit = stand_.fit =
         has_estimate && stand_.terms != home_
             ? scorer_.remember(stand_.terms, *near_home_, [&] { return outlook_.hints(); })
             : scorer_.remember(stand_.terms);
@@ -137,9 +137,15 @@ double GlmWalker::arrive() {
       stand_.quadratic = quadratic_at(fit);
       has_looked_ = false;
     }
-    stand_.exact = fit->log_evidence;
   }
-  return log2_score(stand_.terms, *stand_.exact);
+  return log2_score(stand_.terms, stand_.fit->log_evidence);
+}
+
+// Under a flat prior the error of a fit is of the second order already.
+double GlmWalker::refined_score() {
+  const double score = arrive();
+  if (target_.evidence->prior() == nullptr || score == -kInfinity) return score;
+  return log2_score(stand_.terms, scorer_.log_evidence(stand_.terms, {{stand_.fit->coefficients}}));
 }
 
 double GlmWalker::log2_score(const Indices& terms, double log_evidence) const {
@@ -147,7 +153,7 @@ double GlmWalker::log2_score(const Indices& terms, double log_evidence) const {
 }
 
 double GlmWalker::score() {
-  if (stand_.exact) return arrive();
+  if (stand_.fit) return arrive();
   return log2_score(stand_.terms, look() ? outlook_.log_evidence()
                                          : scorer_.remember(stand_.terms)->log_evidence);
 }
@@ -208,9 +214,9 @@ double* GlmWalker::log_ratios() {
 Walker::Swaps GlmWalker::swap_ratios(int place) {
   if (is_frozen(term_at(place))) return {-kInfinity, nullptr};
   if (!special_.empty() || !look()) {
-    const std::optional<double> exact = stand_.exact;
+    const std::shared_ptr<const Fitted> fit = stand_.fit;
     const Swaps swaps = Walker::swap_ratios(place);
-    stand_.exact = exact;
+    stand_.fit = fit;
     return swaps;
   }
   const double of_none = log_ratio(place);

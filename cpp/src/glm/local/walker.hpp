@@ -15,6 +15,7 @@ class GlmWalker final : public Walker {
   [[nodiscard]] bool is_exact() const override { return false; }
   void expand_at(const Indices& home) override;
   double arrive() override;
+  double refined_score() override;
 
   void select(const Indices& terms, Stay stay) override;
   void freeze(const Indices& terms) override;
@@ -35,7 +36,7 @@ class GlmWalker final : public Walker {
   struct Stand {
     Indices terms;
     std::shared_ptr<Quadratic> quadratic;  // Null for the home's.
-    std::optional<double> exact;           // The log evidence, once it has arrived.
+    std::shared_ptr<const Fitted> fit;     // Once it has arrived.
   };
 
   void stand_at(Stand stand);

@@ -114,6 +114,8 @@ Vector stored_baseline(const GlmFits::Hazards& hazards, int model) {
     for (int i = before + 1; i < knot; ++i)
       values[i] += hazards.gap[entry - 1] + (slope * (i - before));
   }
+  // A hazard never falls, and this moves no value further from the truth.
+  for (int i = 1; i < length(values); ++i) values[i] = std::max(values[i], values[i - 1]);
   return values;
 }
 

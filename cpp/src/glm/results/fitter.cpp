@@ -27,24 +27,26 @@ struct GlmBasis {
         null(design, nullptr),
         evidence(make_glm_evidence(posterior.evidence, null, posterior.basis.optional_columns)),
         place(places_of_terms(posterior)) {
-    if (posterior.models.weight.size() == 1 || !null.diverging.empty()) return;
+    if (evidence->prior() == nullptr || posterior.models.weight.size() == 1 ||
+        !null.diverging.empty())
+      return;
     Newton newton(null, nullptr);
     evidence->posterior(columns_of(posterior.models, 0), newton, {});
-    if (newton.diverging().empty()) best = newton.start();
+    best = newton.start();
   }
 
   [[nodiscard]] Indices columns_of(const Models& models, std::int64_t model) const {
     return design.columns_of(places_in_basis(place, models, model));
   }
   [[nodiscard]] Hints hints(const Indices& columns) const {
-    return {best.empty() ? best : picked(best, columns), {}};
+    return {{best.empty() ? best : picked(best, columns)}};
   }
 
   GlmDesign design;
   NullFit null;
   std::unique_ptr<const GlmEvidence> evidence;
   Indices place;  // As places_of_terms gives.
-  Vector best;    // The best model's coefficients, if they are a good start for the others.
+  Vector best;    // The best model's coefficients, as a start where every model has a mode.
 };
 
 class GlmFitter final : public Fitter {

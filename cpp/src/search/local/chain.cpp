@@ -27,8 +27,20 @@ double ratio_of(double log2_ratio) {
 }
 double chance_of(double log2_odds) { return 1 / (1 + ratio_of(-log2_odds)); }
 
-// The rows of a walk's workspace. The kernels have three to themselves.
-enum WorkspaceRow : std::uint8_t { kBoost, kScratch, kSums = kScratch + 3 };
+// Enough for a mean of each doubtful term. A flip that is all but settled tells little of those
+// that matter, and no one flip may count for much. All are logs to base 2.
+constexpr std::size_t kMostRecordedMisses = 1024;
+constexpr double kDoubtfulRatio = 6;
+constexpr double kLargestMiss = 3;
+// A tilt is shrunk as if by so many flips with no error.
+constexpr double kMissesOfNone = 4;
+// A swap costs a fit, as a flip does. Where a tick would make more than these, flips are many too,
+// and cross between rivals as well.
+constexpr double kMostSwapsPerTick = 4;
+
+// The rows of a walk's workspace: what the working set adds to each log odds, and that with the
+// tilt. The kernels have three to themselves.
+enum WorkspaceRow : std::uint8_t { kBoost, kLean, kScratch, kSums = kScratch + 3 };
 
 // A chain within one working set. Given the set, the posterior is the old one with each term's
 // odds divided by its chance of being there. Drawing the set anew is a Gibbs step on the two
@@ -51,6 +63,9 @@ class Walk {
     rows_.reset(int{kSums} + kernels::kStepSums, walker.width());
     for (const int term : plan.chance.empty() ? Indices() : walker.selected())
       rows_[kBoost][walker.place_of(term)] = -std::log2(plan.chance[term]);
+    rows_.matrix().row(kLean) = rows_.matrix().row(kBoost);
+    for (const int term : plan.tilt.empty() ? Indices() : walker.selected())
+      rows_[kLean][walker.place_of(term)] += plan.tilt[term];
     record_.crossings.resize(plan.jumps.size());
   }
 
@@ -100,7 +115,7 @@ class Walk {
 
   void flip_for_a_while() {
     kernels::Step step{};
-    step.boost = rows_[kBoost];
+    step.boost = rows_[kLean];
     step.width = walker_.width();
     step.exploration = kExploration / step.width;
     step.time_left = kTimeOfTick;
@@ -115,13 +130,17 @@ class Walk {
       const int place = kernels_.take_step(step);
       step.time_left -= step.time;
       record_.time += step.time;
-      if (size >= record_.time_at_size.size()) record_.time_at_size.resize(size + 1);
-      record_.time_at_size[size] += step.time;
+      if (size >= record_.at_size.size()) record_.at_size.resize(size + 1);
+      ChainRecord::AtSize& at = record_.at_size[size];
+      at.time += step.time;
+      at.entries += step.entries;
+      at.exits += step.exits;
       if (place < 0) return;
       const bool enters = step.is_in[place] == 0;
       if (is_exact_) {
         walker_.flip(place);
-      } else if (!try_flip(place, step.log_ratios[place], step.exploration)) {
+      } else if (!try_flip(place, step.log_ratios[place], step.exploration,
+                           enters ? at.entries : at.exits)) {
         continue;
       }
       size = enters ? size + 1 : size - 1;
@@ -144,21 +163,28 @@ class Walk {
     return is_accepted;
   }
 
-  bool try_flip(int place, double estimate, double exploration) {
+  bool try_flip(int place, double estimate, double exploration, double& flips_of_its_kind) {
     const auto rate = [&](double log) {
       return kernels::flip_rate(log, ratio_of(log), exploration);
     };
     const double sign = walker_.is_in()[place] == 0 ? 1 : -1;
     const double boost = sign * rows_[kBoost][place];
-    const double forward = rate(estimate + boost);
+    const double lean = sign * rows_[kLean][place];
+    const double forward = rate(estimate + lean);
     const double exact = propose({place}) + boost;
     const double acceptance =
         exact == -kInfinity
             ? 0
-            : std::min(1.0, ratio_of(exact) * rate(walker_.log_ratio(place) - boost) / forward);
+            : std::min(1.0, ratio_of(exact) * rate(walker_.log_ratio(place) - lean) / forward);
     sum(kernels::kConditional, place) +=
-        sign * (chance_of(exact) - chance_of(estimate + boost)) / forward;
+        sign * (chance_of(exact) - chance_of(estimate + lean)) / forward;
     sum(kernels::kFlux, place) += acceptance - 1;
+    flips_of_its_kind += acceptance - 1;
+    if (std::abs(estimate + lean) < kDoubtfulRatio && record_.misses.size() < kMostRecordedMisses) {
+      record_.misses.emplace_back(
+          walker_.term_at(place),
+          sign * std::clamp(exact - boost - estimate, -kLargestMiss, kLargestMiss));
+    }
     sum(kernels::kDrift, place) += sign * (acceptance - 1);
     return settle(acceptance);
   }
@@ -173,7 +199,7 @@ class Walk {
   [[nodiscard]] Handover handover(const Walker::Swaps& swaps, int place, int other) const {
     const int width = walker_.width();
     const auto logs =
-        Eigen::ArrayXd::Map(swaps.of_each, width) + Eigen::ArrayXd::Map(rows_[kBoost], width);
+        Eigen::ArrayXd::Map(swaps.of_each, width) + Eigen::ArrayXd::Map(rows_[kLean], width);
     const double top = logs.maxCoeff();
     double total = 0;
     for (int each = 0; each < width; ++each) {
@@ -196,8 +222,9 @@ class Walk {
         std::exp2(std::min(0.0, exact + back.log_chance - forward.log_chance));
     sum(kernels::kDrift, entering) += acceptance - 1;
     sum(kernels::kDrift, place) += 1 - acceptance;
-    sum(kernels::kTaken, entering) += (acceptance * back.own_conditional) - forward.conditional;
-    sum(kernels::kTaken, place) += (1 - acceptance) * forward.own_conditional;
+    sum(kernels::kTaken, entering) +=
+        ((acceptance * back.own_conditional) - forward.conditional) / plan_.swap_chance;
+    sum(kernels::kTaken, place) += (1 - acceptance) * forward.own_conditional / plan_.swap_chance;
     return settle(acceptance);
   }
 
@@ -208,8 +235,9 @@ class Walk {
     for (int i = 1; i < length(terms); ++i) std::swap(terms[i], terms[random_.below(i + 1)]);
     const bool is_recorded = record_.swaps.size() < kMostRecordedSwaps;
     kernels::Swap swap{};
-    swap.boost = rows_[kBoost];
+    swap.boost = rows_[kLean];
     swap.width = walker_.width();
+    swap.chance = plan_.swap_chance;
     swap.scratch = rows_[kScratch];
     swap.sums = rows_[kSums];
     for (const int term : terms) {
@@ -224,7 +252,7 @@ class Walk {
       swap.log_ratio_of_none = swaps.of_none;
       swap.uniform = random_.uniform();
       const int entering = kernels_.choose_swap(swap);
-      if (entering == swap.place) continue;
+      if (entering == swap.place || (swap.chance < 1 && random_.uniform() > swap.chance)) continue;
       if (is_exact_) {
         walker_.flip(swap.place);
         walker_.flip(entering);
@@ -338,6 +366,21 @@ void ChainRecord::halve_draws() {
   for (std::size_t i = 0; i < half; ++i) draws[i] = std::move(draws[(2 * i) + 1]);
   draws.resize(half);
   stride *= 2;
+}
+
+void tune_proposals(const std::vector<Chain>& chains, ChainPlan& plan) {
+  plan.tilt.assign(chains[0].record.exposure.size(), 0);
+  Vector counts(plan.tilt.size(), kMissesOfNone);
+  double swaps = 0;
+  double ticks = 0;
+  for (const Chain& chain : chains) {
+    for (const auto& [term, miss] : chain.record.misses)
+      plan.tilt[term] += (miss - plan.tilt[term]) / ++counts[term];
+    swaps += length(chain.record.swaps);
+    ticks += static_cast<double>(chain.record.ticks_of_swaps);
+  }
+  if (plan.swap_chance == 1 && swaps > kMostSwapsPerTick * ticks)
+    plan.swap_chance = kMostSwapsPerTick * ticks / swaps;
 }
 
 void Chain::advance(const ChainPlan& plan, int tick_count, Walker& walker, Monitor& monitor) {

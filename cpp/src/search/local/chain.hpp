@@ -19,6 +19,10 @@ struct ChainPlan {
   // The terms of a jump have a chance of 1.
   std::vector<Jump> jumps;
   std::vector<std::pair<int, int>> gaps;
+  // For each term, what is added to the log odds of estimates, or empty.
+  std::vector<double> tilt;
+  // Of making a swap that was drawn. Those that are not made still count in the estimates.
+  double swap_chance = 1;
   Indices home;  // As in Walker::expand_at.
 };
 
@@ -41,10 +45,18 @@ struct ChainRecord {
   // For each term, the time that its sums stand for. In a working set its odds are boosted, so its
   // time out of the model counts for more, and in the other sets it has none.
   std::vector<double> exposure;
-  std::vector<double> time_at_size;
+  // For each number of terms: the time, and the expected flips from there of each kind.
+  struct AtSize {
+    double time = 0;
+    double entries = 0;
+    double exits = 0;
+  };
+  std::vector<AtSize> at_size;
   // The terms that changed places, in the first `ticks_of_swaps` ticks.
   std::vector<std::pair<int, int>> swaps;
   std::int64_t ticks_of_swaps = 0;
+  // The first few terms whose flip was proposed, each with the error of its estimated log odds.
+  std::vector<std::pair<int, double>> misses;
   // For each jump, the sum of its chances of acceptance.
   std::vector<double> crossings;
   // Every `stride`-th tick's model and log score.
@@ -65,15 +77,18 @@ struct Chain {
   ChainRecord record;
 };
 
+// For a walker whose ratios are estimates: sets the tilts and the chance of a swap.
+void tune_proposals(const std::vector<Chain>& chains, ChainPlan& plan);
+
 template <class A>
 void fields(A& archive, ChainPlan& plan) {
-  archive(plan.chance, plan.settled, plan.jumps, plan.gaps, plan.home);
+  archive(plan.chance, plan.settled, plan.jumps, plan.gaps, plan.tilt, plan.swap_chance, plan.home);
 }
 template <class A>
 void fields(A& archive, Chain& chain) {
   ChainRecord& record = chain.record;
   archive(chain.model, chain.random, chain.steps, record.time, record.ticks, record.sums,
-          record.exposure, record.time_at_size, record.swaps, record.ticks_of_swaps,
+          record.exposure, record.at_size, record.swaps, record.ticks_of_swaps, record.misses,
           record.crossings, record.draws, record.stride);
 }
 

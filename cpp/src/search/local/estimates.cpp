@@ -5,7 +5,8 @@
 //
 // Doubtful terms also get a control variate. In equilibrium a term enters as often as it leaves, so
 // its drift has mean zero, and a chain's own drifts tell in which direction it has erred. The best
-// linear weights are the covariance over the flux matrix (Dellaportas and Kontoyiannis 2012).
+// linear weights are the covariance over the flux matrix (Dellaportas and Kontoyiannis 2012). The
+// model's size is often the slowest thing to change, so two curves in it are controls as well.
 
 #include "search/local/estimates.hpp"
 
@@ -29,6 +30,11 @@ constexpr int kLeastWitnesses = 4;
 constexpr double kRoughShare = 0.3;
 // With fewer ticks a chain has hardly left its start.
 constexpr int kLeastTicks = 8;
+// A quadratic and a cubic. They are left out where the size hardly varies, and are flat between
+// sizes that a chain crosses less often than this, where flows need not have balanced.
+constexpr int kSizeCurves = 2;
+constexpr double kLeastSizeSpread = 1;
+constexpr double kLeastCrossings = 2;
 // A share of the diagonal, which keeps a solve away from directions that hold only rounding.
 constexpr double kRidge = 1e-6;
 // Whatever the chains have not seen may still hold about one tick's share of the posterior. For a
@@ -94,10 +100,69 @@ class Controls {
   [[nodiscard]] MatrixXd corrections(const std::vector<Jump>& jumps) const {
     MatrixXd rates = flux(jumps);
     rates.diagonal() = (rates.diagonal().array() * (1 + kRidge)) + kEpsilon;
-    return rates.llt().solve(time_averages(kernels::kDrift).transpose()).transpose() * covariance();
+    return rates.llt().solve(time_averages(kernels::kDrift).transpose()).transpose() *
+               covariance() +
+           corrections_by_size();
   }
 
  private:
+  // A curve is given by its rises from each size to the next. Under the flux between the sizes,
+  // those are orthogonal to each other and to a constant, which the terms' own controls make up. So
+  // each curve's weight can be found alone.
+  [[nodiscard]] MatrixXd corrections_by_size() const {
+    int sizes = 0;
+    for (const Chain& chain : chains_) sizes = std::max(sizes, length(chain.record.at_size));
+    MatrixXd flows = MatrixXd::Zero(length(chains_), sizes);
+    VectorXd flux = VectorXd::Zero(sizes);
+    for (int row = 0; row < length(chains_); ++row) {
+      const ChainRecord& record = chains_[row].record;
+      for (int size = 0; size < length(record.at_size); ++size) {
+        const double up = record.at_size[size].entries / record.time;
+        const double down =
+            size + 1 < length(record.at_size) ? record.at_size[size + 1].exits / record.time : 0;
+        flows(row, size) = up - down;
+        flux[size] += std::max(0.0, up + down) / (2 * length(chains_));
+      }
+    }
+    MatrixXd out = MatrixXd::Zero(length(chains_), count_);
+    VectorXd is_crossed(sizes);
+    for (int size = 0; size < sizes; ++size)
+      is_crossed[size] = flux[size] * chains_[0].record.time > kLeastCrossings ? 1 : 0;
+    if (is_crossed.sum() == 0) return out;
+    std::vector<VectorXd> curves{is_crossed / std::sqrt(flux.dot(is_crossed))};
+    for (int degree = 0; degree < kSizeCurves; ++degree) {
+      VectorXd rises = curves.back().cwiseProduct(VectorXd::LinSpaced(sizes, 0, sizes - 1));
+      for (const VectorXd& curve : curves) rises -= curve.dot(flux.cwiseProduct(rises)) * curve;
+      const double spread = std::sqrt(flux.dot(rises.cwiseAbs2()));
+      if (!(spread > kLeastSizeSpread)) break;
+      curves.emplace_back(rises / spread);
+      out += (flows * curves.back()).lazyProduct(covariance_with(curves.back()).transpose());
+    }
+    return out;
+  }
+
+  // Of each term's presence with a curve in the size.
+  [[nodiscard]] VectorXd covariance_with(const VectorXd& rises) const {
+    Vector heights(rises.size() + 1);
+    std::partial_sum(rises.begin(), rises.end(), heights.begin() + 1);
+    VectorXd held = VectorXd::Zero(count_ + 1);
+    VectorXd together = held;
+    double total = 0;
+    double draws = 0;
+    for (const Chain& chain : chains_) {
+      for (const auto& [terms, score] : chain.record.draws) {
+        const double height = heights[std::min(terms.size(), heights.size() - 1)];
+        for (const int term : terms) {
+          held[place_[term]] += 1;
+          together[place_[term]] += height;
+        }
+        total += height;
+        draws += 1;
+      }
+    }
+    return (together - (held * (total / draws))).head(count_) / draws;
+  }
+
   [[nodiscard]] MatrixXd time_averages(kernels::StepSum kind) const {
     MatrixXd averages(chains_.size(), count_);
     for (int row = 0; row < length(chains_); ++row) {

@@ -103,7 +103,7 @@ void follow_dependencies(const Reduction& reduction, ModeFinder& finder, Monitor
   const ModelSpace& space = finder.space();
   Indices others = without(space.root().open, best);
   // With as many columns as rows, everything is dependent.
-  const int room = static_cast<int>(reduction.sample.freedom()) - 1 - space.count_columns(best);
+  const int room = static_cast<int>(reduction.most_independent) - 1 - space.count_columns(best);
   if (needs_working_sets(space) || space.count_columns(others) > room) {
     others = sorted(
         highest(others, finder.first_scan().promise, std::clamp(room / 2, 0, most_rivals(best))));

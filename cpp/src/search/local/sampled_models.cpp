@@ -37,12 +37,14 @@ constexpr double kMostErrorsGivenWay = 2.5;
 // missed.
 constexpr double kNamedNeighbours = -5;
 constexpr int kMostNamedNeighbours = 512;
+// Enough to repay a working set.
+constexpr int kRefinedAtOnce = 16;
 
 Vector size_probabilities(const std::vector<Chain>& chains, int terms) {
   Vector sizes(terms + 1);
   for (const Chain& chain : chains) {
-    const Vector& times = chain.record.time_at_size;
-    std::transform(times.begin(), times.end(), sizes.begin(), sizes.begin(), std::plus<>());
+    for (int size = 0; size < length(chain.record.at_size); ++size)
+      sizes[size] += chain.record.at_size[size].time;
     if (chain.record.time == 0) sizes[chain.model.size()] += kEpsilon;
   }
   const double total = std::accumulate(sizes.begin(), sizes.end(), 0.0);
@@ -143,14 +145,42 @@ class Reporter {
     }
   }
 
+  void name_draws(const std::vector<Chain>& chains) {
+    for (int index = 0; index < length(chains); index += 2) {
+      for (const auto& [terms, score] : chains[index].record.draws) name(terms, score);
+    }
+  }
+
+  // Of the named models that can be listed.
+  void refine_scores(const Indices& best, Walkers& walkers) {
+    std::vector<std::pair<const Indices, double>*> ranked;
+    for (auto& entry : named_) ranked.push_back(&entry);
+    std::sort(ranked.begin(), ranked.end(), [](const auto* a, const auto* b) {
+      return std::tie(b->second, a->first) < std::tie(a->second, b->first);
+    });
+    while (length(ranked) > kListedModels) {
+      named_.erase(Indices(ranked.back()->first));
+      ranked.pop_back();
+    }
+    const int parts = (length(ranked) + kRefinedAtOnce - 1) / kRefinedAtOnce;
+    parallel_for(monitor_, parts, [&](int part, int worker) {
+      const int end = std::min(length(ranked), (part + 1) * kRefinedAtOnce);
+      Indices terms;
+      for (int i = part * kRefinedAtOnce; i < end; ++i) terms = joined(terms, ranked[i]->first);
+      Walker& walker = walkers[worker];
+      walker.select(sorted(terms), Walker::Stay::kLong);
+      walker.expand_at(best);
+      for (int i = part * kRefinedAtOnce; i < end && !monitor_.cancelled(); ++i) {
+        walker.move_to(ranked[i]->first);
+        ranked[i]->second = walker.refined_score() * kLog2;
+      }
+    });
+  }
+
   void list(const std::vector<Chain>& chains) {
     std::map<Indices, DrawnModel> drawn;
-    for (int index = 0; index < length(chains); ++index) {
+    for (int index = 1; index < length(chains); index += 2) {
       for (const auto& [terms, score] : chains[index].record.draws) {
-        if (index % 2 == 0) {
-          name(terms, score);
-          continue;
-        }
         const ScoredModel model = copies_.next_version(scored(space_, terms, score));
         drawn.try_emplace(model.terms, DrawnModel{model, 0}).first->second.draws += 1;
       }
@@ -294,7 +324,8 @@ void unless_stopped(Monitor& monitor, const Work& work) {
 }  // namespace
 
 void report_models(const std::vector<Chain>& chains, const std::vector<ScoredModel>& modes,
-                   Copies& copies, Reach reach, Walker& walker, Monitor& monitor, Findings& out) {
+                   Copies& copies, Reach reach, Walkers& walkers, Monitor& monitor, Findings& out) {
+  Walker& walker = walkers[0];
   out.size_probability = size_probabilities(chains, copies.merged().terms());
   walker.expand_at(modes[0].terms);
   Reporter reporter(copies, walker, monitor, out);
@@ -303,6 +334,9 @@ void report_models(const std::vector<Chain>& chains, const std::vector<ScoredMod
     if (mode.score() > modes[0].score() - kModeDepth) reporter.name(mode.terms, mode.score());
   }
   unless_stopped(monitor, [&] { reporter.name_neighbours(modes[0].terms); });
+  reporter.name_draws(chains);
+  if (!walker.is_exact())
+    unless_stopped(monitor, [&] { reporter.refine_scores(modes[0].terms, walkers); });
   reporter.list(chains);
   unless_stopped(monitor, [&] { reporter.supply_rare_states(modes[0].terms, chains); });
   reporter.rake();

@@ -15,6 +15,6 @@ struct Reach {
 // Sets the models, their weights and the sizes. `out` has the inclusion probabilities, in the
 // original space.
 void report_models(const std::vector<Chain>& chains, const std::vector<ScoredModel>& modes,
-                   Copies& copies, Reach reach, Walker& walker, Monitor& monitor, Findings& out);
+                   Copies& copies, Reach reach, Walkers& walkers, Monitor& monitor, Findings& out);
 
 }  // namespace bayesleaps

@@ -133,7 +133,7 @@ class Sampler {
                : length(space_.root().open));
     copies_.share_inclusion(out);
     report_models(chains_, finder_.modes(), copies_,
-                  {kMatchedShareOfTol * tol, engine_.reduction().regressors.rows()}, walkers_[0],
+                  {kMatchedShareOfTol * tol, engine_.reduction().regressors.rows()}, walkers_,
                   monitor_, out);
     return out;
   }
@@ -218,6 +218,7 @@ class Sampler {
 
   // Every plan leaves the posterior invariant, so what the chains have summed so far stays.
   void adapt(const Findings& so_far, double tol) {
+    if (!walkers_[0].is_exact()) tune_proposals(chains_, plan_);
     if (!sets_) return;
     sets_->note(so_far, tol);
     sets_->set_chances(plan_);

@@ -27,13 +27,15 @@ class Walker {
   virtual ~Walker() = default;
 
   // Whether scores and ratios are right to a walk's accuracy. If not they are estimates, which are
-  // best near one model, the walker's "home", and the two calls that follow matter.
+  // best near one model, the walker's "home", and the three calls that follow matter.
   [[nodiscard]] virtual bool is_exact() const { return true; }
   // Estimates are from this valid model, until the next arrival. It need not be selected.
   virtual void expand_at(const Indices& /*home*/) {}
   // The exact score, which may be -inf. Until the next flip the ratios then depend only on the
   // model and the home, and are close.
   virtual double arrive() { return score(); }
+  // An arrival's score may err by 1e-3. This is as a listed model needs it.
+  virtual double refined_score() { return score(); }
 
   // Whether one model will be looked at, or many, which repays more work on the set.
   enum class Stay : std::uint8_t { kBrief, kLong };
