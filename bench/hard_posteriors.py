@@ -59,6 +59,8 @@ STRUCTURES: tuple[Structure, ...] = (hidden_set, shares, hidden_set, one_hot, co
 SETTINGS = ("gaussian", "binomial", "wide", "poisson", "few rows", "cox", "wide")
 CORE = 10
 WIDE_EXPECTED_SIZE = 2
+# So low that the columns outside the core hold about 1% together, beside any model of the core.
+WIDE_GLM_EXPECTED_SIZE = 0.1
 
 
 @dataclass
@@ -69,6 +71,8 @@ class Problem:
     options: dict[str, Any]
 
     def truth(self) -> Array:
+        if self.setting.startswith("wide "):
+            return _wide_glm_truth(self.X, self.y, self.options)
         if self.X.shape[1] > 50:
             return _wide_truth(self.X, self.y)
         # A GLM's enumeration is a far wider window, which takes seconds at this size.
@@ -77,13 +81,18 @@ class Problem:
         return bl.average(self.X, self.y, method="enumerate", **self.options).inclusion
 
 
-def problem(seed: int) -> Problem:
+def problem(seed: int, wide_family: str | None = None) -> Problem:
     rng = np.random.default_rng(seed)
     setting, structure = SETTINGS[seed % len(SETTINGS)], STRUCTURES[seed % len(STRUCTURES)]
     family = setting if setting in ("binomial", "poisson", "cox") else "gaussian"
     n, p = rng.choice([150, 400]), rng.integers(12, 25 if family == "gaussian" else 14)
     options: dict[str, Any] = {"family": family}
-    if setting == "wide":
+    if wide_family:
+        setting, family = f"wide {wide_family}", wide_family
+        n, p = 400, rng.choice([300, 1000, 2500, 5000])
+        options = {"family": family, "model_prior": bl.Bernoulli(WIDE_GLM_EXPECTED_SIZE / p)}
+        options |= {"dispersion": 1} if family == "poisson" else {}
+    elif setting == "wide":
         n, p = 400, rng.choice([300, 1000, 2500, 5000])
         options |= {"evidence": bl.GPrior("n"), "model_prior": bl.Bernoulli(WIDE_EXPECTED_SIZE / p)}
     elif setting == "few rows":
@@ -102,6 +111,16 @@ def problem(seed: int) -> Problem:
         "cox": lambda: np.c_[rng.exponential(np.exp(-eta)), rng.random(n) < 0.8],
     }
     return Problem(setting, X, responses[family](), options)
+
+
+def _wide_glm_truth(X: Array, y: Array, options: dict[str, Any]) -> Array:
+    """Sums over all models of the first columns and the best few others. The rest are NaN."""
+    single = {"always": range(CORE), "max_size": 1, "ratio": np.inf, "evidence": bl.BIC()}
+    beside = bl.occam_window(X, y, **options | single).inclusion[CORE:]
+    core = np.r_[:CORE, CORE + np.argsort(-beside)[:3]]
+    inclusion = np.full(X.shape[1], np.nan)
+    inclusion[core] = bl.average(X[:, core], y, method="enumerate", **options).inclusion
+    return inclusion
 
 
 def _wide_truth(X: Array, y: Array) -> Array:

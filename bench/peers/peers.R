@@ -132,6 +132,36 @@ bms_sample <- function(X, y, g, seeds, steps, mcmc) {
   })
 }
 
+# Logistic regression, under a beta-binomial prior on models and a g-prior with g = n.
+
+mombf_ala <- function(X, y, seeds, steps) {
+  suppressMessages(library(mombf))
+  design <- cbind(intercept = 1, X)
+  over_seeds(seeds, function() {
+    capture.output(fit <- modelSelection(
+      y = y, x = design, family = "binomial", method = "ALA", enumerate = FALSE, niter = steps,
+      burnin = 50, includevars = seq_len(ncol(design)) == 1, verbose = FALSE,
+      priorCoef = zellnerprior(tau = length(y)), priorDelta = modelbbprior(1, 1)
+    ))
+    fit$margpp[-1]
+  })
+}
+
+bas_glm <- function(X, y, seeds, steps) {
+  loadNamespace("BAS")
+  data <- data.frame(y, X)
+  over_seeds(seeds, function() {
+    BAS::bas.glm(y ~ ., binomial(), data, betaprior = BAS::g.prior(as.numeric(length(y))),
+                 modelprior = BAS::beta.binomial(1, 1), method = "MCMC", MCMC.iterations = steps,
+                 burnin.iterations = steps %/% 10, n.models = steps, laplace = TRUE)$probne0[-1]
+  })
+}
+
+varbvs_logistic <- function(X, y) {
+  loadNamespace("varbvs")
+  timed(function() varbvs::varbvs(X, NULL, y, "binomial", verbose = FALSE), repeat_for = 0)$pip
+}
+
 genotypes <- function(X, y) {
   utils::data("N3finemapping", package = "susieR", envir = environment())
   timed(function() N3finemapping$X, repeat_for = 0)

@@ -1,5 +1,6 @@
 """Run a function of peers.R on a case, timed inside R."""
 
+import io
 import shutil
 import subprocess
 import tempfile
@@ -13,7 +14,7 @@ from measure import Result, run_child
 from report import skipped
 from settings import Settings
 
-PACKAGES = ("lmSubsets", "leaps", "BMA", "BAS", "BMS", "susieR")
+PACKAGES = ("lmSubsets", "leaps", "BMA", "BAS", "BMS", "susieR", "mombf", "varbvs", "MASS")
 
 
 @cache
@@ -36,6 +37,12 @@ def available(package: str, settings: Settings) -> bool:
     if package not in versions():
         skipped(package, "this R package is not installed")
     return package in versions()
+
+
+def table(code: str) -> Array:
+    """A data frame of R's, as numbers."""
+    script = f"write.table(data.matrix({code}), row.names = FALSE, col.names = FALSE)"
+    return np.loadtxt(io.StringIO(subprocess.check_output(["Rscript", "-e", script], text=True)))
 
 
 def run(function: str, case: Case, timeout: float, **options: float | str) -> Result:

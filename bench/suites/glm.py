@@ -1,8 +1,6 @@
 """Logistic, Poisson and Cox windows."""
 
-import io
 import math
-import subprocess
 from collections.abc import Iterator
 from typing import Any
 
@@ -79,12 +77,19 @@ def simulate(family: str, n: int, p: int) -> tuple[Array, Array]:
     rng = np.random.default_rng(1)
     X = autoregressive_columns(rng, n, p, 0.5)
     eta = X[:, rng.choice(p, len(SLOPES), replace=False)] @ SLOPES
+    return X, respond(family, eta, rng)
+
+
+def respond(family: str, eta: Array, rng: np.random.Generator) -> Array:
+    n = len(eta)
+    if family == "gaussian":
+        return eta + rng.logistic(size=n)
     if family == "binomial":
-        return X, np.asarray(rng.logistic(size=n) < eta, dtype=float)
+        return np.asarray(rng.logistic(size=n) < eta, dtype=float)
     if family == "poisson":
-        return X, np.asarray(rng.poisson(np.exp(eta)), dtype=float)
+        return np.asarray(rng.poisson(np.exp(eta)), dtype=float)
     life, watch = rng.exponential(np.exp(-eta)), rng.exponential(2.5, n)
-    return X, np.column_stack([np.minimum(life, watch), life < watch])
+    return np.column_stack([np.minimum(life, watch), life < watch])
 
 
 def simulated_window(family: str, n: int, p: int) -> Result:
@@ -118,8 +123,7 @@ def _simulations(shapes: Any, settings: Settings) -> Iterator[tuple[str, str, in
 
 
 def _published(family: str, code: str) -> tuple[Array, Array]:
-    script = f"write.table(data.matrix({code}), row.names = FALSE, col.names = FALSE)"
-    values = np.loadtxt(io.StringIO(subprocess.check_output(["Rscript", "-e", script], text=True)))
+    values = r.table(code)
     return (values[:, 2:], values[:, :2]) if family == "cox" else (values[:, 1:], values[:, 0])
 
 

@@ -10,12 +10,20 @@ import numpy as np
 from measure import Result, isolated
 from report import Target, table, targets
 from settings import Settings
+from suites.glm import FAMILIES
 
 PROBLEMS = 1000
+WIDE_GLMS = 300
 
 
 def run(settings: Settings) -> None:
-    trials = isolated(sample_all, math.ceil(PROBLEMS * settings.effort), timeout=3600)["trials"]
+    for name, count in {"mixed": PROBLEMS, "wide_glms": WIDE_GLMS}.items():
+        if settings.wants(name):
+            count = math.ceil(count * settings.effort)
+            _report(isolated(sample_all, count, name == "wide_glms", timeout=3600)["trials"])
+
+
+def _report(trials: list[dict[str, Any]]) -> None:
     groups = {
         name: [t for t in trials if t["setting"] == name]
         for name in sorted({t["setting"] for t in trials})
@@ -45,13 +53,15 @@ def _figures(trials: list[dict[str, Any]]) -> list[float]:
     ]
 
 
-def sample_all(count: int) -> Result:
+def sample_all(count: int, wide_glms: bool) -> Result:
     import bayesleaps as bl
     from hard_posteriors import problem
 
     warnings.simplefilter("ignore")
     trials = []
-    for one in map(problem, range(count)):
+    for seed in range(count):
+        # Each family meets all six structures in turn.
+        one = problem(seed, FAMILIES[seed // 6 % 3] if wide_glms else None)
         truth, start = one.truth(), time.perf_counter()
         post = bl.average(one.X, one.y, method="sample", progress=False, **one.options)
         seconds, miss = time.perf_counter() - start, np.abs(post.inclusion - truth)
@@ -61,7 +71,7 @@ def sample_all(count: int) -> Result:
                 "setting": one.setting,
                 "seconds": seconds,
                 "converged": post.search.stop_reason == "converged",
-                "worst": miss.max(),
+                "worst": np.nanmax(miss),
                 "in_errors": miss[doubtful] / post.inclusion_error[doubtful],
             }
         )

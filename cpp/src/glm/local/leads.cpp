@@ -13,6 +13,8 @@ constexpr double kLeastSquaredT[] = {9, 4};
 
 // With so many rows for each column, the model of all columns hides nothing.
 constexpr int kAmpleRows = 4;
+// Among so few, the sampler tries every pair and the window's tree.
+constexpr int kFewColumns = 40;
 
 // The terms that the model with every column cannot do without. One Newton step from the null fit
 // stands for its fit, which may not exist.
@@ -86,7 +88,9 @@ Block scaled_products(const GlmTarget& target, const Indices& open, const Indice
 std::vector<Indices> find_leads(const GlmTarget& target, const Indices& open, const Indices& best,
                                 Monitor& monitor) {
   std::vector<Indices> leads = significant_terms(target, open, monitor);
-  if (!leads.empty() && kAmpleRows * target.design.columns() < target.design.rows()) return leads;
+  const int columns = target.design.columns();
+  if (columns <= kFewColumns || (!leads.empty() && kAmpleRows * columns < target.design.rows()))
+    return leads;
   for (Indices& set : hidden_sets(target.data.reduction(), nullptr, open,
                                   scaled_products(target, open, best, monitor), monitor))
     leads.push_back(std::move(set));
