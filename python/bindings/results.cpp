@@ -57,11 +57,15 @@ void bind_distributions(py::module_& module) {
       .def("sf", evaluator(Distributions::Function::kSurvival))
       .def("logpdf", evaluator(Distributions::Function::kLogDensity))
       .def("crps", evaluator(Distributions::Function::kCrps))
-      .def("response_moments",
+      .def("response_mean",
            [](Self self, const std::string& family, const py::dict& options) {
-             auto out =
-                 run_with(options, [&](auto& run) { return response_moments(self, family, run); });
-             return owned_tuple(out.mean, out.sd);
+             return owned(
+                 run_with(options, [&](auto& run) { return response_mean(self, family, run); }));
+           })
+      .def("response_sd",
+           [](Self self, const std::string& family, const py::dict& options) {
+             return owned(run_with(
+                 options, [&](auto& run) { return response_moments(self, family, run).sd; }));
            })
       .def("log_probability",
            [](Self self, const std::string& family, const Matrix& y, const py::dict& options) {

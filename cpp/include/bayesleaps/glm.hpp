@@ -61,6 +61,9 @@ struct ResponseMoments {
 };
 ResponseMoments response_moments(const Distributions& linear, const std::string& family,
                                  const RunOptions& options = {});
+// The mean alone, which takes a fraction of the time.
+std::vector<double> response_mean(const Distributions& linear, const std::string& family,
+                                  const RunOptions& options = {});
 
 // The log of the averaged probability of each outcome: 0 or 1, or a count with the fit's
 // dispersion. `y` has a row of outcomes for each row, and the result has its shape.

@@ -44,6 +44,10 @@ class Family {
   // end of it.
   [[nodiscard]] virtual double link(double mean) const { return std::log(std::max(mean, 0.0)); }
   [[nodiscard]] virtual double mean(double eta) const { return std::exp(eta); }
+  // The same in place, for many. It takes an eta beyond 300 for 300.
+  virtual void find_means(double* etas, int count) const {
+    kernels::table().glm->exponentials(etas, count);
+  }
   // The mean's derivative, given both.
   [[nodiscard]] virtual double slope(double /*eta*/, double mean) const { return mean; }
 

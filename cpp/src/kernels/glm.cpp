@@ -223,6 +223,14 @@ Excess poisson_excess(const IndependentRows& s, const double* change) {
   return counts.total();
 }
 
+void logistics(double* x, int rows) {
+  for (int row = 0; row < rows; row += kLanes) at(x + row) = 1 / (1 + exponential(-at(x + row)));
+}
+
+void exponentials(double* x, int rows) {
+  for (int row = 0; row < rows; row += kLanes) at(x + row) = exponential(at(x + row));
+}
+
 void weighted_exp(double* x, const double* weight, int rows) {
   for (int row = 0; row < rows; row += kLanes)
     at(x + row) = at(weight + row) * exponential(at(x + row));
@@ -252,9 +260,9 @@ double weighted_log_sum(const double* x, const double* weight, int rows) {
 }  // namespace
 
 const GlmKernels kGlmKernels = {
-    combine,        dots,         cross,         squares,
-    gram,           binomial,     poisson,       binomial_excess,
-    poisson_excess, weighted_exp, score_entries, weighted_log_sum,
+    combine,      dots,         cross,           squares,          gram,
+    binomial,     poisson,      binomial_excess, poisson_excess,   logistics,
+    exponentials, weighted_exp, score_entries,   weighted_log_sum,
 };
 
 }  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

@@ -74,6 +74,9 @@ struct GlmKernels {
   double (*poisson)(const IndependentRows& rows, const double* log_y, const double* eta);
   Excess (*binomial_excess)(const BinomialRows& rows, const double* change);
   Excess (*poisson_excess)(const IndependentRows& rows, const double* change);
+  // x = 1 / (1 + exp(-x)), and x = exp(x).
+  void (*logistics)(double* x, int rows);
+  void (*exponentials)(double* x, int rows);
   // x = weight * exp(x).
   void (*weighted_exp)(double* x, const double* weight, int rows);
   void (*score_entries)(const Entries& entries);

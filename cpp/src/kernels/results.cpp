@@ -15,6 +15,14 @@ void locate_lanes(const Coefficients& model, const double* x, const Tiles& tiles
   Vec means[Count] = {};
   Vec squares[Count] = {};
   const std::ptrdiff_t stride = tiles.stride;
+  for (int j = 0; j < model.size; ++j) {
+    BAYESLEAPS_UNROLL
+    for (int t = 0; t < Count; ++t)
+      means[t] += model.mean[j] * at(x + (model.columns[j] * kLine) + (t * stride));
+  }
+  BAYESLEAPS_UNROLL
+  for (int t = 0; t < Count; ++t) at(location + (t * out_stride)) = means[t];
+  if (square == nullptr) return;
   const double* root = model.root;
   for (int j = 0; j < model.size; root += ++j) {
     Vec sums[Count] = {};
@@ -24,14 +32,10 @@ void locate_lanes(const Coefficients& model, const double* x, const Tiles& tiles
       for (int t = 0; t < Count; ++t) sums[t] += root[l] * at(line + (t * stride));
     }
     BAYESLEAPS_UNROLL
-    for (int t = 0; t < Count; ++t) {
-      squares[t] += sums[t] * sums[t];
-      means[t] += model.mean[j] * at(x + (model.columns[j] * kLine) + (t * stride));
-    }
+    for (int t = 0; t < Count; ++t) squares[t] += sums[t] * sums[t];
   }
   BAYESLEAPS_UNROLL
   for (int t = 0; t < Count; ++t) {
-    at(location + (t * out_stride)) = means[t];
     at(square + (t * out_stride)) = squares[t] + (model.drift * means[t] * means[t]) +
                                     (model.noise * at(x + (tiles.leverage * kLine) + (t * stride)));
   }
@@ -47,7 +51,8 @@ void locate(const Coefficients& model, const Tiles& tiles, double* location, dou
       const std::ptrdiff_t out = (tile * out_stride) + lane;
       (many ? locate_lanes<kTogether>
             : locate_lanes<1>)(model, tiles.values + (tile * tiles.stride) + lane, tiles,
-                               location + out, square + out, out_stride);
+                               location + out, square == nullptr ? nullptr : square + out,
+                               out_stride);
     }
     tile += many ? kTogether : 1;
   }

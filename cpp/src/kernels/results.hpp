@@ -48,7 +48,8 @@ struct MixtureSums {
 };
 
 struct ResultKernels {
-  // The location and squared scale that one model gives each row, `out_stride` apart by tile.
+  // The location and squared scale that one model gives each row, `out_stride` apart by tile. The
+  // second may be null.
   void (*locate)(const Coefficients& model, const Tiles& tiles, double* location, double* square,
                  std::ptrdiff_t out_stride);
   // x' form x for each row of a tile, and the same with the form's diagonal alone. The form is an

@@ -65,6 +65,9 @@ class Average {
 
   // In the data's units.
   std::vector<double> mean(const Combinations& combinations, Monitor& monitor) const;
+  std::vector<double> mean_through(const Combinations& combinations,
+                                   const MixtureSource::Transform& transform,
+                                   Monitor& monitor) const;
   std::vector<double> sd(const Combinations& combinations, Spread spread, Monitor& monitor) const;
 
   // Hands `work` the combinations from `first` up to `end` in batches, under the leading `models`.

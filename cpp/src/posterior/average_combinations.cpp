@@ -16,6 +16,8 @@ constexpr std::int64_t kMostLocations = 1 << 21;
 // A few tiles stay in the cache. Many share the cost of fitting a model again.
 constexpr int kTilesInCache = 4;
 constexpr int kTilesForRefit = 256;
+// Their locations in those few tiles take 16 KB.
+constexpr int kModelsInCache = 64;
 // The covariance of so many slopes takes 128 MB.
 constexpr int kWidestForm = 4096;
 // A row costs the square of the slopes through that form, or else the square of each model's size.
@@ -46,6 +48,43 @@ std::vector<double> Average::mean(const Combinations& combinations, Monitor& mon
     }
   };
   for_each_part(monitor, 0, combinations.tile_count(), tiles_at_once(combinations.width()), work);
+  return out;
+}
+
+std::vector<double> Average::mean_through(const Combinations& combinations,
+                                          const MixtureSource::Transform& transform,
+                                          Monitor& monitor) const {
+  constexpr int kRows = kTilesInCache * kTileRows;
+  using Rows = Eigen::Array<double, kRows, 1>;
+  const Fits& all = fits(monitor);
+  std::vector<double> out(combinations.count());
+  PerWorker<Block> blocks(monitor,
+                          [] { return std::make_unique<Block>(kModelsInCache, int{kRows}); });
+  const auto work = [&](std::int64_t from, std::int64_t to, int worker) {
+    Block& values = blocks[worker];
+    const std::int64_t first = from * kTileRows;
+    const int count = static_cast<int>(std::min(combinations.count(), to * kTileRows) - first);
+    Rows origins = Rows::Zero();
+    Rows units = origins;
+    Rows sums = origins;
+    for (int i = 0; i < count; ++i) {
+      origins[i] = combinations.origin(first + i);
+      units[i] = combinations.unit(first + i);
+    }
+    const kernels::Tiles tiles = combinations.tiles(from, to);
+    for (int done = 0; done < all.count() && !monitor.cancelled(); done += kModelsInCache) {
+      const int models = std::min(kModelsInCache, all.count() - done);
+      for (int m = 0; m < models; ++m) {
+        kernels::table().results->locate(all.means_of(done + m), tiles, values[m], nullptr,
+                                         kTileRows);
+        Rows::Map(values[m]) = origins + (units * Rows::Map(values[m]));
+      }
+      transform(values[0], models * kRows);
+      for (int m = 0; m < models; ++m) sums += weights()[done + m] * Rows::Map(values[m]);
+    }
+    std::copy_n(sums.begin(), count, out.begin() + first);
+  };
+  for_each_part(monitor, 0, combinations.tile_count(), kTilesInCache, work);
   return out;
 }
 

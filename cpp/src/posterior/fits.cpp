@@ -71,19 +71,25 @@ std::int64_t Fits::find(int model, int column) const {
   return found != end && *found == column ? found - columns_.begin() : -1;
 }
 
+kernels::Coefficients Fits::means_of(int model) const {
+  const std::int64_t start = start_[model];
+  return {static_cast<int>(start_[model + 1] - start),
+          columns_.data() + start,
+          means_.data() + start,
+          nullptr,
+          figures_[model].drift,
+          figures_[model].noise};
+}
+
 kernels::Coefficients Fits::Reader::operator()(const Fits& fits, int model) {
   const bool kept = model + 1 < length(fits.root_start_);
   if (!kept) {
     if (!fitter_) fitter_ = fits.fitter_->for_another_thread();
     fitter_->fit(model, fit_);
   }
-  const std::int64_t start = fits.start_[model];
-  return {static_cast<int>(fits.start_[model + 1] - start),
-          fits.columns_.data() + start,
-          fits.means_.data() + start,
-          kept ? fits.roots_.data() + fits.root_start_[model] : fit_.root.data(),
-          fits.figures_[model].drift,
-          fits.figures_[model].noise};
+  kernels::Coefficients out = fits.means_of(model);
+  out.root = kept ? fits.roots_.data() + fits.root_start_[model] : fit_.root.data();
+  return out;
 }
 
 }  // namespace bayesleaps

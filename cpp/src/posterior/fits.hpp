@@ -29,6 +29,8 @@ class Fits {
   [[nodiscard]] double mean(std::int64_t entry) const { return means_[entry]; }
   [[nodiscard]] double squared_scale(std::int64_t entry) const { return squares_[entry]; }
 
+  // With no root.
+  [[nodiscard]] kernels::Coefficients means_of(int model) const;
   // One thread uses a reader. What it returns lasts until its next call.
   class Reader {
    public:

@@ -18,6 +18,9 @@ class Predictions : public MixtureSource {
   std::vector<double> sd(Monitor& monitor) const override {
     return average_->sd(combinations_, Spread::kPrediction, monitor);
   }
+  std::vector<double> mean_through(const Transform& transform, Monitor& monitor) const override {
+    return average_->mean_through(combinations_, transform, monitor);
+  }
   void visit(std::int64_t first, std::int64_t end, Monitor& monitor,
              const Work& work) const override {
     average_->visit(combinations_, first, end, monitor, work);

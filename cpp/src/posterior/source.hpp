@@ -15,6 +15,9 @@ class MixtureSource {
  public:
   using Work = std::function<void(std::int64_t row, const Mixture& mixture)>;
 
+  // Changes values in place. They are aligned and padded.
+  using Transform = std::function<void(double* values, int count)>;
+
   MixtureSource() = default;
   MixtureSource(const MixtureSource&) = delete;
   MixtureSource& operator=(const MixtureSource&) = delete;
@@ -25,6 +28,17 @@ class MixtureSource {
   [[nodiscard]] virtual double dispersion() const { return 1; }
   virtual std::vector<double> mean(Monitor& monitor) const = 0;
   virtual std::vector<double> sd(Monitor& monitor) const = 0;
+  // The weighted mean of the components' locations, each transformed.
+  virtual std::vector<double> mean_through(const Transform& transform, Monitor& monitor) const {
+    std::vector<double> out(rows());
+    visit(0, rows(), monitor, [&](std::int64_t row, const Mixture& mixture) {
+      Buffer values = zeros(padded(mixture.size()));
+      for (int i = 0; i < mixture.size(); ++i) values[i] = mixture.component(i).location;
+      transform(values.data(), length(values));
+      for (int i = 0; i < mixture.size(); ++i) out[row] += mixture.component(i).weight * values[i];
+    });
+    return out;
+  }
   // Calls `work` for each row from `first` up to `end`, on any thread.
   virtual void visit(std::int64_t first, std::int64_t end, Monitor& monitor,
                      const Work& work) const = 0;

@@ -49,12 +49,12 @@ class ResponsePredictive(Predictive):
     @cached_property
     def mean(self) -> Floats:
         """The average of the models' fitted values."""
-        return read_only(self._moments[0])
+        return read_only(self._call(self._mixtures.response_mean, self._family))
 
     @cached_property
     def sd(self) -> Floats:
         """By the delta method within each model, with the spread between models."""
-        return read_only(self._moments[1])
+        return read_only(self._call(self._mixtures.response_sd, self._family))
 
     def quantile(self, q: Any) -> Floats:
         return inverse_link(self._family, self.linear.quantile(q))
@@ -86,10 +86,6 @@ class ResponsePredictive(Predictive):
 
     def crps(self, y: Any) -> Floats:
         raise TypeError("crps scores a continuous response. For this family, use log_score.")
-
-    @cached_property
-    def _moments(self) -> tuple[Floats, Floats]:
-        return self._call(self._mixtures.response_moments, self._family)
 
     def _to_linear(self, y: Any) -> Floats:
         return link(self._family, as_floats(y, "y"))

@@ -110,6 +110,9 @@ class Binomial final : public Family {
     return std::log(mean) - std::log1p(-mean);
   }
   [[nodiscard]] double mean(double eta) const override { return 1 / (1 + std::exp(-eta)); }
+  void find_means(double* etas, int count) const override {
+    kernels::table().glm->logistics(etas, count);
+  }
   [[nodiscard]] double slope(double /*eta*/, double mean) const override {
     return mean * (1 - mean);
   }

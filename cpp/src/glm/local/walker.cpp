@@ -9,7 +9,7 @@ namespace {
 // it saves in rejections.
 constexpr double kTrustedError = 2;
 // About 2 MB. A walk comes back to the same models.
-constexpr double kMostValuesInQuadratics = 2.5e5;
+constexpr double kMostValuesInVisits = 2.5e5;
 
 }  // namespace
 
@@ -28,9 +28,10 @@ void GlmWalker::expand_at(const Indices& home) {
     home_ = home;
     near_home_.reset();
     home_quadratic_.reset();
+    forget_visits();
   }
   stand_.quadratic = nullptr;
-  stand_.fit = nullptr;
+  stand_.visit = nullptr;
   has_looked_ = false;
 }
 
@@ -38,11 +39,11 @@ void GlmWalker::select(const Indices& terms, Stay stay) {
   const GlmDesign& design = target_.design;
   const Indices columns = design.columns_of(terms);
   stand_ = saved_ = {};
+  if (columns != set_.columns || is_any_frozen_) forget_visits();
+  is_any_frozen_ = false;
   optional_.clear();
   if (columns != set_.columns || is_in_.empty()) {
     home_quadratic_.reset();
-    quadratics_.clear();
-    values_in_quadratics_ = 0;
     set_.lines.clear();
     set_.columns = columns;
     design.x->hold(columns, set_.lines,
@@ -71,6 +72,8 @@ void GlmWalker::select(const Indices& terms, Stay stay) {
 
 void GlmWalker::freeze(const Indices& terms) {
   Walker::freeze(terms);
+  is_any_frozen_ = true;
+  forget_visits();
   for (const int term : terms) plain_odds_[place_of(term)] = -kInfinity;
   erase_where(special_, [&](int place) { return is_frozen(term_at(place)); });
 }
@@ -108,44 +111,52 @@ bool GlmWalker::look() {
   return !std::isnan(outlook_.log_evidence());
 }
 
-std::shared_ptr<Quadratic> GlmWalker::quadratic_at(const std::shared_ptr<const Fitted>& fit) {
-  if (values_in_quadratics_ > kMostValuesInQuadratics) {
-    quadratics_.clear();
-    values_in_quadratics_ = 0;
-  }
-  std::shared_ptr<Quadratic>& quadratic = quadratics_[fit.get()];
-  if (!quadratic) {
-    quadratic = std::make_shared<Quadratic>(set_, local_passes_, fit);
-    values_in_quadratics_ += (length(fit->columns) + 8.0) * width();
-  }
-  return quadratic;
+void GlmWalker::forget_visits() {
+  visits_.clear();
+  values_in_visits_ = 0;
+  stand_.visit = saved_.visit = nullptr;
 }
 
 // The fit starts from the home's estimate, so it depends on nothing but the model and the home, and
 // all walkers of that home can share it.
+std::shared_ptr<GlmWalker::Visit> GlmWalker::make_visit() {
+  if (std::exchange(stand_.quadratic, nullptr)) has_looked_ = false;
+  if (!near_home_) near_home_ = target_.fits_near(home_);
+  auto visit = std::make_shared<Visit>();
+  const bool has_estimate = look();
+  visit->fit = has_estimate && stand_.terms != home_
+                   ? scorer_.remember(stand_.terms, *near_home_, [&] { return outlook_.hints(); })
+                   : scorer_.remember(stand_.terms);
+  if (!(std::abs(visit->fit->log_evidence - outlook_.log_evidence()) < kTrustedError))
+    visit->quadratic = std::make_shared<Quadratic>(set_, local_passes_, visit->fit);
+  return visit;
+}
+
 double GlmWalker::arrive() {
-  if (!stand_.fit) {
-    if (stand_.quadratic) has_looked_ = false;
-    stand_.quadratic = nullptr;
-    if (!near_home_) near_home_ = target_.fits_near(home_);
-    const bool has_estimate = look();
-    const std::shared_ptr<const Fitted> fit = stand_.fit =
-        has_estimate && stand_.terms != home_
-            ? scorer_.remember(stand_.terms, *near_home_, [&] { return outlook_.hints(); })
-            : scorer_.remember(stand_.terms);
-    if (!(std::abs(fit->log_evidence - outlook_.log_evidence()) < kTrustedError)) {
-      stand_.quadratic = quadratic_at(fit);
-      has_looked_ = false;
+  if (!stand_.visit) {
+    if (values_in_visits_ > kMostValuesInVisits) {
+      visits_.clear();
+      values_in_visits_ = 0;
     }
+    std::shared_ptr<Visit>& visit = visits_[stand_.terms];
+    if (!visit) {
+      visit = make_visit();
+      values_in_visits_ += (length(stand_.terms) + 2.0) * width();
+    }
+    if (std::exchange(stand_.quadratic, visit->quadratic) != visit->quadratic) has_looked_ = false;
+    stand_.visit = visit;
   }
-  return log2_score(stand_.terms, stand_.fit->log_evidence);
+  return log2_score(stand_.terms, stand_.visit->fit->log_evidence);
 }
 
 // Under a flat prior the error of a fit is of the second order already.
 double GlmWalker::refined_score() {
   const double score = arrive();
   if (target_.evidence->prior() == nullptr || score == -kInfinity) return score;
-  return log2_score(stand_.terms, scorer_.log_evidence(stand_.terms, {{stand_.fit->coefficients}}));
+  Hints hints = look() ? outlook_.hints() : Hints();
+  hints.start = {stand_.visit->fit->coefficients};
+  hints.is_rough = false;
+  return log2_score(stand_.terms, scorer_.log_evidence(stand_.terms, hints));
 }
 
 double GlmWalker::log2_score(const Indices& terms, double log_evidence) const {
@@ -153,7 +164,7 @@ double GlmWalker::log2_score(const Indices& terms, double log_evidence) const {
 }
 
 double GlmWalker::score() {
-  if (stand_.fit) return arrive();
+  if (stand_.visit) return arrive();
   return log2_score(stand_.terms, look() ? outlook_.log_evidence()
                                          : scorer_.remember(stand_.terms)->log_evidence);
 }
@@ -168,6 +179,7 @@ double GlmWalker::fitted_ratio(const Indices& terms) {
 }
 
 double GlmWalker::log_ratio(int place) {
+  if (stand_.visit && !stand_.visit->flips.empty()) return stand_.visit->flips[place];
   const int term = term_at(place);
   if (term < 0 || !may_flip(term, columns_in())) return -kInfinity;
   const int step = is_in_[place] == 0 ? 1 : -1;
@@ -196,11 +208,11 @@ void GlmWalker::set_entries(const double* log_evidence, double rest, int leaving
   }
 }
 
-double* GlmWalker::log_ratios() {
+void GlmWalker::find_flips() {
   const int size = length(stand_.terms);
   if (!look() || columns_in() == space().most_columns()) {
     for (int place = 0; place < width(); ++place) log_ratios_[place] = log_ratio(place);
-    return log_ratios_.data();
+    return;
   }
   set_entries(outlook_.with_each(), log2_size(size + 1) - log2_size(size), -1);
   for (const int term : stand_.terms) {
@@ -208,21 +220,34 @@ double* GlmWalker::log_ratios() {
     if (plain_odds_[place] > -kInfinity) log_ratios_[place] = log_ratio(place);
   }
   for (const int place : special_) log_ratios_[place] = log_ratio(place);
+}
+
+double* GlmWalker::log_ratios() {
+  if (stand_.visit && !stand_.visit->flips.empty()) {
+    std::copy_n(stand_.visit->flips.data(), width(), log_ratios_.data());
+  } else {
+    find_flips();
+    if (stand_.visit) stand_.visit->flips = log_ratios_;
+  }
   return log_ratios_.data();
 }
 
 Walker::Swaps GlmWalker::swap_ratios(int place) {
   if (is_frozen(term_at(place))) return {-kInfinity, nullptr};
-  if (!special_.empty() || !look()) {
-    const std::shared_ptr<const Fitted> fit = stand_.fit;
-    const Swaps swaps = Walker::swap_ratios(place);
-    stand_.fit = fit;
-    return swaps;
+  const std::shared_ptr<Visit> visit = stand_.visit;
+  if (visit && visit->swaps.count(place) > 0) return {log_ratio(place), visit->swaps[place].data()};
+  Swaps swaps{};
+  if (special_.empty() && look()) {
+    swaps = {log_ratio(place), log_ratios_.data()};
+    set_entries(outlook_.with_each_instead_of(place), -plain_odds_[place], term_at(place));
+    log_ratios_[place] = 0;
+  } else {
+    swaps = Walker::swap_ratios(place);
+    stand_.visit = visit;
   }
-  const double of_none = log_ratio(place);
-  set_entries(outlook_.with_each_instead_of(place), -plain_odds_[place], term_at(place));
-  log_ratios_[place] = 0;
-  return {of_none, log_ratios_.data()};
+  if (visit && swaps.of_none > -kInfinity)
+    visit->swaps[place].assign(swaps.of_each, swaps.of_each + width());
+  return swaps;
 }
 
 std::optional<ScoredModel> GlmWalker::score_exactly(Indices terms) {

@@ -33,17 +33,26 @@ class GlmWalker final : public Walker {
   [[nodiscard]] const double* is_in() const override { return is_in_.data(); }
 
  private:
+  // What is known of a model where the walker has arrived. It holds for one home and working set.
+  struct Visit {
+    std::shared_ptr<const Fitted> fit;
+    std::shared_ptr<Quadratic> quadratic;
+    Buffer flips;                 // Empty until they are asked for.
+    std::map<int, Buffer> swaps;  // By place.
+  };
   struct Stand {
     Indices terms;
     std::shared_ptr<Quadratic> quadratic;  // Null for the home's.
-    std::shared_ptr<const Fitted> fit;     // Once it has arrived.
+    std::shared_ptr<Visit> visit;          // Once it has arrived.
   };
 
   void stand_at(Stand stand);
   [[nodiscard]] int columns_in() const { return length(optional_); }
   // Returns whether the outlook can be asked.
   bool look();
-  std::shared_ptr<Quadratic> quadratic_at(const std::shared_ptr<const Fitted>& fit);
+  std::shared_ptr<Visit> make_visit();
+  void forget_visits();
+  void find_flips();
   [[nodiscard]] double log2_score(const Indices& terms, double log_evidence) const;
   double fitted_ratio(const Indices& terms);
   // Sets the ratios of the plain terms that are out. `rest` is what they share beside the evidence.
@@ -60,13 +69,14 @@ class GlmWalker final : public Walker {
   Indices home_;
   std::shared_ptr<FitMemo> near_home_;
   std::optional<Quadratic> home_quadratic_;
-  std::unordered_map<const Fitted*, std::shared_ptr<Quadratic>> quadratics_;
-  double values_in_quadratics_ = 0;
+  std::unordered_map<Indices, std::shared_ptr<Visit>, TermsHash> visits_;
+  double values_in_visits_ = 0;
 
   Stand stand_;
   Stand saved_;
   Indices optional_;
   bool has_looked_ = false;
+  bool is_any_frozen_ = false;
   Buffer is_in_;
   // -inf at the places of no term, of a frozen one, and of those in `special_`.
   Buffer plain_odds_;

@@ -30,6 +30,16 @@ Vector log_baselines(const Baselines& baselines, int models, const Vector& times
 
 }  // namespace
 
+Vector response_mean(const Distributions& linear, const std::string& family,
+                     const RunOptions& options) {
+  const Family& kind = family_named(family);
+  Monitor monitor(options);
+  Vector means = linear.source().mean_through(
+      [&](double* etas, int count) { kind.find_means(etas, count); }, monitor);
+  for (double& mean : means) mean = std::min(mean, kind.mean(kInfinity));
+  return means;
+}
+
 ResponseMoments response_moments(const Distributions& linear, const std::string& family,
                                  const RunOptions& options) {
   const Family& kind = family_named(family);

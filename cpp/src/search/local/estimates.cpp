@@ -234,15 +234,25 @@ class Controls {
 };
 
 // Takes off the estimates whatever a regression on controls of mean zero explains.
-void apply_controls(VectorXd own, const Eigen::MatrixX2d& controls, int term, Findings& out) {
-  const Eigen::RowVector2d means = controls.colwise().mean();
-  const Eigen::MatrixX2d centred = controls.rowwise() - means;
-  Eigen::Matrix2d gram = centred.transpose().lazyProduct(centred);
+void apply_controls(VectorXd own, const Eigen::MatrixX3d& controls, int term, Findings& out) {
+  const Eigen::RowVector3d means = controls.colwise().mean();
+  const Eigen::MatrixX3d centred = controls.rowwise() - means;
+  Eigen::Matrix3d gram = centred.transpose().lazyProduct(centred);
   gram.diagonal() = (gram.diagonal().array() * (1 + kRidge)) + square(kEpsilon);
-  const Eigen::LLT<Eigen::Matrix2d> factor(gram);
+  const Eigen::LLT<Eigen::Matrix3d> factor(gram);
   own -= controls * factor.solve(centred.transpose() * own);
   const double leverage = (1.0 / length(own)) + means.dot(factor.solve(means.transpose()));
-  set_estimate(term, own, standard_error(own.array() - own.mean(), 3, leverage), out);
+  set_estimate(term, own, standard_error(own.array() - own.mean(), 4, leverage), out);
+}
+
+// By chain. Rare terms matter to the others mostly by their number, through the prior.
+VectorXd drift_of(const std::vector<Chain>& chains, const Indices& terms) {
+  VectorXd drifts = VectorXd::Zero(length(chains));
+  for (int row = 0; row < length(chains); ++row) {
+    const ChainRecord& record = chains[row].record;
+    for (const int term : terms) drifts[row] += record.sums[kernels::kDrift][term] / record.time;
+  }
+  return drifts;
 }
 
 // For chains that may not have moved at all.
@@ -296,12 +306,13 @@ void estimate_inclusion(const std::vector<Chain>& chains, const ChainPlan& plan,
     return doubt[term] < kLeastControlledVariance ||
            (!plan.chance.empty() && plan.chance[term] < 1);
   });
-  Eigen::MatrixX2d controls(count, 2);
+  const VectorXd rare = drift_of(chains, without(open, controlled));
+  Eigen::MatrixX3d controls(count, 3);
   const MatrixXd corrections = Controls(chains, controlled, space.terms()).corrections(plan.jumps);
   for (int i = 0; i < length(controlled); ++i) {
     const int term = controlled[i];
     if (doubt[term] * ticks < kLeastTicksEachWay || estimates.read(term) < count) continue;
-    controls << estimates.shared() - estimates.plain(), corrections.col(i);
+    controls << estimates.shared() - estimates.plain(), corrections.col(i), rare;
     apply_controls(estimates.plain(), controls, term, out);
   }
   for (const int term : open) {
