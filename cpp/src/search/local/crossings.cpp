@@ -59,13 +59,14 @@ std::vector<Waypoint> path_to(const ScoredModel& end, Walker& walker, Monitor& m
 }
 
 // From the peak before each valley to the peak after it, so that a jump holds only the terms that
-// must move together.
+// must move together. A peak far below both ends is part of a valley.
 void add_valleys(const std::vector<Waypoint>& path, std::set<Sides>& valleys) {
+  const double least_peak = std::min(path.front().score, path.back().score) - kLeastValley;
   int peak = 0;
   double floor = path[0].score;
   for (int i = 1; i < length(path); ++i) {
     const double score = path[i].score;
-    const bool is_peak = i + 1 == length(path) || path[i + 1].score < score;
+    const bool is_peak = i + 1 == length(path) || (path[i + 1].score < score && score > least_peak);
     const bool is_across = is_peak && std::min(score, path[peak].score) > floor + kLeastValley;
     if (is_across) {
       const Indices& from = path[peak].terms;

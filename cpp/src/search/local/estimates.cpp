@@ -35,6 +35,11 @@ constexpr int kLeastTicks = 8;
 constexpr int kSizeCurves = 2;
 constexpr double kLeastSizeSpread = 1;
 constexpr double kLeastCrossings = 2;
+// A control may be balanced only by events that no chain has seen. It then follows the time in one
+// mode exactly, and a regression would take that time away. Such a control is far from 0, in SDs
+// between chains, or a small share of what it would explain.
+constexpr double kMostControlOffset = 2;
+constexpr double kLeastControlShare = 0.1;
 // A share of the diagonal, which keeps a solve away from directions that hold only rounding.
 constexpr double kRidge = 1e-6;
 // Whatever the chains have not seen may still hold about one tick's share of the posterior. For a
@@ -234,7 +239,16 @@ class Controls {
 };
 
 // Takes off the estimates whatever a regression on controls of mean zero explains.
-void apply_controls(VectorXd own, const Eigen::MatrixX3d& controls, int term, Findings& out) {
+void apply_controls(VectorXd own, Eigen::MatrixX3d controls, int term, Findings& out) {
+  const auto variance_of = [](const VectorXd& values) {
+    return (values.array() - values.mean()).square().mean();
+  };
+  for (auto control : controls.colwise()) {
+    const double variance = variance_of(control);
+    if (square(control.mean()) > square(kMostControlOffset) * variance ||
+        variance < square(kLeastControlShare) * variance_of(own))
+      control.setZero();
+  }
   const Eigen::RowVector3d means = controls.colwise().mean();
   const Eigen::MatrixX3d centred = controls.rowwise() - means;
   Eigen::Matrix3d gram = centred.transpose().lazyProduct(centred);

@@ -10,6 +10,8 @@ constexpr double kLeastRelief = 1;
 int most_rivals(const Indices& model) {
   return std::min(32 + (8 * length(model)), 128 + length(model));
 }
+// A dependency needs every one of its terms, and some of them may do poorly alone.
+constexpr int kMostPartners = 192;
 // Each is a climb. Genotypes can have hundreds of small dependencies, which swaps cross anyway.
 constexpr int kMostEquivalents = 64;
 
@@ -22,6 +24,17 @@ void start_from(const Indices& from, const Indices& terms, ModeFinder& finder) {
   walker.walk_to(terms);
   if (walker.score() * kLog2 > finder.modes()[0].score() - kModeDepth) finder.note(walker);
   finder.climb_to_mode(walker);
+}
+
+// The best such, among the modes that matter.
+Indices mode_with_most_of(const Indices& terms, const ModeFinder& finder) {
+  const std::vector<ScoredModel>& modes = finder.modes();
+  const auto lacks = [&](const ScoredModel& mode) { return without(terms, mode.terms).size(); };
+  const ScoredModel* most = modes.data();
+  for (const ScoredModel& mode : modes) {
+    if (mode.score() > modes[0].score() - kModeDepth && lacks(mode) < lacks(*most)) most = &mode;
+  }
+  return most->terms;
 }
 
 // The best two terms to enter when one leaves, or when none does.
@@ -105,19 +118,25 @@ void follow_dependencies(const Reduction& reduction, ModeFinder& finder, Monitor
   // With as many columns as rows, everything is dependent.
   const int room = static_cast<int>(reduction.most_independent) - 1 - space.count_columns(best);
   if (needs_working_sets(space) || space.count_columns(others) > room) {
-    others = sorted(
-        highest(others, finder.first_scan().promise, std::clamp(room / 2, 0, most_rivals(best))));
+    Vector promise = finder.first_scan().promise;
+    for (const ScoredModel& mode : finder.modes()) {
+      if (mode.score() < finder.modes()[0].score() - kModeDepth) break;
+      for (const int term : mode.terms) promise[term] = kInfinity;
+    }
+    others =
+        sorted(highest(others, promise, std::clamp(room / 2, 0, kMostPartners + length(best))));
   }
   int starts = 0;
   for (const Indices& set : reduction.dependent_terms(joined(best, others), monitor)) {
-    const Indices missing = without(set, best);
+    const Indices from = mode_with_most_of(set, finder);
+    const Indices missing = without(set, from);
     const Indices held = without(without(set, missing), space.root().in);
     if (length(missing) > length(held) + 2) continue;
-    finder.include(space.with_ancestors(set));
+    finder.include(space.with_ancestors(joined(set, from)));
     for (const int leaving : held) {
       if (++starts > kMostEquivalents || monitor.should_stop()) return;
-      Walker& walker = finder.walker_at(best);
-      walker.walk_to(without(joined(best, missing), {leaving}));
+      Walker& walker = finder.walker_at(from);
+      walker.walk_to(without(joined(from, missing), {leaving}));
       finder.climb_to_mode(walker, walker.holds(leaving) ? Indices() : Indices{leaving});
     }
   }

@@ -14,7 +14,7 @@ void follow_leads(const std::vector<Indices>& leads, ModeFinder& finder);
 // replace it. The first of a pair is among the `most_terms` that do best alone.
 void try_pairs(const Indices& model, int most_terms, ModeFinder& finder, Monitor& monitor);
 
-// A dependency that the best mode has much of gives other models with the same fit, and some of
+// A dependency that a good mode has much of gives other models with the same fit, and some of
 // those may do with fewer terms.
 void follow_dependencies(const Reduction& reduction, ModeFinder& finder, Monitor& monitor);
 

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "data/neighbourhoods.hpp"
+#include "search/local/walker.hpp"
 
 namespace bayesleaps {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 // A smaller pivot is mostly rounding, in the Gram matrix or in a sketch.
 constexpr double kLeastPivot = 1e-12;
 // For each response.
-constexpr std::array<int, 2> kMostSets{8, 2};
+constexpr std::array<int, 2> kMostSets{8, 3};
 
 // The regression of a response on some of a neighbourhood, by the sweep operator.
 class LocalFit {
@@ -93,8 +94,16 @@ std::vector<Indices> hidden_sets(const Reduction& data, const Block* whole, cons
     std::vector<std::pair<double, Indices>> ranked;
     for (const auto& [set, value] : worth[response]) ranked.emplace_back(-value, set);
     std::sort(ranked.begin(), ranked.end());
-    for (int i = 0; i < std::min(length(ranked), kMostSets[response]); ++i)
-      sets.push_back(ranked[i].second);
+    const int first = length(sets);
+    for (const auto& entry : ranked) {
+      // One set is found from many centres, with this or that noise column.
+      const auto is_variant = [&](const Indices& better) {
+        return length(differing_terms(entry.second, better)) <
+               std::min(length(entry.second), length(better));
+      };
+      if (std::none_of(sets.begin() + first, sets.end(), is_variant)) sets.push_back(entry.second);
+      if (length(sets) - first == kMostSets[response]) break;
+    }
   }
   return sets;
 }

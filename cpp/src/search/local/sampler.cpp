@@ -200,6 +200,9 @@ class Sampler {
       if (starts < effort_.random_starts && !in_a_hurry()) finder_.restart();
       if (!in_a_hurry()) finder_.catch_up();
     }
+    // The later modes have other forms too.
+    if (finder_.modes().size() > 1 && !in_a_hurry())
+      follow_dependencies(engine_.reduction(), finder_, monitor_);
   }
 
   void advance(int ticks) {
