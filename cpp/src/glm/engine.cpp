@@ -54,6 +54,11 @@ class GlmEngine final : public Engine {
                                                     Monitor& monitor) const override {
     return std::make_unique<GlmWalker>(target_, space, monitor);
   }
+  [[nodiscard]] double prior_precision(int term) const override {
+    const SlopePrior* prior = target_.evidence->prior();
+    const int column = target_.design.first[term];
+    return prior == nullptr ? 0 : prior->within_term(column, column);
+  }
   [[nodiscard]] std::vector<Indices> leads(const Indices& open, const Indices& best,
                                            Monitor& monitor) const override {
     return find_leads(target_, open, best, monitor);

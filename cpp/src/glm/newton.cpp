@@ -20,8 +20,9 @@ constexpr double kCoefficientAccuracy = 1e-8;
 constexpr double kTolerance = 1e-10;
 constexpr double kStalledFactor = 1e6;
 // A log determinant errs by about the root of the decrement where the data nearly separate, and by
-// far less elsewhere.
+// far less elsewhere. Along a direction that few rows feel, it errs by half of the move in eta.
 constexpr double kRoughDecrement = 1e-5;
+constexpr double kRoughReach = 0.01;
 // Steps by a Hessian from nearby, each of which must cut the decrement to this share.
 constexpr int kMostCheapSteps = 8;
 constexpr double kLeastCheapFall = 0.3;
@@ -172,9 +173,9 @@ double Newton::minimise(double accuracy, double enough) {
     factor();
     const Vector& step = fit_.step.step();
     const double earlier = std::exchange(decrement, fit_.step.decrement());
-    if (decrement < enough) return point.loss() - (decrement / 2);
     const double reach = point.aim(fit_.step.places(), step);
     if (!std::isfinite(decrement)) break;
+    if (decrement < enough && reach < kRoughReach) return point.loss() - (decrement / 2);
     // What the quadratic leaves out is of the order of their product.
     const bool converged = reach < accuracy && decrement * reach < tolerance;
     flat = decrement < tolerance ? flat + 1 : 0;
@@ -240,20 +241,28 @@ void Newton::approach(const RowMatrix& root) {
   }
 }
 
-// A start far out could pass for separation, so only the null start may find that.
+// A start far out can stall, or pass for separation. Only the null start may find either.
+std::optional<double> Newton::minimise_from_here(const RowMatrix& root, double accuracy,
+                                                 double enough) {
+  fit_.forget_basis();
+  if (!(fit_.point.loss() < null_.loss + 1)) return std::nullopt;
+  approach(root);
+  try {
+    const double loss = minimise(accuracy, enough);
+    if (has_prior_ || diverging_.empty()) return loss;
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch)
+  }
+  return std::nullopt;
+}
+
 double Newton::minimise_from(const Indices& columns, const Start& start, double accuracy) {
   has_prior_ = false;
-  separation_.reset(columns);
   if (!start.coefficients.empty() && null_.diverging.empty()) {
+    separation_.reset(columns);
     fit_.point.move_exactly_to(columns, start.coefficients, {});
-    fit_.forget_basis();
-    if (fit_.point.loss() < null_.loss) {
-      approach(start.root);
-      const double loss = minimise(accuracy);
-      if (diverging_.empty()) return loss;
-      separation_.reset(columns);
-    }
+    if (const auto loss = minimise_from_here(start.root, accuracy, 0)) return *loss;
   }
+  separation_.reset(columns);
   begin(null_.start);
   return minimise(accuracy);
 }
@@ -292,14 +301,15 @@ double Newton::find_mode(const Indices& columns, const Block& prior_root, const 
     fit_.point.move_exactly_to(separation_.columns(), std::move(coefficients), null_.released);
     fit_.point.penalise(prior_root);
   };
-  if (!start.coefficients.empty()) move_to(start.coefficients);
-  if (!start.coefficients.empty() && fit_.point.loss() < null_.loss + 1) {
-    approach(start.root);
-  } else {
-    move_to(null_.mode);
+  const double enough = is_rough ? kRoughDecrement : 0;
+  if (!start.coefficients.empty()) {
+    move_to(start.coefficients);
+    if (const auto loss = minimise_from_here(start.root, kCoefficientAccuracy, enough))
+      return *loss;
   }
+  move_to(null_.mode);
   fit_.forget_basis();
-  return minimise(kCoefficientAccuracy, is_rough ? kRoughDecrement : 0);
+  return minimise(kCoefficientAccuracy, enough);
 }
 
 void Newton::estimate(const Indices& columns, const Block& prior_root, const Start& start) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "glm/expansion.hpp"
 #include "glm/separation.hpp"
 #include "support/lazy.hpp"
@@ -115,6 +117,7 @@ class Newton {
   // It also ends at a decrement below `enough`.
   double minimise(double accuracy, double enough = 0);
   double minimise_from(const Indices& columns, const Start& start, double accuracy);
+  std::optional<double> minimise_from_here(const RowMatrix& root, double accuracy, double enough);
   void approach(const RowMatrix& root);
   void begin(const Vector& start);
   void factor();

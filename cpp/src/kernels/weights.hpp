@@ -146,13 +146,14 @@ static inline Value flip_rate(Value log_ratio, Value ratio, double exploration) 
                                             : Value{});
 }
 
-// One step of a jump process that flips each column at that rate.
+// One step of a jump process that flips each column at that rate, or at `most_rate` if less.
 struct Step {
   const double* log_ratios;
   const double* is_in;
   const double* boost;  // Added to each column's log odds.
   int width;
   double exploration;
+  double most_rate;
   double uniform;
   double exponential;
   double time_left;

@@ -51,6 +51,10 @@ class LinearEngine final : public Engine {
                                                     Monitor& monitor) const override {
     return std::make_unique<LinearWalker>(target_, whole_gram_, space, monitor);
   }
+  [[nodiscard]] double prior_precision(int term) const override {
+    const int column = target_.regressors.first[term];
+    return target_.ridge.product(column, column);
+  }
   void prepare_to_sample(Monitor& monitor) const override { whole_gram_.fill_if_cheap(monitor); }
   [[nodiscard]] std::vector<Indices> leads(const Indices& open, const Indices& best,
                                            Monitor& monitor) const override {

@@ -50,6 +50,8 @@ class Engine {
   // `space` is this engine's, or one merged from it, and must outlive the walker.
   [[nodiscard]] virtual std::unique_ptr<Walker> make_walker(const ModelSpace& space,
                                                             Monitor& monitor) const = 0;
+  // Of a term of one column, in any units. Copies have the same evidence if they agree in this.
+  [[nodiscard]] virtual double prior_precision(int term) const = 0;
   // Work that only a long walk repays, and that all later walkers share. It is done once.
   virtual void prepare_to_sample(Monitor& /*monitor*/) const {}
   // Sets of these open terms that may pay together, though no single flip from `best` points to

@@ -96,7 +96,10 @@ bool Outlook::eliminate_information() {
     for (int i = 0; i < length(optional_); ++i)
       std::copy_n(information_->row(optional_[i]), set_.width(), rows[i]);
     information_pivot_ = rows.run(optional_);
-    if (!optional_.empty() && std::isnan(information_->diagonal()[0])) information_pivot_ = 0;
+    for (int i = 0; i < length(optional_) && information_pivot_ > 0; ++i) {
+      const double share = square(rows[i][optional_[i]]) / information_->magnitudes()[optional_[i]];
+      information_pivot_ = share > 0 ? std::min(information_pivot_, share) : 0;
+    }
     knows_information_ = true;
   }
   return information_pivot_ > least_pivot_;
@@ -192,7 +195,7 @@ const double* Outlook::score_entries(int columns, double gain, double log_spread
   job.pivots = pivots;
   job.diagonal = hessian_.diagonal.data();
   job.plain_pivots = information_ ? null_pivots : pivots;
-  job.plain_diagonal = information_ ? information_->diagonal() : job.diagonal;
+  job.plain_diagonal = information_ ? information_->magnitudes() : job.diagonal;
   job.least_pivot = least_pivot_;
   if (prior_ != nullptr) job.precisions = over_g_ > 0 ? null_pivots : own_precision_.data();
   job.log_spread = log_spread - (over_g_ > 0 ? std::log(over_g_) : 0);
@@ -246,7 +249,7 @@ double Outlook::with(int place, int width) {
   if (information_) {
     const Block& block = information_->block(place, width);
     const auto entry = [&](int a, int b) { return left_of(block, null_side_, a, b); };
-    if (!(eliminate(width, entry, none, information_->diagonal() + place, term_) > least_pivot_))
+    if (!(eliminate(width, entry, none, information_->magnitudes() + place, term_) > least_pivot_))
       return kNotANumber;
     prior_block = &block;
     if (over_g_ > 0) log_spread -= term_.log_determinant() + (width * std::log(over_g_));

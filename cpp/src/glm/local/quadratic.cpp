@@ -62,16 +62,16 @@ void Quadratic::fill(const Indices& places) {
   if (missing.empty() && !is_new) return;
   Block made = products(missing, is_new);
   if (is_new) {
-    vectors_.reset(2, width);
+    vectors_.reset(3, width);
     std::copy_n(made[length(missing)], width, vectors_[0]);
     passes_.at(centre_).likelihood().add_diagonal(passes_.design.list_of(set_.lines.values),
-                                                  vectors_[1]);
+                                                  vectors_[2]);
     projection_.reset(projected_, width);
     for (int i = 0; i < projected_; ++i) std::copy_n(made[i], width, projection_[i]);
     // Nearly dependent fixed columns leave nothing that can be trusted.
     if (!(projection_.run(index_range(0, projected_)) > kLeastTrustedPivot))
       vectors_.matrix().setConstant(kNotANumber);
-    projection_.find_pivots(vectors_[1], vectors_[1]);
+    projection_.find_pivots(vectors_[2], vectors_[1]);
     rows_.resize(width);
   }
   for (int i = first; i < length(missing); ++i) {

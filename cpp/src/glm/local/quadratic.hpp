@@ -55,6 +55,8 @@ class Quadratic {
   [[nodiscard]] double constant() const { return constant_; }
   [[nodiscard]] const double* linear() const { return vectors_[0]; }
   [[nodiscard]] const double* diagonal() const { return vectors_[1]; }
+  // The same before the projection, to which rounding errors are proportional.
+  [[nodiscard]] const double* magnitudes() const { return vectors_[2]; }
   [[nodiscard]] const double* row(int place) const { return rows_[place].data(); }
   // The lower triangle of H in adjacent columns.
   const Block& block(int place, int width);

@@ -27,6 +27,8 @@ double ratio_of(double log2_ratio) {
 }
 double chance_of(double log2_odds) { return 1 / (1 + ratio_of(-log2_odds)); }
 
+// For one term. An estimate that is far too high would otherwise be refused without end.
+constexpr double kMostProposalRate = 16;
 // Enough for a mean of each doubtful term. A flip that is all but settled tells little of those
 // that matter, and no one flip may count for much. All are logs to base 2.
 constexpr std::size_t kMostRecordedMisses = 1024;
@@ -99,7 +101,8 @@ class Walk {
       for (int kind = 0; kind < kernels::kStepSums; ++kind)
         record_.sums[kind][term] += rows_[kSums + kind][place];
       const double in = sum(kernels::kConditional, place);
-      const double out = std::max(0.0, record_.time - start - in);
+      // Noise in the corrections can make it negative, and a limit would bias it.
+      const double out = record_.time - start - in;
       record_.exposure[term] += in + (plan_.chance.empty() ? out : out / plan_.chance[term]);
     }
     rows_.matrix().bottomRows(kernels::kStepSums).setZero();
@@ -118,6 +121,7 @@ class Walk {
     step.boost = rows_[kLean];
     step.width = walker_.width();
     step.exploration = kExploration / step.width;
+    step.most_rate = is_exact_ ? kInfinity : kMostProposalRate;
     step.time_left = kTimeOfTick;
     step.scratch = rows_[kScratch];
     step.sums = rows_[kSums];
@@ -165,7 +169,7 @@ class Walk {
 
   bool try_flip(int place, double estimate, double exploration, double& flips_of_its_kind) {
     const auto rate = [&](double log) {
-      return kernels::flip_rate(log, ratio_of(log), exploration);
+      return std::min(kernels::flip_rate(log, ratio_of(log), exploration), kMostProposalRate);
     };
     const double sign = walker_.is_in()[place] == 0 ? 1 : -1;
     const double boost = sign * rows_[kBoost][place];
@@ -183,7 +187,7 @@ class Walk {
     if (std::abs(estimate + lean) < kDoubtfulRatio && record_.misses.size() < kMostRecordedMisses) {
       record_.misses.emplace_back(
           walker_.term_at(place),
-          sign * std::clamp(exact - boost - estimate, -kLargestMiss, kLargestMiss));
+          sign * (lean - boost + std::clamp(exact - estimate - lean, -kLargestMiss, kLargestMiss)));
     }
     sum(kernels::kDrift, place) += sign * (acceptance - 1);
     return settle(acceptance);

@@ -8,6 +8,9 @@ namespace {
 constexpr int kPatience = 12;
 // Estimates seldom put so many flips that fail ahead of one that does not.
 constexpr int kMostCheckedFlips = 8;
+constexpr int kMostCheckedRivals = 4;
+// As a log ratio to base 2. The chains find the rivals of a term that is worth less.
+constexpr double kLeastWorthToCheck = 20;
 // This only guards against cycles of rounding errors.
 int most_climbing_steps(int width) { return 100 + (4 * width); }
 
@@ -79,6 +82,28 @@ bool take_checked_flip(double score, Walker& walker, Indices banned) {
   return false;
 }
 
+// The estimate of a swap errs in proportion to the two large changes that it is made of. So a rival
+// that seems to make up half of what a term is worth is fitted.
+bool take_checked_swap(double score, Walker& walker, const Indices& banned, Monitor& monitor) {
+  walker.save();
+  for (const int term : walker.terms()) {
+    const int leaving = walker.place_of(term);
+    Indices tried = joined(banned, {term});
+    for (int tries = 0; tries < kMostCheckedRivals && !monitor.should_stop(); ++tries) {
+      const Walker::Swaps swaps = walker.swap_ratios(leaving);
+      if (swaps.of_none == -kInfinity || swaps.of_none > -kLeastWorthToCheck) break;
+      const int entering = best_place(walker, swaps.of_each, swaps.of_none / 2, tried);
+      if (entering < 0) break;
+      walker.flip(leaving);
+      walker.flip(entering);
+      if (walker.arrive() > score + kLeastRise) return true;
+      walker.restore();
+      tried.push_back(walker.term_at(entering));
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 void climb(Walker& walker, const Indices& banned, Monitor& monitor) {
@@ -87,12 +112,15 @@ void climb(Walker& walker, const Indices& banned, Monitor& monitor) {
 
 // Estimates fail with distance, so each leg may change about half of the model.
 void climb_exactly(Walker& walker, const Indices& banned, Monitor& monitor) {
+  if (walker.is_exact()) return climb(walker, banned, monitor);
   for (double score = walker.arrive();; score = walker.arrive()) {
     const Indices from = walker.terms();
-    if (!take_steps(2 + (length(from) / 2), walker, banned, monitor)) return;
-    if (walker.arrive() > score + kLeastRise) continue;
-    walker.move_to(from);
-    if (!take_checked_flip(walker.arrive(), walker, banned)) return;
+    if (take_steps(2 + (length(from) / 2), walker, banned, monitor)) {
+      if (walker.arrive() > score + kLeastRise) continue;
+      walker.move_to(from);
+      if (take_checked_flip(walker.arrive(), walker, banned)) continue;
+    }
+    if (!take_checked_swap(score, walker, banned, monitor)) return;
   }
 }
 

@@ -10,7 +10,7 @@ inline constexpr double kLeastRise = 1e-4;
 // Flips and swaps for as long as the score rises. No banned term enters.
 void climb(Walker& walker, const Indices& banned, Monitor& monitor);
 
-// The same by exact scores, for a walker whose own are estimates.
+// The same by exact scores, where a walker's own are estimates.
 void climb_exactly(Walker& walker, const Indices& banned, Monitor& monitor);
 
 // Whether or not the score rises. Returns false if no term can enter.

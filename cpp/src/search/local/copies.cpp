@@ -5,19 +5,30 @@ namespace {
 
 // Steps of the golden ratio fill an interval evenly, however many there are.
 constexpr double kTurn = 0.6180339887498949;
+// As a share. It moves a score by no more.
+constexpr double kSamePrecision = 1e-7;
 
-// Heredity can tell copies apart, and a certain term leaves its copies no chance.
+// Heredity can tell copies apart, as can a prior that sees their forced parts, and a certain term
+// leaves its copies no chance.
 std::vector<Indices> interchangeable(const Engine& engine) {
   const ModelSpace& space = engine.space();
   const Indices& open = space.root().open;
-  std::vector<Indices> sets = engine.reduction().copies;
-  for (Indices& set : sets) {
-    erase_where(set, [&](int term) {
+  std::vector<Indices> sets;
+  for (Indices rest : engine.reduction().copies) {
+    erase_where(rest, [&](int term) {
       return !std::binary_search(open.begin(), open.end(), term) ||
              !space.graph().ancestors[term].empty() || !space.graph().descendants[term].empty();
     });
+    while (length(rest) > 1) {
+      const double first = engine.prior_precision(rest[0]);
+      Indices alike = rest;
+      erase_where(alike, [&](int term) {
+        return std::abs(engine.prior_precision(term) - first) > kSamePrecision * first;
+      });
+      rest = without(rest, alike);
+      if (length(alike) > 1) sets.push_back(alike);
+    }
   }
-  erase_where(sets, [](const Indices& set) { return length(set) < 2; });
   return sets;
 }
 

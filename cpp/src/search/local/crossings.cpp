@@ -43,6 +43,23 @@ Indices best_move(Walker& walker, const Indices& terms) {
   return move;
 }
 
+// Makes a move. Returns whether the walker's estimates of it, either way, are too poor for a chain
+// to make it.
+bool is_misjudged(const Indices& move, Walker& walker) {
+  const auto estimate = [&](int first, int last) {
+    if (first == last) return walker.log_ratio(first);
+    const Walker::Swaps swaps = walker.swap_ratios(first);
+    return swaps.of_none > -kInfinity ? swaps.of_each[last] : swaps.of_none;
+  };
+  const double before = walker.arrive();
+  const double forward = walker.is_exact() ? 0 : estimate(move.front(), move.back());
+  for (const int place : move) walker.flip(place);
+  if (walker.is_exact()) return false;
+  const double exact = walker.arrive() - before;
+  return std::abs(forward - exact) > kLeastValley ||
+         std::abs(estimate(move.back(), move.front()) + exact) > kLeastValley;
+}
+
 // The greedy way from the walker's model to another. Where it is blocked, it has a hole of no
 // score.
 std::vector<Waypoint> path_to(const ScoredModel& end, Walker& walker, Monitor& monitor) {
@@ -50,8 +67,7 @@ std::vector<Waypoint> path_to(const ScoredModel& end, Walker& walker, Monitor& m
   while (path.back().terms != end.terms) {
     monitor.throw_if_cancelled();
     const Indices move = best_move(walker, differing_terms(path.back().terms, end.terms));
-    for (const int place : move) walker.flip(place);
-    if (move.empty()) path.push_back({{}, -kInfinity});
+    if (move.empty() || is_misjudged(move, walker)) path.push_back({{}, -kInfinity});
     path.push_back(move.empty() ? Waypoint{end.terms, end.score() / kLog2}
                                 : Waypoint{walker.terms(), walker.arrive()});
   }

@@ -36,8 +36,8 @@ constexpr int kSizeCurves = 2;
 constexpr double kLeastSizeSpread = 1;
 constexpr double kLeastCrossings = 2;
 // A control may be balanced only by events that no chain has seen. It then follows the time in one
-// mode exactly, and a regression would take that time away. Such a control is far from 0, in SDs
-// between chains, or a small share of what it would explain.
+// mode exactly, and a regression would take that time away. What the earlier ones leave of such a
+// control is far from 0, in SDs between chains, or a small share of what it would explain.
 constexpr double kMostControlOffset = 2;
 constexpr double kLeastControlShare = 0.1;
 // A share of the diagonal, which keeps a solve away from directions that hold only rounding.
@@ -65,7 +65,7 @@ class TermEstimates {
       const ChainRecord& record = chains_[row].record;
       exposure_[row] = record.exposure[term];
       plain_[row] = record.sums[kernels::kConditional][term];
-      shared_[row] = std::max(0.0, plain_[row] - record.sums[kernels::kHeld][term]) +
+      shared_[row] = plain_[row] - record.sums[kernels::kHeld][term] +
                      (kTimeOfTick * record.sums[kernels::kTaken][term]);
     }
     if (const double mean = exposure_.mean(); mean > 0) {
@@ -239,24 +239,27 @@ class Controls {
 };
 
 // Takes off the estimates whatever a regression on controls of mean zero explains.
-void apply_controls(VectorXd own, Eigen::MatrixX3d controls, int term, Findings& out) {
-  const auto variance_of = [](const VectorXd& values) {
-    return (values.array() - values.mean()).square().mean();
+void apply_controls(VectorXd own, std::vector<VectorXd> controls, int term, Findings& out) {
+  const auto centred = [](const VectorXd& values) -> VectorXd {
+    return values.array() - values.mean();
   };
-  for (auto control : controls.colwise()) {
-    const double variance = variance_of(control);
-    if (square(control.mean()) > square(kMostControlOffset) * variance ||
-        variance < square(kLeastControlShare) * variance_of(own))
-      control.setZero();
+  const double chains = length(own);
+  const double least = square(kLeastControlShare) * centred(own).squaredNorm();
+  double leverage = 1 / chains;
+  int fitted = 1;
+  for (auto control = controls.begin(); control != controls.end(); ++control) {
+    const VectorXd spread = centred(*control);
+    const double squares = spread.squaredNorm();
+    if (!(squares > least) ||
+        square(control->mean()) > square(kMostControlOffset) * squares / chains)
+      continue;
+    own -= spread.dot(own) / squares * *control;
+    for (auto later = control + 1; later != controls.end(); ++later)
+      *later -= spread.dot(*later) / squares * *control;
+    leverage += square(control->mean()) / squares;
+    ++fitted;
   }
-  const Eigen::RowVector3d means = controls.colwise().mean();
-  const Eigen::MatrixX3d centred = controls.rowwise() - means;
-  Eigen::Matrix3d gram = centred.transpose().lazyProduct(centred);
-  gram.diagonal() = (gram.diagonal().array() * (1 + kRidge)) + square(kEpsilon);
-  const Eigen::LLT<Eigen::Matrix3d> factor(gram);
-  own -= controls * factor.solve(centred.transpose() * own);
-  const double leverage = (1.0 / length(own)) + means.dot(factor.solve(means.transpose()));
-  set_estimate(term, own, standard_error(own.array() - own.mean(), 4, leverage), out);
+  set_estimate(term, own, standard_error(centred(own), fitted, leverage), out);
 }
 
 // By chain. Rare terms matter to the others mostly by their number, through the prior.
@@ -321,13 +324,12 @@ void estimate_inclusion(const std::vector<Chain>& chains, const ChainPlan& plan,
            (!plan.chance.empty() && plan.chance[term] < 1);
   });
   const VectorXd rare = drift_of(chains, without(open, controlled));
-  Eigen::MatrixX3d controls(count, 3);
   const MatrixXd corrections = Controls(chains, controlled, space.terms()).corrections(plan.jumps);
   for (int i = 0; i < length(controlled); ++i) {
     const int term = controlled[i];
     if (doubt[term] * ticks < kLeastTicksEachWay || estimates.read(term) < count) continue;
-    controls << estimates.shared() - estimates.plain(), corrections.col(i), rare;
-    apply_controls(estimates.plain(), controls, term, out);
+    apply_controls(estimates.plain(),
+                   {estimates.shared() - estimates.plain(), corrections.col(i), rare}, term, out);
   }
   for (const int term : open) {
     const double unseen = (doubt[term] * ticks > 1 ? kUnseenTicks : 1) / ticks;

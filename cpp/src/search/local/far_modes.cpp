@@ -22,7 +22,7 @@ constexpr int kExtraTerms = 24;
 void start_from(const Indices& from, const Indices& terms, ModeFinder& finder) {
   Walker& walker = finder.walker_at(from);
   walker.walk_to(terms);
-  if (walker.score() * kLog2 > finder.modes()[0].score() - kModeDepth) finder.note(walker);
+  if (walker.arrive() * kLog2 > finder.modes()[0].score() - kModeDepth) finder.note(walker);
   finder.climb_to_mode(walker);
 }
 

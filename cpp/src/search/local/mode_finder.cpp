@@ -5,8 +5,7 @@ namespace {
 
 // Most are a swap or two from the best, and these must not crowd out one that is far away.
 constexpr int kMostModes = 256;
-// Below the best mode, in log score. It allows for a poor estimate.
-constexpr double kDepthWorthAFit = 2 * kModeDepth;
+
 // This only guards against cycles of rounding errors.
 constexpr int kMostWidenings = 20;
 // A start near a mode takes one of the best few, and may end up slightly larger. Any other start
@@ -74,10 +73,6 @@ Walker& ModeFinder::walker_among_all(const Indices& model) {
   return walker;
 }
 
-bool ModeFinder::is_worth_a_fit(Walker& walker) const {
-  return modes_.empty() || walker.score() * kLog2 > modes_[0].score() - kDepthWorthAFit;
-}
-
 void ModeFinder::note(Walker& walker) {
   const Indices terms = walker.terms();
   const auto same = [&](const ScoredModel& mode) { return mode.terms == terms; };
@@ -97,13 +92,8 @@ void ModeFinder::note(Walker& walker) {
 }
 
 void ModeFinder::climb_to_mode(Walker& walker, const Indices& banned) {
-  climb(walker, banned, monitor_);
-  if (walker.is_exact()) {
-    note(walker);
-  } else if (is_worth_a_fit(walker)) {
-    climb_exactly(walker, banned, monitor_);
-    note(walker);
-  }
+  climb_exactly(walker, banned, monitor_);
+  note(walker);
   if (!banned.empty()) climb_to_mode(walker);
 }
 
@@ -112,10 +102,7 @@ void ModeFinder::climb_and_widen(Indices model) {
     widen(model);
     Walker& walker = walker_at(model);
     // Estimates from a poor model take what it leaves for signal in every term.
-    if (!walker.is_exact()) {
-      climb_exactly(walker, {}, monitor_);
-      note(walker);
-    }
+    if (!walker.is_exact()) climb_to_mode(walker);
     step_forward(walker, {}, monitor_);
     climb_to_mode(walker);
     if (std::exchange(model, walker.terms()) == walker.terms() || !needs_working_sets(space_) ||
@@ -167,6 +154,8 @@ void ModeFinder::restart() {
     const int term = working_set_[random_.below(length(working_set_))];
     if (!walker.holds(term) && length(walker.terms()) < most) walker.flip_all({term});
   }
+  // A large model is dear to fit, so estimates lead the way down.
+  climb(walker, {}, monitor_);
   climb_to_mode(walker);
 }
 

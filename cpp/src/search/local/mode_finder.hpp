@@ -53,8 +53,7 @@ class ModeFinder {
   [[nodiscard]] const Indices& home() const {
     return modes_.empty() ? space_.root().in : modes_[0].terms;
   }
-  // Whether the walker's model may be a mode that matters, for all that an estimate can tell.
-  bool is_worth_a_fit(Walker& walker) const;
+
   void climb_and_widen(Indices model);
   Scan scan_from(const Indices& model);
 
