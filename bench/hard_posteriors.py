@@ -1,6 +1,7 @@
 """Seeded problems that can hide a mode from a sampler, each with its inclusion probabilities."""
 
 import itertools
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -116,7 +117,9 @@ def problem(seed: int, wide_family: str | None = None) -> Problem:
 def _wide_glm_truth(X: Array, y: Array, options: dict[str, Any]) -> Array:
     """Sums over all models of the first columns and the best few others. The rest are NaN."""
     single = {"always": range(CORE), "max_size": 1, "ratio": np.inf, "evidence": bl.BIC()}
-    beside = bl.occam_window(X, y, **options | single).inclusion[CORE:]
+    # Past 2,000 columns this is a local search, which finds the best all the same.
+    with warnings.catch_warnings(action="ignore", category=bl.NotProvenWarning):
+        beside = bl.occam_window(X, y, **options | single).inclusion[CORE:]
     core = np.r_[:CORE, CORE + np.argsort(-beside)[:3]]
     inclusion = np.full(X.shape[1], np.nan)
     inclusion[core] = bl.average(X[:, core], y, method="enumerate", **options).inclusion

@@ -16,8 +16,8 @@ from suites.glm import FAMILIES, simulate
 BESIDE_LINEAR = ((1000, 50), (1000, 200), (20_000, 24))
 WIDE, WIDEST = (500, 10_000), (1000, 100_000)
 SEEDS = 10
-# This runs for about as long as mombf does.
-LONG_TOL = 0.001
+# This gives about the variance of mombf's run.
+LONG_TOL = 0.0005
 # The function, its steps, and how many times as efficient the goal is.
 PEERS = {"mombf": ("mombf_ala", 5000, 20), "BAS": ("bas_glm", 5000, 2000)}
 

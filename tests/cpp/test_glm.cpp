@@ -1,4 +1,5 @@
 #include <cmath>
+#include <limits>
 
 #include "bayesleaps/results.hpp"
 #include "bayesleaps/search.hpp"
@@ -17,7 +18,7 @@ TEST(a_two_by_two_table_gives_its_odds_ratio) {
   const Results results(occam_window(problem));
   CHECK_NEAR(results.effects({0}).mean()[0], std::log(6.0), 1e-8);
   CHECK_NEAR(response_moments(results.predict(rows), "binomial").mean[1], 0.6, 1e-8);
-  CHECK_REFUSED("BIC() or AIC()", average(problem));
+  CHECK_EQUAL(average(problem).evidence.name, "g_n");
   CHECK_REFUSED("event", Problem({rows, successes.data()}, Glm{"cox"}, {}));
 }
 
@@ -43,6 +44,35 @@ void check_every_fit(const GlmExample& example) {
 
 TEST(glm_fits_maximise_the_likelihood_with_weights_and_an_offset) {
   for (const char* family : kFamilies) check_every_fit(GlmExample(family, 61, 4, 1));
+}
+
+TEST(every_search_agrees_under_a_prior_on_the_slopes) {
+  for (const char* family : kFamilies) {
+    const GlmExample example(family, 61, 5, 3);
+    const Problem problem(example.data(), example.glm(), {{0, 1, 2, 2, 3}, {3}, {}});
+    for (const Evidence& evidence :
+         {Evidence::g_prior("n"), Evidence::gaussian(1), Evidence::robust()}) {
+      auto options = untimed<WindowOptions>(2);
+      options.evidence = evidence;
+      options.ratio = std::numeric_limits<double>::infinity();
+      Searches(problem, options).check_against(scores_of(occam_window(problem, options)));
+    }
+  }
+}
+
+TEST(wide_rows_are_read_in_place_and_are_not_in_a_stored_posterior) {
+  for (const char* family : kFamilies) {
+    const GlmExample example(family, 45, 300, 4);
+    auto options = untimed<AverageOptions>(2);
+    options.tol = 0.1;
+    const Results results(average(example.problem(), options));
+    const Posterior stored = results.without_rows();
+    CHECK(stored.glm.x.empty() && stored.glm.y.empty() && stored.basis.factor.empty());
+    const MatrixView rows = example.data().x;
+    CHECK_NEAR(response_mean(Results(stored).predict(rows), family),
+               response_moments(results.predict(rows), family).mean, 1e-9);
+    validate(median_model(stored).posterior);
+  }
 }
 
 TEST(cox_fits_maximise_breslows_likelihood_too) {

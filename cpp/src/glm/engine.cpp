@@ -27,7 +27,8 @@ constexpr int kMostQuietTerms = 50;
 constexpr double kMostEnumerableModels = 0x1p40;
 constexpr double kMostHeldModels = 0x1p21;
 // An exact answer is worth about a fifth of a second, as in the linear engine: so many rows in all
-// fits together, within these numbers of fits. Skipping saves three terms more.
+// fits together, within these numbers of fits. Skipping saves three terms more, but for the looser
+// ceiling of a prior.
 constexpr double kRowsWorthFitting = 4e6;
 constexpr double kLeastFitsWorthMaking = 1024;
 constexpr double kMostFitsWorthMaking = 4e4;
@@ -76,7 +77,8 @@ class GlmEngine final : public Engine {
                 (target_.evidence->prior() == nullptr ? kMostUnboundedModels : kMostFittedModels));
   }
   [[nodiscard]] std::int64_t head_start() const override {
-    return is_bounded()
+    // Under a prior the ceiling is looser, so the tree needs a good model to beat.
+    return is_bounded() && target_.evidence->prior() == nullptr
                ? std::int64_t{kQuietNodesForEachTerm} * std::min(space().terms(), kMostQuietTerms)
                : -1;
   }
@@ -86,7 +88,7 @@ class GlmEngine final : public Engine {
   [[nodiscard]] Costs costs() const override {
     return {std::clamp(kRowsWorthFitting / target_.design.rows(), kLeastFitsWorthMaking,
                        kMostFitsWorthMaking),
-            kMostHeldModels, kMostSaving};
+            kMostHeldModels, target_.evidence->prior() == nullptr ? kMostSaving : 1};
   }
   [[nodiscard]] Effort sampling_effort() const override {
     const GlmDesign& design = target_.design;

@@ -26,6 +26,8 @@ constexpr double kRoughReach = 0.01;
 // Steps by a Hessian from nearby, each of which must cut the decrement to this share.
 constexpr int kMostCheapSteps = 8;
 constexpr double kLeastCheapFall = 0.3;
+// So short a step of Newton's is sure to descend, though rounding in the loss may deny it.
+constexpr double kSafeReach = 1e-3;
 // So many steps in a row may gain less than the tolerance, though they move eta.
 constexpr int kFlatIterations = 3;
 // Near a minimum the decrement shrinks quadratically. On the way to a limit it falls by a factor of
@@ -193,7 +195,11 @@ double Newton::minimise(double accuracy, double enough) {
       next_look = decrement / kBetweenLooks;
     }
     if (!ends) {
-      stalled = !point.descend(step, first_share(iteration, reach));
+      if (reach < kSafeReach) {
+        point.move_by(step, 1);
+      } else {
+        stalled = !point.descend(step, first_share(iteration, reach));
+      }
       continue;
     }
     if (decrement > kStalledFactor * tolerance) break;
