@@ -103,7 +103,7 @@ struct Searches {
   }
 
   // `all` has the score of every model, and the model prior must be uniform.
-  void check_against(const Scores& all) const {
+  void check_against(const Scores& all, const std::vector<int>& always = {}) const {
     const Scores inside = window_of(all, WindowOptions().ratio);
     CHECK(window.exact);
     CHECK(enumerated.exact);
@@ -115,6 +115,7 @@ struct Searches {
       const double weight = std::exp(score - inside.begin()->second);
       total += weight;
       for (const int term : model) inclusion[term] += weight;
+      for (const int term : always) inclusion[term] += weight;
     }
     for (std::size_t term = 0; term < inclusion.size(); ++term) {
       CHECK_NEAR(enumerated.inclusion[term], inclusion[term] / total, 1e-6);

@@ -55,7 +55,7 @@ TEST(every_search_agrees_under_a_prior_on_the_slopes) {
       auto options = untimed<WindowOptions>(2);
       options.evidence = evidence;
       options.ratio = std::numeric_limits<double>::infinity();
-      Searches(problem, options).check_against(scores_of(occam_window(problem, options)));
+      Searches(problem, options).check_against(scores_of(occam_window(problem, options)), {3});
     }
   }
 }

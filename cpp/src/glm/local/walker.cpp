@@ -11,6 +11,11 @@ constexpr double kTrustedError = 2;
 // About 2 MB. A walk comes back to the same models.
 constexpr double kMostValuesInVisits = 2.5e5;
 
+// One formula for one flip and for all, so that a remembered ratio has the bits of a new one.
+double flip_ratio(double log_evidence_ratio, double log2_size_ratio, double log2_odds) {
+  return (log_evidence_ratio * (1 / kLog2)) + log2_size_ratio + log2_odds;
+}
+
 }  // namespace
 
 GlmWalker::GlmWalker(const GlmTarget& target, const ModelSpace& space, Monitor& monitor)
@@ -190,15 +195,16 @@ double GlmWalker::log_ratio(int place) {
   }
   if (std::isnan(log_evidence)) return fitted_ratio(terms_after_flip(place));
   const int size = length(stand_.terms);
-  return ((log_evidence - outlook_.log_evidence() + (step * space().log_odds(term))) / kLog2) +
-         (log2_size(size + step) - log2_size(size));
+  return flip_ratio(log_evidence - outlook_.log_evidence(),
+                    log2_size(size + step) - log2_size(size),
+                    step * space().log_odds(term) / kLog2);
 }
 
 void GlmWalker::set_entries(const double* log_evidence, double rest, int leaving) {
   const double own = outlook_.log_evidence();
   double total = 0;
   for (int place = 0, end = width(); place < end; ++place) {
-    const double ratio = ((log_evidence[place] - own) * (1 / kLog2)) + rest + plain_odds_[place];
+    const double ratio = flip_ratio(log_evidence[place] - own, rest, plain_odds_[place]);
     const bool is_open = (plain_odds_[place] > -kInfinity) & (is_in_[place] == 0);
     total += log_ratios_[place] = is_open ? ratio : -kInfinity;
   }
