@@ -143,7 +143,8 @@ int take_step(Step& step) {
     const Ints in = at(job.is_in + i) > 0;
     const Vec log = at(job.log_ratios + i) + (in ? -at(job.boost + i) : at(job.boost + i));
     const Vec ratio = exp2(smaller(log, splat(kMostLog2Ratio)));
-    const Vec rate = smaller(flip_rate(log, ratio, job.exploration), splat(job.most_rate));
+    const Vec rate =
+        smaller(flip_rate(log, ratio, job.exploration, job.depth), splat(job.most_rate));
     at(running + i) = totals += at(rates + i) = rate;
     at(conditional + i) = (in ? splat(1) : ratio) / (1 + ratio);
   }

@@ -136,14 +136,13 @@ inline constexpr double kExploredDepth = 30;
 // Such a ratio is as good as infinite, and sums of them stay far from overflow.
 inline constexpr double kMostLog2Ratio = 200;
 
-// min(1, ratio), plus exploration * (1 + ratio) unless the ratio is extreme. Both are in detailed
-// balance. It takes numbers or vectors.
+// min(1, ratio), plus exploration * (1 + ratio) unless the log is beyond `depth` either way. Both
+// are in detailed balance. It takes numbers or vectors.
 template <class Value>
-static inline Value flip_rate(Value log_ratio, Value ratio, double exploration) {
+static inline Value flip_rate(Value log_ratio, Value ratio, double exploration, double depth) {
   const Value one = Value{} + 1;
-  return (ratio < one ? ratio : one) + (log_ratio * log_ratio < kExploredDepth * kExploredDepth
-                                            ? exploration * (1 + ratio)
-                                            : Value{});
+  return (ratio < one ? ratio : one) +
+         (log_ratio * log_ratio < depth * depth ? exploration * (1 + ratio) : Value{});
 }
 
 // One step of a jump process that flips each column at that rate, or at `most_rate` if less.
@@ -153,6 +152,7 @@ struct Step {
   const double* boost;  // Added to each column's log odds.
   int width;
   double exploration;
+  double depth;
   double most_rate;
   double uniform;
   double exponential;

@@ -29,6 +29,9 @@ double chance_of(double log2_odds) { return 1 / (1 + ratio_of(-log2_odds)); }
 
 // For one term. An estimate that is far too high would otherwise be refused without end.
 constexpr double kMostProposalRate = 16;
+// An estimate may be wrong by any amount, as for a column with an outlier, and only a proposal can
+// show that. So every flip is explored that the prior allows.
+constexpr double kDoubtedDepth = 1e8;
 // Enough for a mean of each doubtful term. A flip that is all but settled tells little of those
 // that matter, and no one flip may count for much. All are logs to base 2.
 constexpr std::size_t kMostRecordedMisses = 1024;
@@ -121,6 +124,7 @@ class Walk {
     step.boost = rows_[kLean];
     step.width = walker_.width();
     step.exploration = kExploration / step.width;
+    step.depth = is_exact_ ? kernels::kExploredDepth : kDoubtedDepth;
     step.most_rate = is_exact_ ? kInfinity : kMostProposalRate;
     step.time_left = kTimeOfTick;
     step.scratch = rows_[kScratch];
@@ -169,7 +173,8 @@ class Walk {
 
   bool try_flip(int place, double estimate, double exploration, double& flips_of_its_kind) {
     const auto rate = [&](double log) {
-      return std::min(kernels::flip_rate(log, ratio_of(log), exploration), kMostProposalRate);
+      return std::min(kernels::flip_rate(log, ratio_of(log), exploration, kDoubtedDepth),
+                      kMostProposalRate);
     };
     const double sign = walker_.is_in()[place] == 0 ? 1 : -1;
     const double boost = sign * rows_[kBoost][place];
