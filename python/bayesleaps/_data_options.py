@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Annotated, Any, TypedDict, cast, get_args
 
-from ._family import FAMILIES, LINEAR
+from ._family import LINEAR
 from ._messages import suggestion
 from ._options import choice, optional_number, switch
 
@@ -35,8 +35,10 @@ class ChunkOptions(TypedDict, total=False):
 class DataOptions(ChunkOptions, total=False):
     weights: Annotated[Any, _Option(None)]
     heredity: Annotated[bool, _Option(True, switch)]
-    family: Annotated[str, _Option(LINEAR.name, partial(choice, choices=FAMILIES))]
+    family: Annotated[str, _Option(LINEAR.name)]
+    link: Annotated[str | None, _Option(None)]
     offset: Annotated[Any, _Option(None)]
+    strata: Annotated[Any, _Option(None)]
     ties: Annotated[str, _Option("efron", partial(choice, choices=("efron", "breslow")))]
     dispersion: Annotated[float | None, _Option(None, optional_number)]
 

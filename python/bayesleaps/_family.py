@@ -10,14 +10,23 @@ class FamilyTraits(NamedTuple):
     """The fields are those of the core's struct of this name."""
 
     name: str
+    """The core's."""
+    kind: str
+    """What users call the family. Those of one kind differ in their link."""
+    link: str
     ratio: str
-    """What exp of a coefficient is called."""
+    """What exp of a coefficient is called. Empty if it means nothing."""
     shape: str
     """Words that complete "y must have"."""
     least_columns: int
     most_columns: int
     takes_levels: bool
-    """Whether one column of y stands for two categories."""
+    """Whether one column of y stands for categories: two, or else any number of classes."""
+    has_classes: bool
+    is_ordered: bool
+    outcomes: str
+    """"counts" or "amounts" where a new one has a distribution, and otherwise empty."""
+    has_shape: bool
     has_dispersion: bool
     has_baseline: bool
     """Whether y holds times, with a baseline hazard for an intercept and a rule for ties."""
@@ -29,11 +38,17 @@ class FamilyTraits(NamedTuple):
 
 LINEAR = FamilyTraits(
     name="gaussian",
+    kind="gaussian",
+    link="identity",
     ratio="",
     shape="one column of numbers",
     least_columns=1,
     most_columns=1,
     takes_levels=False,
+    has_classes=False,
+    is_ordered=False,
+    outcomes="",
+    has_shape=False,
     has_dispersion=False,
     has_baseline=False,
 )
@@ -43,13 +58,26 @@ _TRAITS = {LINEAR.name: LINEAR} | {
     each["name"]: FamilyTraits._make(each[field] for field in FamilyTraits._fields)
     for each in _core.glm_families()
 }
-FAMILIES = tuple(_TRAITS)
+FAMILIES = tuple(dict.fromkeys(each.kind for each in _TRAITS.values()))
+OF_LOG_ODDS = "binomial"
+"""The family whose mean is the chance of given log odds."""
 SURVIVAL_FAMILIES = " or ".join(f'family="{t.name}"' for t in _TRAITS.values() if t.has_baseline)
 """In words, for error messages."""
 
 
-def traits_of(family: object) -> FamilyTraits:
-    return _TRAITS[_options.choice("family", family, FAMILIES)]
+def traits_named(name: str) -> FamilyTraits:
+    return _TRAITS[name]
+
+
+def traits_of(family: object, link: object = None) -> FamilyTraits:
+    if isinstance(family, str) and family in _TRAITS.keys() - FAMILIES:
+        own = _TRAITS[family]
+        raise ValueError(f'{family!r} is a link. Pass family="{own.kind}", link="{own.link}".')
+    usual = _TRAITS[_options.choice("family", family, FAMILIES)]
+    if link is None:
+        return usual
+    links = {each.link: each for each in _TRAITS.values() if each.kind == usual.kind}
+    return links[_options.choice(f'link, for family="{usual.kind}",', link, tuple(links))]
 
 
 def link(family: str, means: Floats) -> Floats:

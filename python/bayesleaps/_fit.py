@@ -65,7 +65,11 @@ def occam_window(
         max_size: The most columns in a model, besides the intercept and `always`.
         fit_intercept: Put an intercept in every model.
         family: "gaussian"; "binomial", where y has two values, or two columns that count successes
-            and failures; "poisson"; or "cox", where y has two columns, time and event.
+            and failures; "poisson" or "negative_binomial", for counts; "gamma", for positive
+            amounts; "ordinal" or "multinomial", for classes; or "cox", where y has the columns time
+            and event, or start, stop and event.
+        link: For "binomial": "logit", which is the default, "probit" or "cloglog".
+        strata: For "cox": a label for each row. Each stratum has its own baseline hazard.
         offset: Outside "gaussian", a known part of the linear predictor, such as log exposure.
         ties: "efron" or "breslow": how a Cox model treats tied times.
         dispersion: The variance of a Poisson or binomial count over the likelihood's. By default
@@ -161,15 +165,14 @@ def _search(
             "model_prior": repr(model_prior),
             "dropped_rows": data._dropped_rows,
         }
-        if data._event is not None:
-            record["event"] = data._event
+        record |= data._labels
         if settings.get("share") and watch.error is None:
             record |= _share(core, data._problem, request | _FOR_SHARE, watch)
         posterior = Posterior(core, data._encoder, record)
         if watch.error is not None:
             watch.error.posterior = posterior  # type: ignore[attr-defined]
     if separating := core.separating:
-        names = tuple(posterior.columns[j] for j in separating)
+        names = tuple(data._encoder.columns[j] for j in separating)
         warnings.warn(separation_note(names), SeparationWarning, stacklevel=3)
     if core.stop_reason not in FINISHED:
         warnings.warn(why_not_proven(posterior._stored), NotProvenWarning, stacklevel=3)

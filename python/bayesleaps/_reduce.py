@@ -27,7 +27,8 @@ class Reduced:
     _always: Sequence[int]
     _dropped_rows: int
     _traits: FamilyTraits
-    _event: str | None
+    _labels: Mapping[str, Any]
+    """As `Response.labels`."""
     _borrowed: Any
     """Wide data is read in place, so it must stay alive."""
     _checksum: int | None = None
@@ -57,7 +58,7 @@ def _checksum_of(x: Floats) -> int:
 def traits_of_data(X: Any, options: Mapping[str, Any]) -> FamilyTraits:
     if isinstance(X, Reduced):
         return X._traits
-    return traits_of(options.get("family", DEFAULTS["family"]))
+    return traits_of(options.get("family", DEFAULTS["family"]), options.get("link"))
 
 
 def as_reduced(X: Any, y: Any, options: DataOptions, watch: Watch, *, symmetric: bool) -> Reduced:
@@ -88,7 +89,7 @@ def _described(problem: _core.Problem, design: Design, dropped_rows: int) -> Red
         _always=design.always.tolist(),
         _dropped_rows=dropped_rows,
         _traits=design.response.traits,
-        _event=design.response.event,
+        _labels=design.response.labels,
         _borrowed=design.x if problem.borrows_data else None,
     )
 

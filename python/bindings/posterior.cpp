@@ -67,10 +67,15 @@ void for_each_field(AnyPosterior& posterior, Visit visit) {
     BAYESLEAPS_FIELD(glm.events);
     BAYESLEAPS_FIELD(glm.has_offset);
     BAYESLEAPS_FIELD(glm.event_times);
+    BAYESLEAPS_FIELD(glm.first_event_time);
+    BAYESLEAPS_FIELD(glm.classes);
+    BAYESLEAPS_FIELD(glm.entry);
+    BAYESLEAPS_FIELD(glm.stratum);
   }
   if (posterior.glm.active() && !posterior.glm.has_rows()) {
     BAYESLEAPS_FIELD(fits.mean);
     BAYESLEAPS_FIELD(fits.root);
+    BAYESLEAPS_FIELD(fits.shape);
     BAYESLEAPS_FIELD(fits.r2);
     BAYESLEAPS_FIELD(fits.bic);
     BAYESLEAPS_FIELD(fits.separating_model);
@@ -82,6 +87,9 @@ void for_each_field(AnyPosterior& posterior, Visit visit) {
     BAYESLEAPS_FIELD(fits.hazards.start);
     BAYESLEAPS_FIELD(fits.hazards.knot);
     BAYESLEAPS_FIELD(fits.hazards.gap);
+    BAYESLEAPS_FIELD(fits.hazards.variance);
+    BAYESLEAPS_FIELD(fits.hazards.run_end);
+    BAYESLEAPS_FIELD(fits.hazards.runs);
   }
 #undef BAYESLEAPS_FIELD
 }

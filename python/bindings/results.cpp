@@ -24,22 +24,22 @@ py::tuple owned_tuple(Vectors&... vectors) {
   return py::make_tuple(owned(std::move(vectors))...);
 }
 
-auto evaluator(Distributions::Function function) {
-  return [function](const Distributions& self, const Matrix& y, const py::dict& options) {
-    const MatrixView view = view_of(y);
-    return owned(run_with(options, [&](auto& run) { return self.evaluate(function, view, run); }));
-  };
-}
-
-void bind_distributions(py::module_& module) {
-  using Self = const Distributions&;
-  py::class_<Distributions>(module, "Distributions")
-      .def(py::init([](const Contiguous<double>& weight, const Contiguous<double>& freedom,
-                       const Matrix& location, const Matrix& scale) {
-        return Distributions(to_vector(weight), to_vector(freedom), view_of(location),
-                             view_of(scale));
-      }))
-      .def("__len__", &Distributions::rows)
+// The members that Outcomes has too.
+template <class Class>
+py::class_<Class> bind_rows(py::module_& module, const char* name) {
+  using Self = const Class&;
+  using Function = Distributions::Function;
+  py::class_<Class> bound(module, name);
+  for (const auto& [method, function] : {std::pair("cdf", Function::kCdf),
+                                         {"sf", Function::kSurvival},
+                                         {"logpdf", Function::kLogDensity},
+                                         {"crps", Function::kCrps}}) {
+    bound.def(method, [which = function](Self self, const Matrix& y, const py::dict& options) {
+      const MatrixView view = view_of(y);
+      return owned(run_with(options, [&](auto& run) { return self.evaluate(which, view, run); }));
+    });
+  }
+  return bound.def("__len__", &Class::rows)
       .def("mean",
            [](Self self, const py::dict& options) {
              return owned(run_with(options, [&](auto& run) { return self.mean(run); }));
@@ -53,10 +53,20 @@ void bind_distributions(py::module_& module) {
              const std::vector<double> values = to_vector(q);
              return owned(run_with(options, [&](auto& run) { return self.quantile(values, run); }));
            })
-      .def("cdf", evaluator(Distributions::Function::kCdf))
-      .def("sf", evaluator(Distributions::Function::kSurvival))
-      .def("logpdf", evaluator(Distributions::Function::kLogDensity))
-      .def("crps", evaluator(Distributions::Function::kCrps))
+      .def("sample", [](Self self, std::int64_t size, std::uint64_t seed, const py::dict& options) {
+        return owned(run_with(options, [&](auto& run) { return self.sample(size, seed, run); }));
+      });
+}
+
+void bind_distributions(py::module_& module) {
+  using Self = const Distributions&;
+  bind_rows<Outcomes>(module, "Outcomes").def(py::init<Distributions, std::string>());
+  bind_rows<Distributions>(module, "Distributions")
+      .def(py::init([](const Contiguous<double>& weight, const Contiguous<double>& freedom,
+                       const Matrix& location, const Matrix& scale) {
+        return Distributions(to_vector(weight), to_vector(freedom), view_of(location),
+                             view_of(scale));
+      }))
       .def("response_mean",
            [](Self self, const std::string& family, const py::dict& options) {
              return owned(
@@ -72,11 +82,6 @@ void bind_distributions(py::module_& module) {
              const MatrixView view = view_of(y);
              return owned(run_with(
                  options, [&](auto& run) { return log_probability(self, family, view, run); }));
-           })
-      .def("sample",
-           [](Self self, std::int64_t size, std::uint64_t seed, const py::dict& options) {
-             return owned(
-                 run_with(options, [&](auto& run) { return self.sample(size, seed, run); }));
            })
       .def("components", [](Self self, std::int64_t row, const py::dict& options) {
         auto out = run_with(options, [&](auto& run) { return self.components(row, run); });
@@ -94,7 +99,9 @@ void bind_families(py::module_& module) {
                    "least_columns"_a = each.least_columns, "most_columns"_a = each.most_columns,
                    "takes_levels"_a = each.takes_levels, "has_dispersion"_a = each.has_dispersion,
                    "has_baseline"_a = each.has_baseline, "sample_unit"_a = each.sample_unit,
-                   "predictors"_a = each.predictors));
+                   "kind"_a = each.kind, "link"_a = each.link, "has_classes"_a = each.has_classes,
+                   "is_ordered"_a = each.is_ordered, "outcomes"_a = each.outcomes,
+                   "has_shape"_a = each.has_shape));
     }
     return all;
   });
@@ -108,7 +115,7 @@ void bind_families(py::module_& module) {
 }
 
 Distributions predict(const Results& self, const Matrix& x, const ByRow& weights,
-                      const ByRow& offset, bool mean_response, bool bicreg,
+                      const ByRow& offset, bool mean_response, bool bicreg, bool classes,
                       const py::dict& options) {
   const MatrixView view = view_of(x);
   PredictOptions all;
@@ -117,17 +124,23 @@ Distributions predict(const Results& self, const Matrix& x, const ByRow& weights
   all.offset = offset ? offset->data() : nullptr;
   all.mean_response = mean_response;
   all.bicreg = bicreg;
-  return unlocked([&] { return self.predict(view, all); });
+  return unlocked(
+      [&] { return classes ? self.predict_classes(view, all) : self.predict(view, all); });
 }
 
+// The curves, or else their quantiles.
 py::array_t<double> survival(const Results& self, const Matrix& x, const Contiguous<double>& times,
-                             const ByRow& offset, const py::dict& options) {
+                             const ByRow& offset, const std::optional<Contiguous<int>>& strata,
+                             const std::optional<std::vector<double>>& q, const py::dict& options) {
   const MatrixView view = view_of(x);
   const std::vector<double> values = to_vector(times);
   PredictOptions all;
   read_run(options, all);
   all.offset = offset ? offset->data() : nullptr;
-  return owned(unlocked([&] { return self.survival(view, values, all); }));
+  all.strata = strata ? strata->data() : nullptr;
+  return owned(unlocked([&] {
+    return q ? self.survival_quantiles(view, values, *q, all) : self.survival(view, values, all);
+  }));
 }
 
 }  // namespace
@@ -164,7 +177,7 @@ void bind_results(py::module_& module) {
       .def("criteria",
            [](Self self, std::int64_t models, const py::dict& options) {
              auto out = run_with(options, [&](auto& run) { return self.criteria(models, run); });
-             return owned_tuple(out.r2, out.bic);
+             return owned_tuple(out.r2, out.bic, out.shape);
            })
       .def("without_rows", [](Self self, std::optional<int> max_size, const py::dict& options) {
         return run_with(options, [&](auto& run) { return self.without_rows(max_size, run); });

@@ -25,9 +25,10 @@ void read_search(const py::dict& options, SearchOptions& search) {
   if (!options["executor"].is_none()) search.executor = &options["executor"].cast<Executor&>();
 }
 
-const double* numbers_of(const py::handle& design, const char* name) {
+template <class Value = double>
+const Value* numbers_of(const py::handle& design, const char* name) {
   const py::object array = design.attr(name);
-  return array.is_none() ? nullptr : static_cast<const double*>(array.cast<py::array>().data());
+  return array.is_none() ? nullptr : static_cast<const Value*>(array.cast<py::array>().data());
 }
 
 Data data_of(const py::handle& design) {
@@ -37,9 +38,13 @@ Data data_of(const py::handle& design) {
 
 Glm glm_of(const py::handle& design) {
   const py::object response = design.attr("response");
-  return {response.attr("family").cast<std::string>(), numbers_of(design, "second"),
-          numbers_of(design, "offset"), response.attr("ties").cast<std::string>() == "breslow",
-          response.attr("dispersion").cast<std::optional<double>>()};
+  return {response.attr("family").cast<std::string>(),
+          numbers_of(design, "second"),
+          numbers_of(design, "offset"),
+          response.attr("ties").cast<std::string>() == "breslow",
+          response.attr("dispersion").cast<std::optional<double>>(),
+          numbers_of(design, "entry"),
+          numbers_of<int>(design, "strata")};
 }
 
 Terms terms_of(const py::handle& design) {
@@ -116,6 +121,11 @@ void bind_problems(py::module_& module) {
 void bind_searches(py::module_& module) {
   bind_errors(module);
   bind_problems(module);
+  module.def("log_partial_likelihood", [](const py::object& outcomes) {
+    return log_partial_likelihood(static_cast<std::int64_t>(py::len(outcomes.attr("y"))),
+                                  numbers_of(outcomes, "y"), numbers_of(outcomes, "weights"),
+                                  glm_of(outcomes));
+  });
   module.def("instruction_sets", &instruction_sets);
   module.def(
       "occam_window",

@@ -75,9 +75,9 @@ def test_public_headers_include_nothing_private():
 
 def test_only_a_family_spells_its_name():
     files = FILES | files_in(ROOT / "python/bindings")
+    names = "|".join(path.stem for path in ROOT.glob("cpp/src/glm/families/*.cpp"))
     spelling = [
-        name
-        for name, text in files.items()
-        if re.search(r'"(binomial|poisson|cox)"', re.sub(r"//.*", "", text))
+        name for name, text in files.items() if re.search(f'"({names})"', re.sub(r"//.*", "", text))
     ]
-    assert {name.rpartition("/")[0] for name in spelling} == {"glm/families"}, spelling
+    assert spelling
+    assert all(name.startswith("glm/families/") for name in spelling), spelling

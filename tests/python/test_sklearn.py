@@ -4,6 +4,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_diabetes, load_iris
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
@@ -123,6 +124,42 @@ def test_bad_input(crime):
 @pytest.mark.parametrize("search", SEARCHES)
 def test_classifier_checks(search):
     estimator_checks.check_estimator(BMAClassifier(search), on_skip=None)
+
+
+@pytest.mark.parametrize("family", [None, "ordinal"])
+def test_classifier_takes_any_number_of_classes(family):
+    X, y = load_iris(return_X_y=True)
+    model = BMAClassifier(family=family).fit(X, 10 * y)
+    post = bl.average(X, y, family=family or "multinomial", evidence=bl.GaussianPrior(2.0))
+    assert_allclose(model.predict_proba(X), post.predict(X).mean)
+    assert model.score(X, 10 * y) > 0.95
+    assert model.coef_.shape == ((4,) if family else (3, 4))
+    without = BMAClassifier(family=family).fit(X, y, sample_weight=y != 1)
+    assert_array_equal(without.predict_proba(X)[:, 1], 0)
+
+
+def test_classifier_keeps_the_names_and_the_order_of_classes():
+    X, y = load_iris(return_X_y=True)
+    named = pd.Series(pd.Categorical.from_codes(y, ["small", "medium", "large"], ordered=True))
+    model = BMAClassifier(family="ordinal").fit(X, named)
+    assert model.posterior_.classes == ("small", "medium", "large")
+    assert_allclose(
+        model.predict_proba(X)[:, ::-1], BMAClassifier(family="ordinal").fit(X, y).predict_proba(X)
+    )
+    assert BMAClassifier().fit(X, named).posterior_.classes == ("large", "medium", "small")
+    with pytest.raises(ValueError, match="their order"):
+        BMAClassifier(family="ordinal").fit(X, named.astype(str))
+
+
+@pytest.mark.parametrize("family", ["poisson", "negative_binomial", "gamma"])
+def test_regressor_takes_a_family(family):
+    X, y = load_diabetes(return_X_y=True)
+    mean, sd = BMARegressor(family=family).fit(X, y).predict(X, return_std=True)
+    wanted = bl.average(X, y, family=family).predict(X)
+    assert_allclose(mean, wanted.mean)
+    assert_allclose(sd, wanted.outcome.sd)
+    with pytest.raises(ValueError, match="family"):
+        BMARegressor(family="cox").fit(X, y)
 
 
 def test_classifier_predicts_the_posteriors_probabilities(crime):

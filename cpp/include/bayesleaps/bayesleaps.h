@@ -40,11 +40,13 @@ typedef struct {
   const int* parents;  // A term and its parent, for each of `parent_count` pairs.
   size_t parent_count;
   int no_intercept;
-  const char* family;  // Null for a linear regression, or "binomial", "poisson" or "cox".
+  const char* family;  // Null for a linear regression, or a name of glm.hpp.
   const double* second;
   const double* offset;
   int breslow;
   double dispersion;  // Of counts. 0 estimates it where the data clearly show it to be above 1.
+  const double* entry;
+  const int* strata;
 } bayesleaps_data;
 
 // A name and parameters as in priors.hpp, such as "hyper_g" with {3}. A null name is the default.

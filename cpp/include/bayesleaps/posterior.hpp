@@ -62,10 +62,17 @@ struct GlmRows {
   double cases = 0;  // The sums of the weights, and of the weighted events or counts.
   double events = 0;
   bool has_offset = false;
-  std::vector<double> event_times;  // A Cox model's: distinct, ascending.
-  // Shares of successes, counts, or times from the latest down with each time's events last.
+  int classes = 0;  // Of an ordinal or multinomial response.
+  // A Cox model's, distinct and ascending within each stratum. Those of stratum s are from
+  // first_event_time[s] up to the next.
+  std::vector<double> event_times;
+  std::vector<int> first_event_time;
+  // Shares of successes, counts, amounts or classes; or times, by stratum and then from the latest
+  // down, with each time's events last.
   std::vector<double> y;
   std::vector<double> event;
+  std::vector<double> entry;  // Empty if there is none, as are the next.
+  std::vector<int> stratum;
   std::vector<double> weight;  // Frequencies, times any trials.
   std::vector<double> offset;  // Empty if there is none.
   std::vector<double> x;       // One column of the basis after another, shifted and scaled.
@@ -82,6 +89,7 @@ struct GlmFits {
   // whose R'R is the covariance.
   std::vector<double> mean;
   std::vector<double> root;
+  std::vector<double> shape;  // Empty if the family has none.
   // These are of the listed models, and then of the median one.
   std::vector<double> r2;
   std::vector<double> bic;
@@ -100,6 +108,12 @@ struct GlmFits {
     std::vector<std::int64_t> start;
     std::vector<int> knot;
     std::vector<double> gap;
+    // For intervals. The variance of the best model's log, if its coefficients were known. Then for
+    // each fit, and for each run of event times that ends before run_end[r]: its mean ratio to that
+    // variance, and then R times the mean of its columns in the run's risk sets.
+    std::vector<double> variance;
+    std::vector<int> run_end;
+    std::vector<double> runs;
   };
   Hazards hazards;
 };

@@ -12,7 +12,9 @@ namespace bayesleaps {
 
 class Average;
 
-// Stands for the intercept in a list of the data's columns.
+// Stands for the intercept in a list of the data's columns. Ordinal and multinomial fits have one
+// for each class but the first, numbered downward from this. A multinomial fit also has as many
+// coefficients for each column, so that it numbers them column * (classes - 1) + class - 1.
 inline constexpr int kIntercept = -1;
 
 struct PredictOptions : RunOptions {
@@ -24,6 +26,8 @@ struct PredictOptions : RunOptions {
   bool bicreg = false;
   // For a GLM, null or an offset for each new row.
   const double* offset = nullptr;
+  // For the survival curves of a fit with strata, each new row's.
+  const int* strata = nullptr;
 };
 
 // All that follows from a posterior, in the data's units. Each part is worked out on first use.
@@ -49,6 +53,17 @@ class Results {
   [[nodiscard]] std::vector<double> survival(const MatrixView& x, const std::vector<double>& times,
                                              const PredictOptions& options = {}) const;
 
+  // Their quantiles: rows by times by probabilities. Within a model the cumulative hazard is
+  // normal, with the uncertainty of the baseline and of the coefficients.
+  [[nodiscard]] std::vector<double> survival_quantiles(const MatrixView& x,
+                                                       const std::vector<double>& times,
+                                                       const std::vector<double>& probabilities,
+                                                       const PredictOptions& options = {}) const;
+  // An ordinal or multinomial fit's prediction: the log odds of each class against all the others,
+  // for one row after another. The family "binomial" takes them to chances, as in glm.hpp.
+  [[nodiscard]] Distributions predict_classes(const MatrixView& x,
+                                              const PredictOptions& options = {}) const;
+
   struct Draws {
     std::vector<std::int64_t> model;
     std::vector<double> coefficients;  // Draws by columns.
@@ -68,6 +83,8 @@ class Results {
   // the deviance explained.
   struct Criteria {
     std::vector<double> r2, bic;
+    // 0 where the family has no shape.
+    std::vector<double> shape;
   };
   [[nodiscard]] Criteria criteria(const RunOptions& options = {}) const;
   // Of the first `models` of them.

@@ -109,11 +109,13 @@ Problem problem_of(const bayesleaps_data& from, const RunOptions& options) {
   if (from.family != nullptr) {
     Glm glm{from.family, from.second, from.offset, from.breslow != 0};
     if (from.dispersion != 0) glm.dispersion = from.dispersion;
+    glm.entry = from.entry;
+    glm.strata = from.strata;
     return {data, glm, terms, options};
   }
   if (from.second != nullptr || from.offset != nullptr || from.breslow != 0 ||
-      from.dispersion != 0) {
-    throw InputError("second, offset, breslow and dispersion need a family");
+      from.dispersion != 0 || from.entry != nullptr || from.strata != nullptr) {
+    throw InputError("second, offset, breslow, dispersion, entry and strata need a family");
   }
   return Problem(data, terms, options);
 }

@@ -1,7 +1,7 @@
 #include "bayesleaps/results.hpp"
-#include "glm/family.hpp"
+#include "glm/families/parts/classes.hpp"
 #include "glm/results/stored_fits.hpp"
-#include "glm/times.hpp"
+#include "glm/survival/times.hpp"
 
 namespace bayesleaps {
 namespace {
@@ -31,15 +31,38 @@ bool is_whole(const Basis& basis, int terms, bool has_factor) {
 
 bool has_whole_rows(const GlmRows& glm, const Basis& basis) {
   const std::size_t rows = glm.y.size();
-  return glm.weight.size() == rows && (glm.event.empty() || glm.event.size() == rows) &&
-         (glm.offset.empty() || glm.offset.size() == rows) &&
-         glm.x.size() == rows * basis.column.size() && glm.event_times == event_times_of(glm);
+  const auto fits_rows = [&](const auto& values) {
+    return values.empty() || values.size() == rows;
+  };
+  if (!(glm.weight.size() == rows && fits_rows(glm.event) && fits_rows(glm.offset) &&
+        fits_rows(glm.entry) && fits_rows(glm.stratum) &&
+        glm.x.size() == rows * basis.column.size() &&
+        all_within(glm.stratum, 0, length(glm.first_event_time) - 1)))
+    return false;
+  const auto is_class = [&](double y) { return y >= 0 && y < glm.classes; };
+  GlmRows again;
+  again.y = glm.y;
+  again.event = glm.event;
+  again.stratum = glm.stratum;
+  find_event_times(again);
+  return glm.event_times == again.event_times && glm.first_event_time == again.first_event_time &&
+         (glm.classes == 0 || std::all_of(glm.y.begin(), glm.y.end(), is_class));
+}
+
+bool has_whole_strata(const GlmRows& glm) {
+  const Indices& first = glm.first_event_time;
+  if (glm.event_times.empty()) return first.empty();
+  return !first.empty() && first[0] == 0 && std::is_sorted(first.begin(), first.end()) &&
+         first.back() == length(glm.event_times);
 }
 
 bool is_whole_glm(const Posterior& posterior) {
   const GlmRows& glm = posterior.glm;
-  return glm.dispersion > 0 && all_within(glm.separating, 0, posterior.basis.data_columns) &&
-         family_named(glm.family).traits.has_baseline != glm.event_times.empty() &&
+  const FamilyTraits& traits = family_named(glm.family).traits;
+  return glm.dispersion > 0 &&
+         (traits.has_classes ? glm.classes > 1 && glm.classes <= kMostClasses : glm.classes == 0) &&
+         has_whole_strata(glm) && all_within(glm.separating, 0, posterior.basis.data_columns) &&
+         traits.has_baseline != glm.event_times.empty() &&
          (glm.has_rows() ? has_whole_rows(glm, posterior.basis) : has_whole_fits(posterior));
 }
 
@@ -53,7 +76,8 @@ void validate(const Posterior& posterior) {
   require(is_whole(posterior.models, terms) &&
               is_whole(basis, terms, !glm || posterior.glm.has_rows()) &&
               (!glm || is_whole_glm(posterior)) && all_within(posterior.always, 0, terms) &&
-              (slopes == 0 || (slopes == (glm ? basis.column.size() : basis.magnitude.size()) &&
+              (slopes == 0 || (slopes == (glm ? predictors_of(posterior.glm).origins(basis).size()
+                                              : basis.magnitude.size()) &&
                                posterior.moments.covariance.size() == slopes * slopes)),
           "the posterior is damaged: its parts do not fit together");
 }

@@ -18,7 +18,7 @@ constexpr double kCloseEnough = 0.05;
 // Above this decrement the means seldom stay valid, so no floor is tried.
 constexpr double kLargestDecrement = 2;
 // A row is released once its loss is below exp(-14), a millionth of a case's,
-constexpr double kFarMargin = 14;
+constexpr double kFarDepth = 14;
 // or once a step near the end would take nine tenths of its mean. The means of such rows sum to
 // little more than the decrement, which is all that a floor then loses.
 constexpr double kLeavingMargin = 0.9;
@@ -42,7 +42,9 @@ LossBounds::LossBounds(const NullFit& null, Monitor& monitor)
       separation_(null.design, &monitor) {
   const Buffer& weight = design_.response->weight;
   const double heaviest = *std::max_element(weight.begin(), weight.end());
-  far_margin_ = kFarMargin + std::log(heaviest / design_.response->unit);
+  far_margins_ =
+      design_.response->margins.at_depth(kFarDepth + std::log(heaviest / design_.response->unit));
+  point_.likelihood().soften();
 }
 
 double LossBounds::estimate(double extra_decrement) const {
@@ -59,7 +61,7 @@ double LossBounds::widest_margin(double reach) const {
 double LossBounds::shortfall(const Vector& step, double decrement, double enough) {
   // A short step is settled by its largest move in eta, and with many rows even by a bound on that.
   const auto rough = [&](double reach) {
-    const double lost = widest_margin(reach);
+    const double lost = point_.likelihood().rate() * widest_margin(reach);
     return lost <= 1 ? decrement * lost * (1 + (2 * lost)) / 6 : kInfinity;
   };
   double reach = 0;
@@ -79,8 +81,14 @@ Vector LossBounds::all_coefficients(const Vector& values) const {
   return all;
 }
 
-bool LossBounds::release_above(const double* eta, double least_margin) {
-  if (!separation_.release_above(eta, least_margin)) return false;
+Vector LossBounds::coefficients() const {
+  Vector all = all_coefficients(point_.coefficients());
+  separation_.restore(all);
+  return all;
+}
+
+bool LossBounds::release_above(const double* eta, Margins::Limits least) {
+  if (!separation_.release_above(eta, least)) return false;
   point_.release(separation_.released());
   return true;
 }
@@ -92,7 +100,8 @@ bool LossBounds::expand() {
     step_.factor_all(point_);
     return step_.least_pivot() > kLeastPivot;
   };
-  if (widest_margin(point_.extent()) > far_margin_) release_above(point_.eta(), far_margin_);
+  if (widest_margin(point_.extent()) > far_margins_.least())
+    release_above(point_.eta(), far_margins_);
   if (factor()) return true;
   if (separation_.released().empty()) return false;
   Vector coefficients = all_coefficients(point_.coefficients());
@@ -118,7 +127,8 @@ bool LossBounds::approach(const Indices& columns, const Vector& start, double go
       floor_ = std::max(floor_, estimate(0) - missing);
       if (floor_ > goal || point_.loss() < kCloseEnough) break;
       const bool some_leave = worst_ > kLeavingMargin && decrement < kDecrementNearEnd;
-      if (some_leave && release_above(point_.change(), kLeavingMargin)) continue;
+      const double leaving = kLeavingMargin / std::min(point_.likelihood().rate(), kSoftenedRate);
+      if (some_leave && release_above(point_.change(), {leaving, leaving})) continue;
       if (missing < kCloseEnough) break;
     }
     const double reach = point_.aim(step_.places(), newton_);

@@ -8,6 +8,9 @@
 // approximation's, less the terms of third and higher order in the means' Kullback-Leibler
 // divergence. One pass over the rows bounds those, with no logarithm.
 //
+// Under another link than the canonical one, the rows' slopes take the means' place. Any curvature
+// may stand in H, so long as the true one is no less.
+//
 // A row that is far out has next to no mean to give up, so almost any step would make its mean
 // invalid. Such rows are released first: as separation.hpp says, that keeps every floor valid.
 
@@ -20,6 +23,10 @@ class LossBounds {
  public:
   LossBounds(const NullFit& null, Monitor& monitor);
 
+  // For a family with a shape, the floors hold only at the one that is held.
+  void hold_shape(double shape) { point_.likelihood().hold_shape(shape); }
+  [[nodiscard]] double shape() const { return point_.shape(); }
+
   // Expands near the fit of these columns. `start` has a coefficient for each column of the design.
   // Returns false if their Hessian is too near singular to prove anything. It stops early at a
   // floor above `goal`.
@@ -28,6 +35,9 @@ class LossBounds {
   [[nodiscard]] int weak_column() const;
   // A floor for every model within the columns.
   [[nodiscard]] double floor() const { return floor_; }
+
+  // A start for the fits nearby.
+  [[nodiscard]] Vector coefficients() const;
 
   // Looking backward, at the models that lack some of the columns. invert() must come first.
   void invert();
@@ -54,7 +64,7 @@ class LossBounds {
 
  private:
   bool expand();
-  bool release_above(const double* eta, double least_margin);
+  bool release_above(const double* eta, Margins::Limits least);
   // The largest that a margin can be where no eta is larger than this.
   [[nodiscard]] double widest_margin(double reach) const;
   [[nodiscard]] Vector all_coefficients(const Vector& values) const;
@@ -74,7 +84,7 @@ class LossBounds {
   NewtonStep step_;
   Indices columns_;
   Indices place_ = Indices(design_.columns());
-  double far_margin_;
+  Margins::Limits far_margins_;
   double floor_ = 0;
   double worst_ = 0;
   Vector newton_;

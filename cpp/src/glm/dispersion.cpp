@@ -67,7 +67,7 @@ class Estimator {
   Judged measure(double loss) {
     Judged out{loss, 0, 0, 1};
     Expansion& point = newton_.fit().point;
-    const Likelihood& likelihood = point.likelihood();
+    const Likelihood& likelihood = point.likelihood().canonical();
     for (int i = 0; i < response_.rows(); ++i) {
       if (!(likelihood.curvature()[i] > 0)) continue;
       out.pearson += square(likelihood.residual()[i]) / likelihood.curvature()[i];
@@ -92,7 +92,8 @@ class Estimator {
   // unbiased v + s e, and gets back the share h that the fit took. For a Poisson count that is
   // (y - mu)^2 - y + h mu. Only pairs of trials tell anything, so a count of m has a share 1 - 1/m.
   double score_statistic(const Vector& eta_variances) {
-    Likelihood& likelihood = newton_.fit().point.likelihood();
+    Likelihood& own = newton_.fit().point.likelihood();
+    Likelihood& likelihood = own.canonical();
     const Vector ones(response_.rows(), 1.0);
     Vector third_moments(response_.rows());
     likelihood.add_skew(ones.data(), third_moments.data());
@@ -105,7 +106,7 @@ class Estimator {
       if (!(curvature > 0 && pairs > 0)) continue;
       const double weight = pairs * square(curvature) / frequency(i);
       total += (square(residual) / frequency(i)) + (third_moments[i] / curvature * residual) -
-               curvature + (weight * eta_variances[i]);
+               curvature + (weight * (own.curvature()[i] / curvature) * eta_variances[i]);
       variance += 2 * weight;
     }
     return total / std::sqrt(variance);

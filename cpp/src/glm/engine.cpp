@@ -14,7 +14,7 @@ namespace {
 
 // With no bound from above, the tree visits every model, at about a microsecond each.
 constexpr double kMostUnboundedModels = 1e9;
-// Under a prior on the slopes it then fits every one.
+// Under a prior on the slopes, or with a shape, it then fits every one.
 constexpr double kMostFittedModels = 2e7;
 // Its Hessian in all the open columns is then 32 MB.
 constexpr int kMostForwardColumns = 2000;
@@ -74,7 +74,9 @@ class GlmEngine final : public Engine {
     return is_bounded() ||
            (target_.design.columns() <= kMostForwardColumns &&
             space().count_models() <
-                (target_.evidence->prior() == nullptr ? kMostUnboundedModels : kMostFittedModels));
+                (target_.evidence->prior() == nullptr && !target_.design.family->traits.has_shape
+                     ? kMostUnboundedModels
+                     : kMostFittedModels));
   }
   [[nodiscard]] std::int64_t head_start() const override {
     // Under a prior the ceiling is looser, so the tree needs a good model to beat.
@@ -86,14 +88,16 @@ class GlmEngine final : public Engine {
     return is_within_reach() && space().count_models() <= kMostEnumerableModels;
   }
   [[nodiscard]] Costs costs() const override {
-    return {std::clamp(kRowsWorthFitting / target_.design.rows(), kLeastFitsWorthMaking,
-                       kMostFitsWorthMaking),
+    return {std::clamp(kRowsWorthFitting / target_.design.rows() / target_.design.predictors.blocks,
+                       kLeastFitsWorthMaking, kMostFitsWorthMaking),
             kMostHeldModels, target_.evidence->prior() == nullptr ? kMostSaving : 1};
   }
   [[nodiscard]] Effort sampling_effort() const override {
     const GlmDesign& design = target_.design;
     Effort effort = kSamplingEffort;
-    if (design.response->sample_size > kCasesToTrustClimbs * design.columns()) effort.tree_work = 0;
+    if (design.response->sample_size > kCasesToTrustClimbs * design.cases->count())
+      effort.tree_work = 0;
+    effort.tree_work /= square(design.predictors.blocks);
     return effort;
   }
 
@@ -169,7 +173,8 @@ class GlmEngine final : public Engine {
   }
 
   [[nodiscard]] bool is_bounded() const {
-    return can_be_bounded(target_.design, target_.design.columns());
+    return can_be_bounded(target_.design, target_.design.columns()) &&
+           (target_.evidence->prior() == nullptr || target_.design.response->is_steady);
   }
 
   GlmTarget target_;

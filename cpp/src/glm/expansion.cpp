@@ -12,10 +12,9 @@ namespace {
 constexpr double kLongPass = 1e7;
 // What sums of a million terms lose, as a share of their size.
 constexpr double kRoundedShare = 1e-14;
-// Nearer in, a row's own curvature, exp(-margin), is far above any brace.
-constexpr double kBracedMargin = 20;
-// Rows of a Hessian's pass that are made between two looks at the monitor.
-constexpr int kRowsBetweenPolls = 1024;
+// Nearer in, a row's own curvature, exp(-depth), is far above any brace.
+constexpr double kBracedDepth = 20;
+
 // They leave 1e-12 of a step, which is no step.
 constexpr int kMostHalvings = 40;
 // Stands for a curvature of 0, and leaves room to divide by it.
@@ -37,10 +36,13 @@ void Expansion::move_to(const Indices& columns, const Vector& start, const Indic
 void Expansion::move_exactly_to(const Indices& columns, Vector coefficients,
                                 const Indices& released) {
   if (!released.empty() || !released_.empty()) likelihood_->release(released_ = released);
+  likelihood_->restart();
   brace_ = 0;
   penalty_root_.reset(0, 0);
   lines_.clear();
-  design_.x->hold(columns, lines_);
+  block_.clear();
+  places_.clear();
+  widen(columns);
   coefficients_ = std::move(coefficients);
   evaluate();
 }
@@ -74,14 +76,58 @@ void Expansion::release(const Indices& released) {
 }
 
 void Expansion::evaluate() {
-  extent_ = kernels_.combine(columns(), coefficients_.data(), design_.response->offset.data(),
-                             eta_.data());
+  extent_ = combine(places_, coefficients_.data(), design_.response->offset.data(), eta_.data());
   loss_ = likelihood_->evaluate(eta_.data()) + penalty();
 }
 
 void Expansion::widen(const Indices& columns) {
+  const int blocks = design_.predictors.blocks;
+  const bool has_blocks = blocks > 1 && length(block_) == size();
+  for (const int column : columns) {
+    places_.push_back(length(places_));
+    if (has_blocks) block_.push_back(column % blocks);
+  }
   design_.x->hold(columns, lines_);
   coefficients_.resize(size());
+}
+
+kernels::ColumnList Expansion::in_block(const Indices& places, int block) {
+  const int rows = design_.rows() / design_.predictors.blocks;
+  aimed_.clear();
+  chosen_.clear();
+  for (int j = 0; j < length(places); ++j) {
+    if (block_[places[j]] != block) continue;
+    aimed_.push_back(lines_.values[places[j]] + (std::ptrdiff_t{block} * rows));
+    chosen_.push_back(j);
+  }
+  return {aimed_.data(), length(aimed_), rows};
+}
+
+double Expansion::combine(const Indices& places, const double* factors, const double* base,
+                          double* out) {
+  if (block_.empty()) {
+    aimed_.clear();
+    for (const int place : places) aimed_.push_back(lines_.values[place]);
+    return kernels_.combine(design_.list_of(aimed_), factors, base, out);
+  }
+  double reach = 0;
+  for (int block = 0; block < design_.predictors.blocks; ++block) {
+    const kernels::ColumnList own = in_block(places, block);
+    const std::ptrdiff_t first = std::ptrdiff_t{block} * own.rows;
+    part_.clear();
+    for (const int j : chosen_) part_.push_back(factors[j]);
+    reach = std::max(reach, kernels_.combine(own, part_.data(),
+                                             base != nullptr ? base + first : base, out + first));
+  }
+  return reach;
+}
+
+double Expansion::half_deviance(double shape) {
+  likelihood_->hold_shape(shape);
+  const double held = likelihood_->evaluate(eta_.data());
+  likelihood_->hold_shape(0);
+  evaluate();
+  return held - design_.response->saturated(shape).value;
 }
 
 double Expansion::rounding() const {
@@ -97,7 +143,13 @@ void Expansion::poll(double products) const {
 
 void Expansion::find_gradient() {
   gradient_.resize(size());
-  kernels_.dots(columns(), likelihood_->residual(), gradient_.data());
+  if (block_.empty()) kernels_.dots(columns(), likelihood_->residual(), gradient_.data());
+  for (int block = 0; block < design_.predictors.blocks && !block_.empty(); ++block) {
+    const kernels::ColumnList own = in_block(places_, block);
+    part_.resize(own.count);
+    kernels_.dots(own, likelihood_->residual() + (std::ptrdiff_t{block} * own.rows), part_.data());
+    for (int j = 0; j < own.count; ++j) gradient_[chosen_[j]] = part_[j];
+  }
   for (int j = 0; j < length(pull_); ++j) gradient_[size() - length(pull_) + j] += pull_[j];
 }
 
@@ -117,28 +169,23 @@ void Expansion::find_hessian(const kernels::ColumnList& lines, Block& out,
                              const std::function<void()>& before_coupling) {
   out.reset(padded(lines.count), lines.count);
   if (lines.count == 0) return;
-  aimed_.resize(lines.count);
-  for (int first = 0; first < lines.rows; first += kRowsBetweenPolls) {
-    poll(square(lines.count + 8) * lines.rows);
-    for (int j = 0; j < lines.count; ++j) aimed_[j] = lines.columns[j] + first;
-    const int rows = std::min(kRowsBetweenPolls, lines.rows - first);
-    kernels_.gram({aimed_.data(), lines.count, rows}, likelihood_->curvature() + first, out[0],
-                  out.stride());
-  }
+  likelihood_->add_own_parts(lines, out, [&] { poll(square(lines.count + 8) * lines.rows); });
   if (before_coupling) before_coupling();
   likelihood_->add_coupling(lines, out);
 }
 
 void Expansion::add_brace() {
   const Margins& margins = design_.response->margins;
+  const Margins::Limits braced_margin = margins.at_depth(kBracedDepth);
   std::vector<char> braced(design_.rows(), 1);
   for (const int row : released_) braced[row] = 0;
   Indices rows = index_range(0, design_.rows());
   erase_where(rows, [&](int row) {
     return braced[row] == 0 || margins.side[row] == Margins::kPinned ||
-           margins.of(eta(), row) < kBracedMargin;
+           margins.of(eta(), row) < braced_margin.of(margins.side[row]);
   });
   if (rows.empty()) return;
+  aimed_.resize(size());
   Block lines(size(), length(rows));
   Buffer strengths = zeros(lines.stride());
   for (int i = 0; i < length(rows); ++i) strengths[i] = brace_ / square(margins.of(eta(), rows[i]));
@@ -151,11 +198,8 @@ void Expansion::add_brace() {
 }
 
 double Expansion::aim(const Indices& places, const Vector& step) {
-  aimed_.clear();
-  for (const int place : places) aimed_.push_back(lines_.values[place]);
   poll(square(size()) * design_.rows());
-  const double reach =
-      kernels_.combine(design_.list_of(aimed_), step.data(), nullptr, change_.data());
+  const double reach = combine(places, step.data(), nullptr, change_.data());
   if (released_.empty()) return reach;
   for (const int row : released_) {
     if (likelihood_->weights()[row] == 0) change_[row] = 0;
@@ -192,6 +236,7 @@ void Expansion::change_basis(const Block& inverse, Vector coefficients) {
                      changed[j]);
   }
   own_columns_ = std::move(changed);
+  block_.clear();
   for (int j = 0; j < size(); ++j) lines_.values[j] = own_columns_[j];
   coefficients_ = std::move(coefficients);
   if (const int count = penalty_root_.rows(); count > 0) {

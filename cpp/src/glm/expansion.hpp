@@ -52,6 +52,8 @@ class Expansion {
   [[nodiscard]] kernels::ColumnList columns() const { return design_.list_of(lines_.values); }
   [[nodiscard]] const Vector& coefficients() const { return coefficients_; }
   [[nodiscard]] double loss() const { return loss_; }
+  // At this shape, for a family that has one. The shape is free afterwards.
+  double half_deviance(double shape);
   [[nodiscard]] double rounding() const;
   [[nodiscard]] const double* eta() const { return eta_.data(); }
   // The largest size of an eta.
@@ -65,9 +67,15 @@ class Expansion {
   [[nodiscard]] double magnitude(int place) const { return magnitudes_[place]; }
   [[nodiscard]] const double* change() const { return change_.data(); }
   Likelihood& likelihood() { return *likelihood_; }
+  [[nodiscard]] double shape() const { return likelihood_->shape(); }
 
  private:
   void evaluate();
+  // As the kernel, for the lines at these places.
+  double combine(const Indices& places, const double* factors, const double* base, double* out);
+  // Sets `aimed_` to one block of the lines that fill it, and `chosen_` to their positions in the
+  // list.
+  kernels::ColumnList in_block(const Indices& places, int block);
   // Sets pull_ too.
   double penalty();
   void add_brace();
@@ -78,6 +86,11 @@ class Expansion {
   std::unique_ptr<Likelihood> likelihood_;
   HeldLines lines_;
   std::vector<const double*> aimed_;
+  Indices places_;  // All of them.
+  // Where each line lies in one of several blocks, its own. Otherwise empty.
+  Indices block_;
+  Indices chosen_;
+  Vector part_;
   Block own_columns_;
   Vector coefficients_;
   Buffer eta_;

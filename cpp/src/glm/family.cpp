@@ -5,7 +5,13 @@
 namespace bayesleaps {
 
 const Family& binomial_family();
+const Family& probit_family();
+const Family& cloglog_family();
 const Family& poisson_family();
+const Family& negative_binomial_family();
+const Family& gamma_family();
+const Family& ordinal_family();
+const Family& multinomial_family();
 const Family& cox_family();
 
 namespace {
@@ -16,9 +22,19 @@ constexpr double kMostCases = 1e15;
 constexpr double kWidestOffset = 200;
 // A count that was computed, as a rate times an exposure, is whole to about this.
 constexpr double kCountRounding = 1e-7;
+// No data has more, and the weights over it stay far from underflow.
+constexpr double kMostDispersion = 1e12;
 
 std::vector<const Family*> all_families() {
-  return {&binomial_family(), &poisson_family(), &cox_family()};
+  return {&binomial_family(),
+          &probit_family(),
+          &cloglog_family(),
+          &poisson_family(),
+          &negative_binomial_family(),
+          &gamma_family(),
+          &ordinal_family(),
+          &multinomial_family(),
+          &cox_family()};
 }
 
 }  // namespace
@@ -30,6 +46,33 @@ const Family& family_named(const std::string& name) {
     known += (known.empty() ? "\"" : ", \"") + family->traits.name + "\"";
   }
   throw InputError("family must be one of " + known);
+}
+
+double Family::log_base_measure(double /*outcome*/, double /*dispersion*/) const {
+  throw InputError("in this family one linear predictor gives no probability to an outcome");
+}
+
+Predictors predictors_of(const GlmRows& rows) {
+  return rows.active() ? family_named(rows.family).predictors(rows.classes) : Predictors();
+}
+
+Cases checked_cases(const Rows& rows, const Glm& glm) {
+  const Family& family = family_named(glm.family);
+  const FamilyTraits& traits = family.traits;
+  const int columns = 1 + (glm.second != nullptr ? 1 : 0);
+  if (columns < traits.least_columns || columns > traits.most_columns)
+    throw InputError("y must have " + traits.shape);
+  require(traits.has_baseline || (glm.entry == nullptr && glm.strata == nullptr),
+          "strata and times of entry apply only to a Cox model. Leave them out");
+  require(!glm.dispersion || traits.has_dispersion,
+          "dispersion applies only to Poisson and binomial counts. Leave it out");
+  require(glm.dispersion.value_or(1) >= 1 / kMostDispersion &&
+              glm.dispersion.value_or(1) <= kMostDispersion,
+          "dispersion must be a number from 1e-12 to 1e12");
+  Cases cases(rows, glm);
+  family.prepare(cases);
+  cases.values.dispersion = glm.dispersion.value_or(1);
+  return cases;
 }
 
 Vector link_of(const std::string& family, Vector means) {
@@ -68,6 +111,8 @@ Cases::Cases(const Rows& rows, const Glm& glm) {
     double total = values.y.emplace_back(rows.response(i));
     if (glm.second != nullptr) total += second.emplace_back(glm.second[i]);
     if (glm.offset != nullptr) total += values.offset.emplace_back(glm.offset[i]);
+    if (glm.entry != nullptr) total += values.entry.emplace_back(glm.entry[i]);
+    if (glm.strata != nullptr) values.stratum.push_back(glm.strata[i]);
     if (!std::isfinite(total)) throw NonFiniteError("y or offset has a NaN or an infinity");
   }
   const auto [low, high] = std::minmax_element(values.offset.begin(), values.offset.end());
@@ -77,7 +122,9 @@ Cases::Cases(const Rows& rows, const Glm& glm) {
 
 void Cases::keep(const Indices& places) {
   row = picked(row, places);
-  for (Vector* each : {&values.y, &values.weight, &values.offset, &second, &trials}) {
+  if (!values.stratum.empty()) values.stratum = picked(values.stratum, places);
+  for (Vector* each :
+       {&values.y, &values.weight, &values.offset, &values.entry, &second, &trials}) {
     if (!each->empty()) *each = picked(*each, places);
   }
 }

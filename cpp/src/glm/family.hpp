@@ -7,6 +7,7 @@
 #include "bayesleaps/glm.hpp"
 #include "data/rows.hpp"
 #include "glm/response.hpp"
+#include "posterior/predictors.hpp"
 
 namespace bayesleaps {
 
@@ -19,8 +20,10 @@ struct Cases {
   Indices row;  // Of each, in the data.
   GlmRows values;
   Vector second;  // Empty if y has one column.
-  // So many of the last tell the likelihood nothing. They count only in a column's spread.
-  int idle = 0;
+  // For a family with a baseline: the cases that each is compared with have its number. Those with
+  // -1
+  // tell the likelihood nothing, and count only in a column's spread.
+  Indices group;
   // Whether each outcome is a count, whose variance can exceed the likelihood's.
   bool are_counts = false;
   // How many trials each count is out of, or empty if it has no upper limit.
@@ -39,6 +42,7 @@ class Family {
   // Throws unless the outcomes are valid, and puts them in the form that is stored.
   virtual void prepare(Cases& cases) const = 0;
   [[nodiscard]] virtual std::unique_ptr<Response> bind(GlmRows rows) const = 0;
+  [[nodiscard]] virtual Predictors predictors(int /*classes*/) const { return {}; }
 
   // The link is the log unless a family says otherwise. A mean out of range counts as the nearer
   // end of it.
@@ -46,20 +50,33 @@ class Family {
   [[nodiscard]] virtual double mean(double eta) const { return std::exp(eta); }
   // The same in place, for many. It takes an eta beyond 300 for 300.
   virtual void find_means(double* etas, int count) const {
-    kernels::table().glm->exponentials(etas, count);
+    kernels::table().families->exponentials(etas, count);
   }
   // The mean's derivative, given both.
   [[nodiscard]] virtual double slope(double /*eta*/, double mean) const { return mean; }
 
   // The log probability of a new outcome is the sum of these two. The first, which needs no eta,
-  // throws if the family gives that outcome no probability.
-  [[nodiscard]] virtual double log_base_measure(double outcome, double dispersion) const = 0;
-  [[nodiscard]] virtual double log_kernel(double outcome, double eta, double dispersion) const = 0;
+  // throws if the family gives that outcome no probability. `spread` is the model's shape in a
+  // family
+  // that has one, and otherwise the dispersion.
+  [[nodiscard]] virtual double log_base_measure(double outcome, double dispersion) const;
+  [[nodiscard]] virtual double log_kernel(double /*outcome*/, double /*eta*/,
+                                          double /*spread*/) const {
+    return kNotANumber;
+  }
+  // A new count is negative binomial with this shape, and a new amount gamma.
+  [[nodiscard]] virtual double outcome_shape(double /*mean*/, double spread) const {
+    return spread;
+  }
 
   const FamilyTraits traits;
 };
 
 const Family& family_named(const std::string& name);
+// A linear model has one too.
+Predictors predictors_of(const GlmRows& rows);
+// Throws unless the outcomes suit the family, and puts them in the form that is stored.
+Cases checked_cases(const Rows& rows, const Glm& glm);
 
 // Throws if `is_wrong` holds for some values, with the message "y has <how many> <kind>, such as
 // <one>" and then `advice`.

@@ -23,6 +23,8 @@ constexpr int kPatience = 8;
 // A step must gain this share of what its slope promises: the usual Armijo rule.
 constexpr double kLeastGain = 1e-4;
 constexpr int kMostHalvings = 40;
+// With a smaller pivot the penalty is mostly rounding, and may hide that a step went too far.
+constexpr double kLeastPivot = 1e-12;
 
 class Firth {
  public:
@@ -103,12 +105,15 @@ class Firth {
     const Vector step(way.begin(), way.end());
     const double limit = value() + rounding();
     double share = first_share(iteration / 2, point_.aim(places_, step));
+    const double least_pivot = std::min(kLeastPivot, fit_.step.least_pivot());
     double taken = 0;
     for (int halvings = 0; halvings <= kMostHalvings; ++halvings, share /= 2) {
       if (halvings == kMostHalvings) share = 0;
       point_.move_by(step, share - std::exchange(taken, share));
       fit_.factor();
-      if (value() <= limit + (kLeastGain * share * way.dot(gradient_))) break;
+      if (fit_.step.least_pivot() >= least_pivot &&
+          value() <= limit + (kLeastGain * share * way.dot(gradient_)))
+        break;
     }
     last_step_ = taken * way;
     return taken > 0;

@@ -1,13 +1,24 @@
 #pragma once
 
+#include <functional>
+
+#include "kernels/families.hpp"
 #include "kernels/glm.hpp"
 #include "support/block.hpp"
 #include "support/common.hpp"
 
 namespace bayesleaps {
 
-// A family's loss, half its deviance, at one value of the linear predictor eta. laplace_bound.hpp
-// relies on a row's log curvature changing no faster than its eta. One thread uses one.
+// What Likelihood::soften cuts a rate to. It then understates only rows that are fitted to 3% or
+// better.
+inline constexpr double kSoftenedRate = 2.5;
+
+inline kernels::Excess operator+(const kernels::Excess& a, const kernels::Excess& b) {
+  return {a.higher_orders + b.higher_orders, std::max(a.worst, b.worst)};
+}
+
+// A family's loss at one value of the linear predictor eta: minus the log likelihood, less the
+// least that any eta could give. One thread uses one.
 class Likelihood {
  public:
   explicit Likelihood(const Buffer& weights)
@@ -21,12 +32,30 @@ class Likelihood {
   virtual void release(const Indices& rows);
   [[nodiscard]] const double* weights() const { return weights_; }
 
+  // Makes the next evaluation independent of the earlier ones.
+  virtual void restart() {}
+  // A family with a shape takes the best one for each eta, unless one is held. 0 stands for none.
+  virtual void hold_shape(double /*shape*/) {}
+  // While it is set, the loss is one that has a minimum under Firth's penalty.
+  virtual void suit_firth(bool /*is_set*/) {}
+  // From here on the curvature may be understated, where that gives `excess` a longer reach.
+  virtual void soften() {}
+
   // Returns the loss. All the members below refer to the latest call.
   virtual double evaluate(const double* eta) = 0;
   // The gradient is X' residual.
   [[nodiscard]] const double* residual() const { return residual_.data(); }
-  // The Hessian is X' diag(curvature) X, and whatever this adds to it for rows that interact.
+  [[nodiscard]] virtual double shape() const { return 0; }
+  // The same outcomes and means, under the canonical link.
+  virtual Likelihood& canonical() { return *this; }
+  // The Hessian is X' diag(curvature) X, and whatever rows that interact add to it.
   [[nodiscard]] const double* curvature() const { return curvature_.data(); }
+  // Between them these add it to a lower triangle: first what cannot cancel, and then the rest.
+  // `poll` is called between passes.
+  virtual void add_own_parts(const kernels::ColumnList& columns, Block& hessian,
+                             const std::function<void()>& poll) {
+    add_gram(columns, curvature(), hessian, poll);
+  }
   virtual void add_coupling(const kernels::ColumnList& /*columns*/, Block& /*hessian*/) {}
   // Adds the diagonal of the whole Hessian.
   virtual void add_diagonal(const kernels::ColumnList& columns, double* out) {
@@ -38,14 +67,30 @@ class Likelihood {
   virtual void add_skew(const double* change, double* out) = 0;
   // The family's part in the proof of bounds.hpp.
   virtual kernels::Excess excess(const double* change) = 0;
+  // No row's curvature falls faster than this, as in kernels::Decay.
+  [[nodiscard]] virtual double rate() const { return 1; }
 
  protected:
+  void add_gram(const kernels::ColumnList& columns, const double* weights, Block& out,
+                const std::function<void()>& poll);
+
+  // An array with a value for each row.
+  [[nodiscard]] Eigen::Map<Eigen::ArrayXd, Eigen::Aligned64> line(double* values) const {
+    return {values, length(residual_)};
+  }
+  [[nodiscard]] Eigen::Map<const Eigen::ArrayXd, Eigen::Aligned64> line(
+      const double* values) const {
+    return {values, length(residual_)};
+  }
+
+  const kernels::FamilyKernels& families_ = *kernels::table().families;
   const kernels::GlmKernels& kernels_ = *kernels::table().glm;
   Buffer residual_;
   Buffer curvature_;
 
  private:
   const Buffer& all_weights_;
+  std::vector<const double*> pieces_;
   Buffer fewer_weights_;
   const double* weights_ = all_weights_.data();
 };

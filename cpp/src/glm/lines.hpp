@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "data/storage.hpp"
-#include "kernels/glm.hpp"
+#include "glm/response.hpp"
 #include "support/monitor.hpp"
 
 namespace bayesleaps {
@@ -35,11 +35,13 @@ class Lines {
     Vector scale;
   };
 
-  explicit Lines(Block all) : count_(all.rows()), rows_(all.columns()), all_(std::move(all)) {}
+  explicit Lines(Block all) : stored_(all.rows()), values_(all.columns()), all_(std::move(all)) {}
   Lines(Source source, bool in_place, Monitor& monitor);
+  // From lines with a value for each case. Where the layout has intercepts, the first is ones.
+  Lines(const std::shared_ptr<const Lines>& cases, const RowLayout& layout, Monitor& monitor);
 
-  [[nodiscard]] int count() const { return count_; }
-  [[nodiscard]] int rows() const { return rows_; }
+  [[nodiscard]] int count() const { return stored_ * blocks_; }
+  [[nodiscard]] int rows() const { return values_ * blocks_; }
 
   // Whether lines that are read from X are likely to be asked for again.
   enum class Use : std::uint8_t { kOnce, kAgain };
@@ -55,14 +57,22 @@ class Lines {
     std::shared_ptr<const Block> block;
     const double* line;
   };
+  // Fills the values from `first` up to `end` of some stored lines, which start `stride` apart.
+  using Reader = std::function<void(const Indices& stored, int first, int end, double* out,
+                                    std::ptrdiff_t stride)>;
 
-  // Fills the rows from `first` up to `end`.
-  void read(const Indices& columns, int first, int end, Block& out) const;
+  void copy_all(Monitor& monitor);
+  // A stored line's values lie between runs of zeros, so each block's line is a window on them.
+  [[nodiscard]] Block make_room(int lines) const;
+  [[nodiscard]] std::ptrdiff_t window(int block) const {
+    return std::ptrdiff_t{blocks_ - 1 - block} * values_;
+  }
 
-  int count_;
-  int rows_;
+  int stored_;
+  int values_;
+  int blocks_ = 1;
   Block all_;
-  Source source_;  // With no X if there is a copy.
+  Reader read_;  // Empty if there is a copy.
   mutable std::mutex mutex_;
   mutable std::unordered_map<int, Cached> cache_;
   mutable double cached_values_ = 0;

@@ -31,12 +31,15 @@ constexpr double kSafeReach = 1e-3;
 // So many steps in a row may gain less than the tolerance, though they move eta.
 constexpr int kFlatIterations = 3;
 // Near a minimum the decrement shrinks quadratically. On the way to a limit it falls by a factor of
-// e, and each step moves some eta by 1. A look for separation costs about three steps, so it waits
-// for those signs, and for a much smaller decrement after each one that finds nothing.
+// e, and each step takes some row 1 deeper. A look for separation costs about three steps, so it
+// waits for those signs, and for a much smaller decrement after each one that finds nothing.
 constexpr double kTailReach = 0.5;
+constexpr double kTailDepth = 20;
 constexpr double kTailFall = 10;
 constexpr double kFirstLook = 0.3;
 constexpr double kBetweenLooks = 100;
+// Of the largest move in eta.
+constexpr double kMovingShare = 0.01;
 
 [[noreturn]] void give_up(const Indices& data_columns) {
   const std::string advice =
@@ -54,11 +57,16 @@ double tolerance_of(const Response& response) {
 
 NullFit::NullFit(const GlmDesign& design, Monitor* monitor)
     : design(design), guess(design.columns()) {
-  if (design.has_intercept) guess[0] = design.response->intercept_guess();
+  const int intercepts = design.has_intercept ? design.predictors.count : 0;
+  std::copy_n(design.response->intercept_guess().begin(), intercepts, guess.begin());
   start = guess;
   Newton newton(*this, monitor);
-  const int intercepts = design.has_intercept ? 1 : 0;
   loss = total_loss = newton.least_loss(index_range(0, intercepts));
+  if (design.family->traits.has_shape) {
+    newton.refine();
+    total_shape = newton.fit().point.shape();
+    total_loss = newton.fit().point.half_deviance(total_shape);
+  }
   if (length(design.fixed) > intercepts) loss = newton.least_loss(design.fixed);
   newton.refine();
   diverging = newton.diverging();
@@ -169,6 +177,8 @@ double Newton::minimise(double accuracy, double enough) {
   const double tolerance = tolerance_of(response);
   Expansion& point = fit_.point;
   double next_look = kFirstLook * response.unit;
+  const double tail_reach = kTailReach * (response.margins.at_depth(kTailDepth + 1).least() -
+                                          response.margins.at_depth(kTailDepth).least());
   double decrement = kInfinity;
   bool stalled = false;
   for (int iteration = 0, flat = 0;; ++iteration) {
@@ -179,13 +189,14 @@ double Newton::minimise(double accuracy, double enough) {
     if (!std::isfinite(decrement)) break;
     if (decrement < enough && reach < kRoughReach) return point.loss() - (decrement / 2);
     // What the quadratic leaves out is of the order of their product.
-    const bool converged = reach < accuracy && decrement * reach < tolerance;
+    const bool converged =
+        reach < accuracy && decrement * std::max(reach, 1 / kStalledFactor) < tolerance;
     flat = decrement < tolerance ? flat + 1 : 0;
     const bool ends =
         converged || stalled || flat > kFlatIterations || iteration >= kMostIterations;
     // A short step proves that there is a minimum, unless the brace made it short.
     const bool proven = converged && !point.is_braced();
-    const bool in_tail = reach > kTailReach && decrement * kTailFall > earlier;
+    const bool in_tail = reach > tail_reach && decrement * kTailFall > earlier;
     if (ends ? !proven : in_tail && decrement < next_look) {
       if (release_separated_rows()) {
         flat = 0;
@@ -206,10 +217,24 @@ double Newton::minimise(double accuracy, double enough) {
     const double least = point.loss() - (converged ? decrement / 2 : 0);
     if (has_prior_) return least;
     diverging_ = separation_.released().empty() ? Indices() : separation_.undetermined();
+    if (!response.margins.are_complete && reach > kLossAccuracy)
+      diverging_ = sorted(joined(diverging_, columns_that_move(step, reach)));
     if (point.is_braced()) diverging_ = sorted(joined(diverging_, columns_held_by_brace()));
     return std::max(least, 0.0);
   }
   give_up(null_.design.data_columns_of(joined(separation_.columns(), separation_.dropped())));
+}
+
+// A step that gains nothing and still moves eta is on its way to a limit.
+Indices Newton::columns_that_move(const Vector& step, double reach) const {
+  const Vector moves = fit_.in_design_units(step);
+  Indices columns;
+  for (int j = 0; j < length(moves); ++j) {
+    const int column = separation_.columns()[j];
+    if (std::abs(moves[j]) * null_.design.reach[column] > kMovingShare * reach)
+      columns.push_back(column);
+  }
+  return columns;
 }
 
 // Those whose variance the brace halves: the rows that bound them are too far out to give any
@@ -290,11 +315,18 @@ double Newton::refine() { return minimise(kCoefficientAccuracy); }
 
 double Newton::estimate(const Indices& columns, const Start& start) {
   const double loss = minimise_from(columns, start, kCoefficientAccuracy);
-  if (diverging_.empty() && separation_.released().empty()) return loss;
+  if (!diverging_.empty() || !separation_.released().empty()) fit_finitely(columns, {});
+  return loss;
+}
+
+void Newton::fit_finitely(const Indices& columns, const Block& prior_root) {
+  Likelihood& likelihood = fit_.point.likelihood();
+  likelihood.suit_firth(true);
   separation_.reset(columns);
   begin(null_.guess);
+  if (prior_root.rows() > 0) fit_.point.penalise(prior_root);
   fit_firth(fit_);
-  return loss;
+  likelihood.suit_firth(false);
 }
 
 double Newton::find_mode(const Indices& columns, const Block& prior_root, const Start& start,
@@ -320,11 +352,7 @@ double Newton::find_mode(const Indices& columns, const Block& prior_root, const 
 
 void Newton::estimate(const Indices& columns, const Block& prior_root, const Start& start) {
   find_mode(columns, prior_root, start, false);
-  if (diverging_.empty()) return;
-  separation_.reset(columns);
-  begin(null_.guess);
-  fit_.point.penalise(prior_root);
-  fit_firth(fit_);
+  if (!diverging_.empty()) fit_finitely(columns, prior_root);
 }
 
 }  // namespace bayesleaps

@@ -22,9 +22,11 @@ struct NullFit {
   // A coefficient for each column: a finite guess, and the start of every final fit.
   Vector guess;
   Vector start;
-  double loss = 0;        // With no optional term.
-  double total_loss = 0;  // With the intercept alone.
-  Indices diverging;      // As Newton::diverging.
+  double loss = 0;  // With no optional term.
+  // With the intercept alone: its shape if the family has one, and half its deviance at that.
+  double total_shape = 0;
+  double total_loss = 0;
+  Indices diverging;  // As Newton::diverging.
   // Its smaller problem, as in separation.hpp, and the fit of that. No prior on the slopes changes
   // which rows the fixed columns separate.
   Indices released;
@@ -124,6 +126,8 @@ class Newton {
   bool release_separated_rows();
   [[nodiscard]] Vector all_coefficients() const;
   Indices columns_held_by_brace();
+  [[nodiscard]] Indices columns_that_move(const Vector& step, double reach) const;
+  void fit_finitely(const Indices& columns, const Block& prior_root);
 
   const NullFit& null_;
   SteadyExpansion fit_;

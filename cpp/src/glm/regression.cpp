@@ -1,12 +1,14 @@
 #include "glm/regression.hpp"
 
+#include <map>
 #include <utility>
 
 #include "data/message.hpp"
 #include "data/reduce.hpp"
+#include "data/within_groups.hpp"
 #include "glm/dispersion.hpp"
 #include "glm/engine.hpp"
-#include "glm/times.hpp"
+#include "glm/survival/times.hpp"
 #include "support/archive.hpp"
 
 namespace bayesleaps {
@@ -16,8 +18,7 @@ namespace {
 constexpr double kMostValues = 2e9;
 // Beside a value this many times their spread, centred values keep only six digits.
 constexpr double kLopsided = 1e10;
-// No data has more, and the weights over it stay far from underflow.
-constexpr double kMostDispersion = 1e12;
+
 constexpr int kSpreadRows = 64;
 constexpr int kColumnsAtOnce = 64;
 
@@ -51,19 +52,36 @@ Vector typical_spreads(const Storage& x, const Indices& rows, const Indices& col
   return spreads;
 }
 
-Cases checked_cases(const Rows& rows, const Glm& glm, const Family& family) {
-  const FamilyTraits& traits = family.traits;
-  const int columns = glm.second != nullptr ? 2 : 1;
-  if (columns < traits.least_columns || columns > traits.most_columns)
-    throw InputError("y must have " + traits.shape);
-  require(!glm.dispersion || traits.has_dispersion,
-          "dispersion applies only to counts. Leave it out");
-  require(glm.dispersion.value_or(1) >= 1 / kMostDispersion &&
-              glm.dispersion.value_or(1) <= kMostDispersion,
-          "dispersion must be a number from 1e-12 to 1e12");
-  Cases cases(rows, glm);
-  family.prepare(cases);
-  return cases;
+// For each of the data's rows, one row of its group. Empty if there is only one group.
+Indices group_references(const Cases& cases, int rows) {
+  if (cases.group.empty() || all_within(cases.group, -1, 1)) return {};
+  Indices reference = index_range(0, rows);
+  Indices leader(cases.group.size(), -1);
+  for (int i = 0; i < length(cases.group); ++i) {
+    if (cases.group[i] < 0) continue;
+    int& own = leader[cases.group[i]];
+    if (own < 0) own = cases.row[i];
+    reference[cases.row[i]] = own;
+  }
+  return reference;
+}
+
+// The weighted means of some columns in the cases' reference rows.
+Vector reference_means(const Storage& x, const Cases& cases, const Indices& reference,
+                       const Indices& columns) {
+  std::map<int, double> weights;
+  double total = 0;
+  for (int i = 0; i < length(cases.group); ++i) {
+    if (cases.group[i] < 0) continue;
+    weights[reference[cases.row[i]]] += cases.values.weight[i];
+    total += cases.values.weight[i];
+  }
+  Vector means(columns.size());
+  for (const auto& [row, weight] : weights) {
+    for (int j = 0; j < length(columns); ++j)
+      means[j] += columns[j] < 0 ? 0 : weight / total * x.value(row, columns[j]);
+  }
+  return means;
 }
 
 void describe_outcomes(GlmRows& rows) {
@@ -71,7 +89,7 @@ void describe_outcomes(GlmRows& rows) {
   rows.cases = std::accumulate(rows.weight.begin(), rows.weight.end(), 0.0);
   rows.events = std::inner_product(events.begin(), events.end(), rows.weight.begin(), 0.0);
   rows.has_offset = !rows.offset.empty();
-  rows.event_times = event_times_of(rows);
+  find_event_times(rows);
 }
 
 }  // namespace
@@ -79,20 +97,28 @@ void describe_outcomes(GlmRows& rows) {
 GlmRegression::GlmRegression(const Rows& rows, const Glm& glm, const Terms& terms,
                              Monitor& monitor) {
   const double copied = rows.columns() > kMostFactoredColumns ? 0 : rows.columns();
-  require(static_cast<double>(rows.count()) * (copied + 1) < kMostValues,
-          "X has over 2e9 values, and this family needs a copy of them; use fewer rows or columns");
-  const Family& family = family_named(glm.family);
-  Cases cases = checked_cases(rows, glm, family);
-  cases.values.dispersion = glm.dispersion.value_or(1);
+  const auto require_room = [&](double copies) {
+    require(static_cast<double>(rows.count()) * (copied + 1) * copies < kMostValues,
+            "this family needs copies of X, which would have over 2e9 values; use fewer rows or "
+            "columns");
+  };
+  require_room(1);
+  const FamilyTraits& traits = family_named(glm.family).traits;
+  Cases cases = checked_cases(rows, glm);
+  require_room(std::max(1, traits.is_ordered ? 3 : cases.values.classes));
   has_counts_ = cases.are_counts;
   Vector weights(rows.count());
-  for (int i = 0; i < length(cases.row) - cases.idle; ++i)
-    weights[cases.row[i]] = cases.values.weight[i];
-  // A baseline hazard ignores a constant just as an intercept does.
+  for (int i = 0; i < length(cases.row); ++i) {
+    if (cases.group.empty() || cases.group[i] >= 0) weights[cases.row[i]] = cases.values.weight[i];
+  }
+  // A baseline hazard ignores a constant just as an intercept does, and so do ordered classes' own.
   Terms coded_terms = terms;
-  coded_terms.fit_intercept = terms.fit_intercept || family.traits.has_baseline;
-  reduction_ = reduce(Rows(rows.x(), weights.data(), nullptr), coded_terms, monitor);
-  lay_out_design(rows.x(), cases, monitor);
+  coded_terms.fit_intercept = terms.fit_intercept || traits.has_baseline || traits.is_ordered;
+  const Indices reference = group_references(cases, static_cast<int>(rows.count()));
+  reduction_ = reduce(Rows(reference.empty() ? rows.x() : within_groups(rows.x(), reference),
+                           weights.data(), nullptr),
+                      coded_terms, monitor);
+  lay_out_design(rows.x(), cases, reference, monitor);
   null_.emplace(*design_, &monitor);
   if (!has_counts_ || glm.dispersion) return;
   Dispersion found = estimate_dispersion(*null_, reduction_->graph, cases.trials,
@@ -122,34 +148,41 @@ std::unique_ptr<const Engine> GlmRegression::make_engine(const SearchOptions& op
 }
 
 void GlmRegression::lay_out_design(const std::shared_ptr<const Storage>& x, Cases& cases,
-                                   Monitor& monitor) {
+                                   const Indices& reference, Monitor& monitor) {
   const Regressors& regressors = reduction().regressors;
   Basis basis;
   basis.forced = length(reduction().forced_columns());
   basis.column = joined(reduction().forced_columns(),
                         reduction().data_columns_of(index_range(0, regressors.response())));
-  basis.shift = shift_ = reduction().means();
+  shift_ = reduction().means();
+  if (!reference.empty()) {
+    const Vector rest = reference_means(*x, cases, reference, basis.column);
+    std::transform(rest.begin(), rest.end(), shift_.begin(), shift_.begin(), std::plus<>());
+  }
+  basis.shift = shift_;
   for (const int column : basis.column)
     basis.scale.push_back(column < 0 ? 1 : reduction().scaling().scale[column]);
   auto lines =
-      std::make_unique<Lines>(Lines::Source{x, cases.row, basis.column, basis.shift, basis.scale},
+      std::make_shared<Lines>(Lines::Source{x, cases.row, basis.column, basis.shift, basis.scale},
                               reduction().borrows_data(), monitor);
   design_.emplace(std::move(cases.values), std::move(lines), basis, regressors.first, monitor);
 
   const int ones = regressors.has_intercept ? 1 : 0;
   const Indices stored(basis.column.begin() + ones, basis.column.end());
   const Vector spreads = typical_spreads(*x, cases.row, stored);
-  for (int j = 0; j < length(stored); ++j) {
-    if (!std::isfinite(design_->spread[ones + j]))
-      throw NonFiniteError("X has a NaN or an infinity");
-    if (design_->reach[ones + j] * basis.scale[ones + j] > kLopsided * spreads[j])
-      lopsided_.push_back(stored[j]);
+  for (int j = 0; j < design_->columns(); ++j) {
+    const int place = design_->origin[j];
+    if (place < ones) continue;
+    if (!std::isfinite(design_->spread[j])) throw NonFiniteError("X has a NaN or an infinity");
+    if (design_->reach[j] * basis.scale[place] > kLopsided * spreads[place - ones])
+      lopsided_.push_back(basis.column[place]);
   }
 }
 
 void GlmRegression::add_data(const Indices& terms, Posterior& posterior) const {
   Basis& basis = posterior.basis = reduction().basis(terms);
-  basis.rows = design().rows();
+  const int rows = design().cases->rows();
+  basis.rows = rows;
   basis.has_intercept = design().has_intercept;
   posterior.dependencies = reduction().dependencies;
   posterior.glm = design().response->source;
@@ -160,13 +193,17 @@ void GlmRegression::add_data(const Indices& terms, Posterior& posterior) const {
     std::fill(posterior.inclusion_error.begin(), posterior.inclusion_error.end(), kNotANumber);
   }
   Indices columns = index_range(0, basis.forced);
-  for (const int term : terms) columns = joined(std::move(columns), design().term_columns(term));
-  posterior.glm.x.reserve(columns.size() * design().rows());
-  const HeldLines lines = design().x->held(columns, Lines::Use::kOnce);
+  for (const int term : terms) {
+    const Indices& first = reduction().regressors.first;
+    columns = joined(std::move(columns),
+                     index_range(basis.forced + first[term], basis.forced + first[term + 1]));
+  }
+  posterior.glm.x.reserve(columns.size() * rows);
+  const HeldLines lines = design().cases->held(columns, Lines::Use::kOnce);
   for (int j = 0; j < length(columns); ++j) {
     basis.shift[j] = shift_[columns[j]];
     const double* values = lines.values[j];
-    posterior.glm.x.insert(posterior.glm.x.end(), values, values + design().rows());
+    posterior.glm.x.insert(posterior.glm.x.end(), values, values + rows);
   }
 }
 

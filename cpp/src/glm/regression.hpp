@@ -35,13 +35,15 @@ class GlmRegression final : public Regression {
   void add_data(const Indices& terms, Posterior& posterior) const;
 
  private:
-  void lay_out_design(const std::shared_ptr<const Storage>& x, Cases& cases, Monitor& monitor);
+  // `reference` is as in within_groups, or empty.
+  void lay_out_design(const std::shared_ptr<const Storage>& x, Cases& cases,
+                      const Indices& reference, Monitor& monitor);
 
   bool has_counts_ = false;
   bool is_provisional_ = false;  // As Dispersion says. No search can then prove anything.
   Vector largest_fit_;
   std::shared_ptr<const Reduction> reduction_;
-  Vector shift_;  // Of each column of the design.
+  Vector shift_;  // Of each column of the basis.
   Indices lopsided_;
   std::optional<GlmDesign> design_;
   std::optional<NullFit> null_;

@@ -13,18 +13,19 @@ Buffer padded_copy(const Vector& values, int rows) {
 
 }  // namespace
 
-Response::Response(GlmRows rows)
+Response::Response(GlmRows rows, RowLayout layout)
     : source(std::move(rows)),
+      layout(std::move(layout)),
       y(padded_copy(source.y, this->rows())),
       weight(padded_copy(source.weight, this->rows())),
       offset(padded_copy(source.offset, this->rows())),
       sample_size(std::accumulate(weight.begin(), weight.end(), 0.0)),
       loss_scale(sample_size / source.dispersion),
-      unit(std::min(1.0, loss_scale / this->rows())) {
+      unit(std::min(1.0, loss_scale / cases())) {
   for (double& each : weight) each /= source.dispersion;
 }
 
-Vector Response::log_baseline(const double* /*eta*/) const {
+Hazard Response::baseline(const double* /*eta*/, const kernels::ColumnList* /*columns*/) const {
   throw InputError("only a Cox model has survival curves");
 }
 

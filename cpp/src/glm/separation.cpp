@@ -39,17 +39,17 @@ void Separation::release(int row) {
   released_.push_back(row);
 }
 
-bool Separation::release_above(const double* eta, double least) {
+bool Separation::release_above(const double* eta, Margins::Limits least) {
   const Margins& margins = design_.response->margins;
-  assert(least > 0);
+  assert(least.least() > 0);
   const std::size_t before = released_.size();
   if (released_.empty()) is_released_.assign(design_.rows(), 0);
   // Without a branch, since which rows are far out is as good as random.
   released_.resize(before + design_.rows());
   std::size_t count = before;
   for (int i = 0; i < design_.rows(); ++i) {
-    const bool leaves =
-        (margins.side[i] * margins.difference(eta, i) > least) & (is_released_[i] == 0);
+    const bool leaves = (margins.side[i] * margins.difference(eta, i) > least.of(margins.side[i])) &
+                        (is_released_[i] == 0);
     released_[count] = i;
     count += leaves ? 1 : 0;
   }

@@ -23,7 +23,7 @@ class Separation {
   // Each of these returns whether it changed anything.
   //
   // Releases the one-sided rows whose margin in `eta` is above `least`.
-  bool release_above(const double* eta, double least);
+  bool release_above(const double* eta, Margins::Limits least);
   // Releases the rows that are proven to separate, among those that a fit at `eta` with the next
   // step `change` makes suspect.
   bool release_separated(const double* eta, const double* change);

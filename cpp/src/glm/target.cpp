@@ -13,7 +13,10 @@ constexpr double kMostRemembered = 1.2e7;
 constexpr double kValuesBesideColumns = 28;
 
 double freedom_of(const GlmDesign& design) {
-  return design.response->sample_size - length(design.fixed);
+  // In columns of the data, where all the intercepts are one.
+  const auto [intercepts, blocks] = design.predictors;
+  const int fixed = length(design.fixed) - (design.has_intercept ? intercepts - blocks : 0);
+  return design.response->sample_size - (1.0 * fixed / blocks);
 }
 
 // Counts, and rows that stand for many cases, may be fitted exactly.
@@ -26,7 +29,7 @@ int room_of(const GlmRegression& data) {
 OverfitGuard guard_for(const GlmRegression& data, const SearchOptions& options, bool has_prior) {
   const Response& response = *data.design().response;
   const Vector& weights = response.source.weight;
-  const bool scaled_down = std::accumulate(weights.begin(), weights.end(), 0.0) < response.rows();
+  const bool scaled_down = std::accumulate(weights.begin(), weights.end(), 0.0) < response.cases();
   const std::string meaning = "Here n is the number of " + data.design().family->traits.sample_unit;
   const std::string remedy =
       scaled_down
@@ -46,7 +49,7 @@ const GlmDesign& with_enough_cases(const GlmRegression& data) {
   const GlmDesign& design = data.design();
   const Vector& weights = design.response->source.weight;
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  if (total < kLeastCases && total < design.rows()) {
+  if (total < kLeastCases && total < design.response->cases()) {
     throw InputError(
         "the weights sum to about 1 or less, but they are frequencies in this family. Scale them "
         "to the cases that they stand for");
@@ -81,8 +84,17 @@ GlmTarget::GlmTarget(const GlmRegression& regression, const SearchOptions& optio
       design(with_enough_cases(regression)),
       evidence(make_glm_evidence(options.evidence, data.null(), data.reduction().sample.columns)),
       space(data.reduction().graph, options, design.response->sample_size,
-            static_cast<int>(std::min<double>(room_of(data), evidence->most_columns()))),
-      overfit(guard_for(regression, options, evidence->prior() != nullptr)) {}
+            static_cast<int>(std::min<double>(
+                room_of(data), evidence->most_columns() / design.predictors.blocks))),
+      overfit(guard_for(regression, options, evidence->prior() != nullptr)) {
+  if (evidence->prior() != nullptr && !design.response->margins.are_complete &&
+      !data.null().diverging.empty() && data.null().released.empty()) {
+    throw InputError(
+        "the always columns {} have no finite coefficients, which with late entry a prior on the "
+        "slopes cannot allow for. Make them optional, or use BIC()",
+        design.data_columns_of(data.null().diverging));
+  }
+}
 
 std::shared_ptr<FitMemo> GlmTarget::fits_near(const Indices& home) const {
   const std::scoped_lock lock(mutex_);
@@ -144,6 +156,13 @@ double GlmScorer::log_evidence(const Indices& terms, const Hints& hints) {
   }
   const double value =
       target_.evidence->log_bayes_factor(target_.design.columns_of(terms), newton_, hints);
+  if (target_.design.family->traits.outcomes == "amounts" &&
+      newton_.fit().point.shape() == target_.design.response->most_shape) {
+    throw InputError(
+        "the columns {} fit y to within 1e-5 of its size, which leaves no shape to estimate. "
+        "Remove a column that y was computed from",
+        target_.design.data_columns_of(target_.design.columns_of(terms)));
+  }
   if (!newton_.diverging().empty()) note_separation(terms, newton_.diverging());
   return value;
 }
@@ -151,6 +170,13 @@ double GlmScorer::log_evidence(const Indices& terms, const Hints& hints) {
 std::optional<ScoredModel> GlmScorer::score(Indices terms) {
   if (is_dependent(terms)) return std::nullopt;
   const double value = log_evidence(terms, {});
+  const double log_prior = target_.space.log_prior(terms);
+  return ScoredModel{std::move(terms), value, log_prior};
+}
+
+std::optional<ScoredModel> GlmScorer::score_once(Indices terms) {
+  const double value = remember(terms)->log_evidence;
+  if (value == -kInfinity) return std::nullopt;
   const double log_prior = target_.space.log_prior(terms);
   return ScoredModel{std::move(terms), value, log_prior};
 }

@@ -74,6 +74,8 @@ class GlmScorer final : public Scorer {
         factor_(target.data.reduction().regressors) {}
 
   std::optional<ScoredModel> score(Indices terms) override;
+  // The same, through the memory of fits.
+  std::optional<ScoredModel> score_once(Indices terms);
   bool is_dependent(const Indices& terms);
   // From the fixed start.
   std::shared_ptr<const Fitted> remember(const Indices& terms);

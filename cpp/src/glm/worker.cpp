@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "glm/knots.hpp"
+
 namespace bayesleaps {
 namespace {
 
@@ -19,8 +21,9 @@ constexpr int kDivePatience = 3;
 }  // namespace
 
 bool can_be_bounded(const GlmDesign& design, int columns) {
-  return columns <= kMostBoundedColumns && columns <= design.rows() &&
-         columns < design.response->sample_size;
+  return columns <= kMostBoundedColumns &&
+         columns <= std::min(design.rows(), design.cases->rows() * design.predictors.count) &&
+         columns < design.response->sample_size * design.predictors.blocks;
 }
 
 GlmWorker::GlmWorker(const GlmTarget& target, KeptModels& kept, BranchQueue& queue,
@@ -31,7 +34,8 @@ GlmWorker::GlmWorker(const GlmTarget& target, KeptModels& kept, BranchQueue& que
       queue_(queue),
       keep_going_(std::move(keep_going)),
       scorer_(target, monitor),
-      ceiling_(target.evidence->make_ceiling(target.space.most_columns(), monitor)),
+      ceiling_(target.evidence->make_ceiling(
+          target.space.most_columns() * target.design.predictors.blocks, monitor)),
       bounds_(target.data.null(), monitor),
       helper_(target.data.null(), monitor) {}
 
@@ -65,7 +69,22 @@ void GlmWorker::refresh_needed() {
   }
 }
 
+double GlmWorker::limit(int terms, int columns, double odds) {
+  const double most =
+      ceiling_->most_misfit(columns * target_.design.predictors.blocks, needed_[terms] - odds);
+  const Response& response = *target_.design.response;
+  if (shape_ == 0 || !response.scales_with_shape) return most + slack_;
+  if (converted_.first != most) converted_ = {most, most_loss_at(shape_, response, most)};
+  return converted_.second;
+}
+
 void GlmWorker::visit(Node node) {
+  const Vector& setting = node.branch.setting;
+  is_settled_ = !setting.empty() || !target_.design.family->traits.has_shape;
+  converted_.first = kNotANumber;
+  shape_ = setting.empty() ? 0 : setting[0];
+  slack_ = setting.empty() ? 0 : setting[1];
+  for (LossBounds* each : {&bounds_, &helper_}) each->hold_shape(shape_);
   set_limits(node);
   if (!live_.empty() && (is_small(node, kFewAtFirst) || (expand(node) && narrow(node))))
     finish(node);
@@ -108,9 +127,10 @@ bool GlmWorker::expand(Node& node) {
   const Branch& branch = node.branch;
   expanded_terms_ = joined(branch.in, branch.open);
   const Indices columns = target_.design.columns_of(expanded_terms_);
-  const bool tried = can_be_bounded(target_.design, length(columns));
-  expanded_ = tried && bounds_.approach(columns, node.start,
-                                        *std::max_element(limits_.begin(), limits_.end()));
+  const bool tried = can_be_bounded(target_.design, length(columns)) &&
+                     (is_settled_ || highest_limit() < kInfinity || !kept_.has_model_to_beat());
+  expanded_ =
+      tried && bounds_.approach(columns, node.start, is_settled_ ? highest_limit() : kInfinity);
   drops_.clear();
   if (!expanded_) {
     const Indices& first = target_.design.first;
@@ -120,20 +140,38 @@ bool GlmWorker::expand(Node& node) {
     drops_.push_back({contains(branch.open, term) ? term : branch.open[0], 0, false, {}});
     return true;
   }
-  node.floor = std::max(node.floor, bounds_.floor());
+  if (is_settled_) node.floor = std::max(node.floor, bounds_.floor());
   set_limits(node);
   if (live_.empty()) return false;
   bounds_.invert();
   for (const int term : branch.open) {
     const double cost = bounds_.cost(columns_lost_with(term));
     const auto is_wild = [&](int column) { return bounds_.is_wild(column); };
-    const bool wild = std::any_of(lost_.begin(), lost_.begin() + space_.width(term), is_wild);
+    const bool wild =
+        std::any_of(lost_.begin(), lost_.begin() + target_.design.width(term), is_wild);
     drops_.push_back({term, std::isfinite(cost) ? cost : 0, wild, {}});
   }
   std::sort(drops_.begin(), drops_.end(), [](const Drop& a, const Drop& b) {
     return std::pair(b.cost, a.term) < std::pair(a.cost, b.term);
   });
   if (!kept_.has_model_to_beat()) dive(branch);
+  if (is_settled_) return true;
+  expanded_ = false;
+  drops_.resize(1);
+  drops_[0].wild = false;
+  return !settle(node, columns);
+}
+
+// Returns whether the node's knots take its place. They can once every size has a limit.
+bool GlmWorker::settle(const Node& node, const Indices& columns) {
+  set_limits(node);
+  if (live_.empty()) return true;
+  if (highest_limit() == kInfinity) return false;
+  const double most = std::min(highest_limit(), target_.data.null().loss + kLossSlack);
+  for (Knot& knot : find_knots(bounds_, *target_.design.response, columns, most)) {
+    waiting_.push_back({node.branch, node.most_terms, knot.floor, std::move(knot.start)});
+    waiting_.back().branch.setting = {knot.shape, knot.slack};
+  }
   return true;
 }
 
@@ -204,7 +242,7 @@ const LossBounds::Lacking& GlmWorker::proven(Drop& drop) {
 
 const Indices& GlmWorker::columns_lost_with(int term) {
   const Indices& first = target_.design.first;
-  lost_.resize(space_.width(term));
+  lost_.resize(target_.design.width(term));
   std::iota(lost_.begin(), lost_.end(), first[term]);
   for (const int child : space_.graph().descendants[term]) {
     if (contains(expanded_terms_, child))
@@ -230,7 +268,8 @@ void GlmWorker::finish(const Node& node) {
   const GlmDesign& design = target_.design;
   ++nodes_;
   // With no model to beat there is nothing to prove.
-  expanded_ = limits_[length(live_) - 1] < target_.data.null().loss &&
+  expanded_ = is_settled_ &&
+              (shape_ > 0 || limits_[length(live_) - 1] < target_.data.null().loss) &&
               bounds_.approach(design.columns_of(branch.in), node.start);
   if (expanded_ && live_.size() > 1) {
     const Indices columns = design.columns_of(branch.open);
@@ -266,7 +305,10 @@ void GlmWorker::try_subsets(const Node& node, int next, int columns, double odds
 double GlmWorker::offer(Indices terms) {
   poll();
   ++fits_;
-  std::optional<ScoredModel> model = scorer_.score(sorted(std::move(terms)));
+  terms = sorted(std::move(terms));
+  // Several knots may find one model.
+  std::optional<ScoredModel> model =
+      slack_ > 0 ? scorer_.score_once(std::move(terms)) : scorer_.score(std::move(terms));
   if (!model) return -kInfinity;
   const double score = model->score();
   kept_.offer(std::move(*model));

@@ -15,6 +15,9 @@ bool can_be_bounded(const GlmDesign& design, int columns);
 // Branch and bound over a GLM's models. The fit of all of a branch's terms bounds its models, and
 // a model that takes only t open terms lacks one of the t + 1 dearest. Once few models are left,
 // each is bounded from the fit of the terms that are in, and only the survivors are fitted.
+//
+// In a family with a shape, a branch is bounded once it is "settled" at a knot of knots.hpp. Its
+// setting is then the shape and the slack.
 class GlmWorker final : public TreeWorker {
  public:
   GlmWorker(const GlmTarget& target, KeptModels& kept, BranchQueue& queue, Monitor& monitor,
@@ -42,11 +45,13 @@ class GlmWorker final : public TreeWorker {
   void poll();
   void refresh_needed();
   // The most loss with which such a model is of use.
-  double limit(int terms, int columns, double odds) {
-    return ceiling_->most_misfit(columns, needed_[terms] - odds);
-  }
+  double limit(int terms, int columns, double odds);
   void visit(Node node);
   bool expand(Node& node);
+  bool settle(const Node& node, const Indices& columns);
+  [[nodiscard]] double highest_limit() const {
+    return *std::max_element(limits_.begin(), limits_.end());
+  }
   bool narrow(Node& node);
   void dive(Branch branch);
   void set_limits(const Node& node);
@@ -69,6 +74,11 @@ class GlmWorker final : public TreeWorker {
   LossBounds bounds_;
   LossBounds helper_;
   bool expanded_ = false;  // Whether bounds_ can be asked.
+  bool is_settled_ = true;
+  double shape_ = 0;
+  double slack_ = 0;
+  // The last that most_loss_at was given at that shape, and its answer.
+  std::pair<double, double> converted_;
 
   std::deque<Node> waiting_;
   std::int64_t version_ = -1;

@@ -11,6 +11,11 @@ using Unsigned = std::uint64_t __attribute__((vector_size(8 * kLanes)));
 inline constexpr double kLog2High = 0x1.62e42fee00000p-1;
 inline constexpr double kLog2Low = 0x1.a39ef35793c76p-33;
 
+// Of `exponential`.
+inline constexpr double kLargestExponent = 300;
+
+BAYESLEAPS_INLINE Vec magnitude(Vec x) { return larger(x, -x); }
+
 // 2^x to a relative 6e-11, for x below 1,000. Zero below -600, so that products with it stay clear
 // of the slow subnormal range.
 BAYESLEAPS_INLINE Vec exp2(Vec x) {
@@ -32,7 +37,7 @@ BAYESLEAPS_INLINE Vec exp2(Vec x) {
 // To full precision. The argument is clamped, so that products stay finite and not subnormal.
 BAYESLEAPS_INLINE Vec exponential(Vec x) {
   constexpr double kRounder = 0x1.8p52;
-  x = larger(smaller(x, splat(300)), splat(-300));
+  x = larger(smaller(x, splat(kLargestExponent)), splat(-kLargestExponent));
   const Vec rounded = (x * 1.4426950408889634) + kRounder;
   const Vec whole = rounded - kRounder;
   const Vec rest = (x - (whole * kLog2High)) - (whole * kLog2Low);

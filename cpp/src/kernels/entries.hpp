@@ -6,6 +6,7 @@ namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 
 extern const ResultKernels kResultKernels;
 extern const GlmKernels kGlmKernels;
+extern const FamilyKernels kFamilyKernels;
 
 void absorb(double* triangle, double* block, int rows, int stride);
 void multiply(const Product& product);

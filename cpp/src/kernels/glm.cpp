@@ -14,8 +14,6 @@ constexpr int kCrossRows = 512;
 // and so many columns 192 KB, which the second does.
 constexpr int kGramColumns = 48;
 
-BAYESLEAPS_INLINE Vec magnitude(Vec x) { return larger(x, -x); }
-
 template <int Vectors>
 BAYESLEAPS_INLINE Vec combine_rows(const ColumnList& list, const double* factors,
                                    const double* base, double* out, int row) {
@@ -150,87 +148,6 @@ void gram(const ColumnList& list, const double* weight, double* out, std::ptrdif
   }
 }
 
-double binomial(const BinomialRows& rows, const double* etas) {
-  const BinomialRows s = rows;
-  Vec loss{};
-  for (int row = 0; row < s.rows; row += kLanes) {
-    const Vec eta = at(etas + row);
-    const Vec y = at(s.y + row);
-    const Vec weight = at(s.weight + row);
-    const Vec odds = exponential(-magnitude(eta));
-    const Vec likelier = 1 / (1 + odds);
-    const Vec mean = eta > 0 ? likelier : odds * likelier;
-    const Vec rest = eta > 0 ? odds * likelier : likelier;
-    loss += weight * (logarithm(1 + odds) + ((eta > 0 ? 1 - y : -y) * eta));
-    at(s.residual + row) = weight * (((1 - y) * mean) - (y * rest));
-    at(s.curvature + row) = weight * mean * rest;
-    at(s.mean + row) = mean;
-    at(s.rest + row) = rest;
-  }
-  return sum(loss);
-}
-
-double poisson(const IndependentRows& rows, const double* log_y, const double* etas) {
-  const IndependentRows s = rows;
-  Vec loss{};
-  for (int row = 0; row < s.rows; row += kLanes) {
-    const Vec eta = at(etas + row);
-    const Vec y = at(s.y + row);
-    const Vec weight = at(s.weight + row);
-    const Vec mean = exponential(eta);
-    loss += weight * (mean - y - (y * (eta - at(log_y + row))));
-    at(s.residual + row) = weight * (mean - y);
-    at(s.curvature + row) = weight * mean;
-  }
-  return sum(loss);
-}
-
-// A mean m that becomes m (1 + u) costs m ((1 + u) log(1 + u) - u). Less m u^2 / 2, that is below 0
-// for positive u, and below m (u^4 / 12 - u^3 / 6 + max(0, -u)^5 / 4) from u = -1 on.
-class ExcessSums {
- public:
-  BAYESLEAPS_INLINE void add(Vec mean, Vec u) {
-    const Vec lost = larger(-u, Vec{});
-    u = smaller(u, splat(2));
-    higher_orders_ += mean * u * u * u * ((u * ((1.0 / 12) + (0.25 * lost))) - (1.0 / 6));
-    worst_ = larger(worst_, mean > 0 ? lost : Vec{});
-  }
-  [[nodiscard]] Excess total() const { return {sum(higher_orders_), largest(worst_)}; }
-
- private:
-  Vec higher_orders_{};
-  Vec worst_{};
-};
-
-Excess binomial_excess(const BinomialRows& s, const double* change) {
-  ExcessSums successes;
-  ExcessSums failures;
-  for (int row = 0; row < s.rows; row += kLanes) {
-    const Vec mean = at(s.mean + row);
-    const Vec rest = at(s.rest + row);
-    successes.add(at(s.weight + row) * mean, rest * at(change + row));
-    failures.add(at(s.weight + row) * rest, -mean * at(change + row));
-  }
-  const Excess a = successes.total();
-  const Excess b = failures.total();
-  return {a.higher_orders + b.higher_orders, larger(a.worst, b.worst)};
-}
-
-Excess poisson_excess(const IndependentRows& s, const double* change) {
-  ExcessSums counts;
-  for (int row = 0; row < s.rows; row += kLanes)
-    counts.add(at(s.curvature + row), at(change + row));
-  return counts.total();
-}
-
-void logistics(double* x, int rows) {
-  for (int row = 0; row < rows; row += kLanes) at(x + row) = 1 / (1 + exponential(-at(x + row)));
-}
-
-void exponentials(double* x, int rows) {
-  for (int row = 0; row < rows; row += kLanes) at(x + row) = exponential(at(x + row));
-}
-
 void weighted_exp(double* x, const double* weight, int rows) {
   for (int row = 0; row < rows; row += kLanes)
     at(x + row) = at(weight + row) * exponential(at(x + row));
@@ -259,10 +176,7 @@ double weighted_log_sum(const double* x, const double* weight, int rows) {
 
 }  // namespace
 
-const GlmKernels kGlmKernels = {
-    combine,      dots,         cross,           squares,          gram,
-    binomial,     poisson,      binomial_excess, poisson_excess,   logistics,
-    exponentials, weighted_exp, score_entries,   weighted_log_sum,
-};
+const GlmKernels kGlmKernels = {combine, dots,         cross,         squares,
+                                gram,    weighted_exp, score_entries, weighted_log_sum};
 
 }  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

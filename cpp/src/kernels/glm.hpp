@@ -1,6 +1,6 @@
 #pragma once
 
-// The passes over the rows of a GLM. Each array is aligned, and `rows` is padded.
+// The passes over the rows that all GLMs share. Each array is aligned, and `rows` is padded.
 
 #include <cstddef>
 
@@ -10,28 +10,6 @@ struct ColumnList {
   const double* const* columns;
   int count;
   int rows;
-};
-
-// Inputs, then outputs. `y` is a share of successes or a count.
-struct IndependentRows {
-  int rows;
-  const double* y;
-  const double* weight;
-  double* residual;   // The loss's first derivative,
-  double* curvature;  // and its second.
-};
-
-struct BinomialRows : IndependentRows {
-  double* mean;  // A probability,
-  double* rest;  // and 1 less it, to full precision.
-};
-
-// What moving each fitted mean by its curvature times a change of eta costs, in Kullback-Leibler
-// divergence, beyond the quadratic term.
-struct Excess {
-  double higher_orders;  // An upper bound.
-  // The largest share of any mean that is taken away: above 1 the means are no longer valid.
-  double worst;
 };
 
 // What a quadratic makes of adding each column to a model.
@@ -69,14 +47,6 @@ struct GlmKernels {
   void (*squares)(const ColumnList& list, const double* weight, double* out);
   // Adds X' diag(weight) X to the lower triangle of a padded square, and spoils the rest of it.
   void (*gram)(const ColumnList& list, const double* weight, double* out, std::ptrdiff_t stride);
-  // Both return the loss.
-  double (*binomial)(const BinomialRows& rows, const double* eta);
-  double (*poisson)(const IndependentRows& rows, const double* log_y, const double* eta);
-  Excess (*binomial_excess)(const BinomialRows& rows, const double* change);
-  Excess (*poisson_excess)(const IndependentRows& rows, const double* change);
-  // x = 1 / (1 + exp(-x)), and x = exp(x).
-  void (*logistics)(double* x, int rows);
-  void (*exponentials)(double* x, int rows);
   // x = weight * exp(x).
   void (*weighted_exp)(double* x, const double* weight, int rows);
   void (*score_entries)(const Entries& entries);

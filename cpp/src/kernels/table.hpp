@@ -38,6 +38,7 @@ struct GramFit {
   double coefficient_sum;  // Of their absolute values.
 };
 
+struct FamilyKernels;
 struct GlmKernels;
 struct ResultKernels;
 struct Tree;
@@ -52,6 +53,7 @@ struct Table {
   const char* name;
   const ResultKernels* results;
   const GlmKernels* glm;
+  const FamilyKernels* families;
   // Householder QR of the upper triangle stacked on the block, which is overwritten. The
   // triangle has `stride` rows and columns.
   void (*absorb)(double* triangle, double* block, int rows, int stride);

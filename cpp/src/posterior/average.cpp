@@ -78,7 +78,9 @@ void add_within(const kernels::Coefficients& model, double weight, const Indices
 
 Average::Average(std::shared_ptr<const Posterior> posterior,
                  std::unique_ptr<const Refitter> refitter)
-    : posterior_(std::move(posterior)), refitter_(std::move(refitter)), axes_(refitter_->basis()) {}
+    : posterior_(std::move(posterior)),
+      refitter_(std::move(refitter)),
+      axes_(refitter_->basis(), refitter_->predictors()) {}
 
 const Fits& Average::fits(Monitor& monitor) const {
   return fits_.get([&] { return Fits(*posterior_, *refitter_, monitor); });

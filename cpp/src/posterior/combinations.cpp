@@ -41,15 +41,16 @@ Combinations::Combinations(int width, std::int64_t count) : width_(width), count
   ask_for_huge_pages(values_);
 }
 
-Axes::Axes(const Basis& basis) : basis_(basis), position_(basis.data_columns, -1) {
+Axes::Axes(const Basis& basis, Predictors predictors)
+    : basis_(basis), predictors_(predictors), position_(basis.data_columns, -1) {
   for (int j = 0; j < length(basis.column); ++j) {
-    if (basis.column[j] != kIntercept) position_[basis.column[j]] = j;
+    if (basis.column[j] >= 0) position_[basis.column[j]] = j;
   }
 }
 
 int Axes::slope_of(int column) const {
-  require(column >= kIntercept && column < basis_.data_columns, "there is no such column");
-  return column == kIntercept ? -1 : std::max(-1, position_[column] - basis_.forced);
+  require(column >= -predictors_.count && column < basis_.data_columns, "there is no such column");
+  return column < 0 ? -1 : std::max(-1, position_[column] - basis_.forced);
 }
 
 void Axes::project(const Block& forced, Block& along, double* tile) const {
@@ -87,7 +88,7 @@ Axes::Split Axes::split(const Indices& columns) const {
     if (const int slope = slope_of(columns[i]); slope >= 0) {
       slope_positions.push_back(i);
       found.push_back(slope);
-    } else if (columns[i] == kIntercept ? basis_.has_intercept : position_[columns[i]] >= 0) {
+    } else if (columns[i] < 0 ? basis_.has_intercept : position_[columns[i]] >= 0) {
       forced_positions.push_back(i);
     }
   }
@@ -103,17 +104,18 @@ Axes::Split Axes::split(const Indices& columns) const {
     const auto line = [&](int j) { return line_of(j, forced, tile); };
     for (int i = 0; i < std::min(kTileRows, count - first); ++i) {
       const int column = columns[forced_positions[first + i]];
-      if (column == kIntercept) {
+      if (column < 0) {
         // The mean response where every column is 0.
         for (int j = 0; j < length(basis_.column); ++j) {
-          line(j)[i] = basis_.column[j] == kIntercept ? 1 : -basis_.shift[j] / basis_.scale[j];
+          if (!predictors_.feeds(basis_.column[j], kIntercept - column)) continue;
+          line(j)[i] = basis_.column[j] < 0 ? 1 : -basis_.shift[j] / basis_.scale[j];
         }
       } else {
         line(position_[column])[i] = 1;
       }
       out.forced.units.push_back(basis_.scale.back() /
-                                 (column == kIntercept ? 1 : basis_.scale[position_[column]]));
-      out.forced.shifts.push_back(column == kIntercept ? basis_.shift.back() : 0);
+                                 (column < 0 ? 1 : basis_.scale[position_[column]]));
+      out.forced.shifts.push_back(column < 0 ? basis_.shift.back() : 0);
     }
     project(forced, along, tile);
     for (int j = 0; j < basis_.forced; ++j) std::copy_n(along[j], kTileRows, out.along[j] + first);
@@ -123,7 +125,8 @@ Axes::Split Axes::split(const Indices& columns) const {
 
 Combinations Axes::new_rows(const MatrixView& x, const PredictOptions& options,
                             Monitor& monitor) const {
-  require(x.columns == basis_.data_columns, "X must have the columns of the fit");
+  require(x.columns * predictors_.blocks == basis_.data_columns,
+          "X must have the columns of the fit");
   Combinations out(slopes(), x.rows);
   out.units = {basis_.scale.back()};
   out.shifts = {basis_.shift.back()};
@@ -143,7 +146,7 @@ Combinations Axes::new_rows(const MatrixView& x, const PredictOptions& options,
       Line check = Line::Zero();
       for (int j = 0; j < width; ++j) {
         Line values = Line::Ones();
-        if (const int column = basis_.column[j]; column != kIntercept) {
+        if (const int column = predictors_.column_of(basis_.column[j]); column != kIntercept) {
           for (int i = 0; i < kTileRows; ++i) values[i] = x(rows[i], column);
           values = (values - basis_.shift[j]) * (1 / basis_.scale[j]);
         }

@@ -6,6 +6,7 @@
 #include "bayesleaps/posterior.hpp"
 #include "bayesleaps/results.hpp"
 #include "kernels/results.hpp"
+#include "posterior/predictors.hpp"
 #include "support/block.hpp"
 #include "support/common.hpp"
 #include "support/monitor.hpp"
@@ -55,7 +56,7 @@ class Combinations {
 // columns after the forced ones.
 class Axes {
  public:
-  explicit Axes(const Basis& basis);
+  Axes(const Basis& basis, Predictors predictors);
 
   [[nodiscard]] int slopes() const { return length(basis_.column) - basis_.forced; }
   // The slope of a column of the data, or -1.
@@ -87,6 +88,7 @@ class Axes {
   void project(const Block& forced, Block& along, double* tile) const;
 
   const Basis& basis_;
+  Predictors predictors_;
   Indices position_;  // In the basis, of each column of the data.
 };
 

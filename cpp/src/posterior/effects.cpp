@@ -71,7 +71,8 @@ class Effects final : public MixtureSource {
 
   // Whether the column is 0 even where its term is in.
   [[nodiscard]] bool is_idle(int column) const {
-    return column == kIntercept || contains(average_->posterior().dependencies.redundant, column);
+    return column < 0 || contains(average_->posterior().dependencies.redundant,
+                                  average_->refitter().predictors().column_of(column));
   }
 
   template <class Value>

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "bayesleaps/results.hpp"
-#include "support/common.hpp"
+#include "posterior/predictors.hpp"
 #include "support/monitor.hpp"
 
 namespace bayesleaps {
@@ -18,6 +18,7 @@ struct FitFigures {
   double freedom = kInfinity;
   double inflation = 1;  // A coefficient's reported variance over its squared scale.
   double rss = 0;        // Of least squares, as a ratio.
+  double shape = 0;      // Where the family has one.
   // NaN where they need a fit of their own, which Fitter::judge makes.
   double r2 = 0;
   double bic = 0;
@@ -69,7 +70,7 @@ class Refitter {
   [[nodiscard]] virtual bool reports_standard_errors() const = 0;
   // Throws if an option has no meaning for this likelihood.
   virtual void check(const PredictOptions& options) const = 0;
-  [[nodiscard]] virtual double dispersion() const { return 1; }
+  [[nodiscard]] virtual Predictors predictors() const { return {}; }
 
   // How many degrees of freedom a model must leave.
   [[nodiscard]] virtual int least_freedom() const = 0;

@@ -11,7 +11,13 @@ class Predictions : public MixtureSource {
       : average_(std::move(average)), combinations_(std::move(combinations)) {}
 
   [[nodiscard]] std::int64_t rows() const override { return combinations_.count(); }
-  [[nodiscard]] double dispersion() const override { return average_->refitter().dispersion(); }
+  std::vector<double> spreads(Monitor& monitor) const override {
+    const Fits& fits = average_->fits(monitor);
+    if (fits.figures(0).shape == 0) return {average_->posterior().glm.dispersion};
+    std::vector<double> shapes(fits.count());
+    for (int model = 0; model < fits.count(); ++model) shapes[model] = fits.figures(model).shape;
+    return shapes;
+  }
   std::vector<double> mean(Monitor& monitor) const override {
     return average_->mean(combinations_, monitor);
   }
@@ -99,6 +105,8 @@ class BicregPredictions final : public Predictions {
 }  // namespace
 
 Distributions Results::predict(const MatrixView& x, const PredictOptions& options) const {
+  require(average_->posterior().glm.classes == 0,
+          "a fit of classes has no single linear predictor; use predict_classes");
   average_->refitter().check(options);
   require(!options.mean_response || options.weights == nullptr,
           "weights do not apply to the mean response, which has no noise; leave them out");

@@ -57,6 +57,7 @@ Results::Criteria Results::criteria(std::int64_t models, const RunOptions& optio
        average_->fits(monitor).judged(static_cast<int>(models), monitor)) {
     out.r2.push_back(figures.r2);
     out.bic.push_back(figures.bic);
+    out.shape.push_back(figures.shape);
   }
   return out;
 }

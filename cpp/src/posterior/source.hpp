@@ -24,8 +24,8 @@ class MixtureSource {
   virtual ~MixtureSource() = default;
 
   [[nodiscard]] virtual std::int64_t rows() const = 0;
-  // Of the outcomes around these means, for families that have one.
-  [[nodiscard]] virtual double dispersion() const { return 1; }
+  // Of the outcomes around these means: a dispersion for all the components, or a shape for each.
+  virtual std::vector<double> spreads(Monitor& /*monitor*/) const { return {1}; }
   virtual std::vector<double> mean(Monitor& monitor) const = 0;
   virtual std::vector<double> sd(Monitor& monitor) const = 0;
   // The weighted mean of the components' locations, each transformed.

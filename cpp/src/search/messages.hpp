@@ -22,7 +22,7 @@ enum class TaskKind : std::uint8_t {
 
 template <class A>
 void fields(A& archive, Branch& branch) {
-  archive(branch.in, branch.open, branch.most_columns);
+  archive(branch.in, branch.open, branch.most_columns, branch.setting);
 }
 template <class A>
 void fields(A& archive, ScoredModel& model) {

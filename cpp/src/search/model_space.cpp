@@ -159,7 +159,7 @@ double ModelSpace::log_odds(const Indices& terms) const {
 }
 
 std::optional<Branch> ModelSpace::with(const Branch& branch, int term) const {
-  Branch half{branch.in, {}, branch.most_columns};
+  Branch half{branch.in, {}, branch.most_columns, branch.setting};
   for (const int other : branch.open) {
     (other == term || contains(graph_.ancestors[term], other) ? half.in : half.open)
         .push_back(other);

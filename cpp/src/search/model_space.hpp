@@ -14,6 +14,8 @@ struct Branch {
   Indices in;
   Indices open;
   int most_columns = 0;
+  // Whatever else the engine's worker has settled of these models.
+  std::vector<double> setting{};
 };
 
 // A term with more columns is "wide": pivoting it a column at a time no longer works in the cache.

@@ -78,8 +78,12 @@ def check_categories(values: Column, label: str) -> None:
             f"{_telling_sample(levels)!r}, so it looks like an identifier or a measurement. Remove "
             f"it, or convert it to numbers. {_AS_FACTOR}"
         )
+    check_spellings(values, label)
+
+
+def check_spellings(values: Column, label: str) -> None:
     spellings: dict[str, str] = {}
-    for level in levels:
+    for level in values.dropna().unique().tolist():
         if (other := spellings.setdefault(level.casefold(), level)) != level:
             raise ValueError(
                 f"{label} has both {other!r} and {level!r}, which differ only in case. Spell them "

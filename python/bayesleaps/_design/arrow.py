@@ -49,4 +49,4 @@ def from_arrow(values: Any, label: str) -> Any:
     for chunk, dictionary in zip(chunks, dictionaries, strict=True):
         recoded = np.concatenate([levels.get_indexer(pd.Index(dictionary)), [-1]])
         codes.append(recoded[chunk.indices.cast("int64").fill_null(-1).to_numpy()])
-    return pd.Categorical.from_codes(np.concatenate(codes), levels)
+    return pd.Categorical.from_codes(np.concatenate(codes), levels, values.type.ordered)

@@ -18,7 +18,15 @@ from .rows import DROP_ADVICE, check_indexes, read_weights, require_finite, usab
 from .terms import Terms, resolve_terms
 lazy from .ambiguity import read_predictor_table
 lazy from .formula import parse_formula
-lazy from .recipe import KeptRows, encode, formula_offset, formula_response, input_names, keep_rows
+lazy from .recipe import (
+    KeptRows,
+    encode,
+    formula_offset,
+    formula_response,
+    formula_strata,
+    input_names,
+    keep_rows,
+)
 lazy from .tables import Table, read_table
 lazy from .variables import Variable, column_variable
 
@@ -61,9 +69,10 @@ def read_vectors(
     """All beside X that has a value for each row."""
     weights, offset = options["weights"], options["offset"]
     vectors = response.read(y, rows) | _read_row_options(weights, offset, rows)
-    if isinstance(y, tuple | list) and len(y) == 2:
-        check_indexes(X=X, **{"y[0]": y[0], "y[1]": y[1]})
-    check_indexes(X=X, y=y, weights=weights, offset=offset)
+    vectors |= response.read_strata(options["strata"], rows)
+    if isinstance(y, tuple | list) and len(y) <= response.traits.most_columns:
+        check_indexes(X=X, **{f"y[{j}]": column for j, column in enumerate(y)})
+    check_indexes(X=X, y=y, weights=weights, offset=offset, strata=options["strata"])
     return vectors
 
 
@@ -139,12 +148,14 @@ def _formula_design(
             f"second must be a table with named columns, not a {type(data).__name__}."
         )
     table = read_table(data, "data")
-    weights, offset = options["weights"], options["offset"]
+    weights, offset, strata = options["weights"], options["offset"], options["strata"]
     weight_column, offset_column = _column_name(weights), _column_name(offset)
     if weight_column is not None:
         table.require(weight_column, "weights")
-    parsed = parse_formula(formula, table, weight_column, offset_column)
-    used = [parsed.response, *parsed.variables, *([parsed.offset] if parsed.offset else [])]
+    parsed = parse_formula(formula, table, weight_column, offset_column, _column_name(strata))
+    if parsed.strata is not None:
+        response.require_baseline("strata()")
+    used = [parsed.response, *parsed.variables, *filter(None, [parsed.offset, parsed.strata])]
     names = input_names(used)
     if weight_column is not None and weight_column not in names:
         names = (*names, weight_column)
@@ -158,11 +169,17 @@ def _formula_design(
     vectors = _read_row_options(weights, offset, len(table))
     if parsed.offset is not None and offset is not None:
         raise ValueError("The formula has an offset() and offset= is given too. Keep one.")
-    check_indexes(data=data, weights=weights, offset=offset)
+    if _column_name(strata) is None:
+        if parsed.strata is not None and strata is not None:
+            raise ValueError("The formula has a strata() and strata= is given too. Keep one.")
+        vectors |= response.read_strata(strata, len(table))
+    check_indexes(data=data, weights=weights, offset=offset, strata=strata)
     kept = keep_rows(table, used, vectors, drop=options["missing"] == "drop")
     kept.vectors.update(formula_response(parsed.response, kept, response))
     if parsed.offset is not None:
         kept.vectors["offset"] = formula_offset(parsed.offset, kept)
+    if parsed.strata is not None:
+        kept.vectors["strata"], response.strata = formula_strata(parsed.strata, kept)
 
     if not parsed.intercept:
         options = options | {"fit_intercept": False}
@@ -170,8 +187,14 @@ def _formula_design(
     design = _encoded_design(
         kept, parsed.variables, parsed.predictors, response, y_name, "formula", options, symmetric
     )
-    if parsed.offset is not None and design.encoder.recipe is not None:
-        design.encoder.recipe["offset"] = parsed.offset
+    recipe = design.encoder.recipe
+    assert recipe is not None
+    if parsed.offset is not None:
+        recipe["offset"] = parsed.offset
+    if parsed.strata is not None:
+        recipe["strata"] = parsed.strata
+    if response.traits.has_baseline:
+        recipe["response"] = parsed.response
     return design
 
 
@@ -191,8 +214,8 @@ def _encoded_design(
     symmetric: bool,
 ) -> Design:
     require_finite(None, (), kept.vectors, DROP_ADVICE)
-    if response.traits.has_baseline:
-        # The baseline hazard stands in for an intercept, so factors are coded as beside one.
+    if response.traits.has_baseline or response.traits.is_ordered:
+        # A baseline hazard, or the classes' thresholds, stand in for an intercept.
         options = options | {"fit_intercept": True}
     x, recipe, columns, terms, term_of_column = encode(
         kept, variables, predictors, options, symmetric

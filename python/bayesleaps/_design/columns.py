@@ -89,7 +89,7 @@ def for_pandas(values: Any, label: str) -> Any:
         return for_pandas(series.to_native(), label)
     dtype = series.dtype
     if isinstance(dtype, nw.Enum):
-        return pd.Categorical(series.to_list(), categories=list(dtype.categories))
+        return pd.Categorical(series.to_list(), categories=list(dtype.categories), ordered=True)
     if dtype == nw.Categorical:
         return pd.Categorical(series.to_list())
     if dtype in (nw.Struct, nw.Array):

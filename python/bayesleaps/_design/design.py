@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from .._types import Floats, Int32s
 from .encoder import Encoder
-from .response import SECOND, Response
+from .response import ENTRY, Response, second_column
 from .rows import DROP_ADVICE, require_finite
 from .terms import Terms
 
@@ -30,6 +30,8 @@ class Design:
     response: Response
     second: Floats | None
     """The failures of binomial counts, or a Cox model's events."""
+    entry: Floats | None
+    strata: Int32s | None
     offset: Floats | None
 
     def raise_if_not_finite(self) -> None:
@@ -52,7 +54,9 @@ def assemble(
     return Design(
         x=x,
         y=response.coded(vectors),
-        second=vectors.get(SECOND),
+        second=second_column(vectors),
+        entry=vectors.get(ENTRY),
+        strata=response.coded_strata(vectors),
         weights=vectors.get("weights"),
         offset=vectors.get("offset"),
         term_of_column=term_of_column,

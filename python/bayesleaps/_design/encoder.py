@@ -9,10 +9,10 @@ import numpy as np
 lazy import pandas as pd
 
 from .._types import Floats
-from .arrays import as_floats, is_series, is_table
+from .arrays import as_floats, as_vector, is_series, is_table
 from .rows import NEW_ROW_ADVICE, require_finite
 lazy from .coding import leaning_term
-lazy from .recipe import Recipe, apply_recipe, replay_offset
+lazy from .recipe import Recipe, apply_recipe, replay_numbers, replay_strata
 lazy from .tables import Table, read_table
 
 # A dataclass evaluates its annotations, which would load pandas. It leaves an alias alone.
@@ -55,7 +55,20 @@ class Encoder:
         """The offset of new rows, if the fit took it from its table."""
         if self.recipe is None or "offset" not in self.recipe:
             return None
-        return replay_offset(self.recipe["offset"], self._table(X))
+        values = replay_numbers(self.recipe["offset"], self._table(X))
+        return as_vector(values, "the offset", len(values))
+
+    def read_response(self, X: Any) -> Floats | None:
+        """The times and events of new rows, if the fit took them from its table."""
+        if self.recipe is None or "response" not in self.recipe:
+            return None
+        return replay_numbers(self.recipe["response"], self._table(X))
+
+    def read_strata(self, X: Any) -> Any:
+        """The names of new rows' strata, if the fit took them from its table."""
+        if self.recipe is None or "strata" not in self.recipe:
+            return None
+        return replay_strata(self.recipe["strata"], self._table(X))
 
     def read_numbers(self, X: Any) -> Floats:
         """The inputs as a matrix, not yet checked for missing values."""

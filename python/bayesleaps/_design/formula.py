@@ -23,6 +23,7 @@ _MENTION = re.compile(
     r"|(?P<bare>[\w.]+)(?P<applied>\s*(\(|=(?!=)))?"
 )
 _PLACEHOLDER = re.compile(r"\b_column(\d+)_\b")
+_STRATA = re.compile(r"\bstrata\s*\([^()]*\)")
 _LITERAL = re.compile(r"[\d.]+(e\d*)?")
 
 
@@ -33,18 +34,24 @@ class ParsedFormula(NamedTuple):
     """The variables of each, as indices; those of fewer variables come first."""
     intercept: bool
     offset: Variable | None
+    strata: Variable | None
 
 
 def parse_formula(
-    formula: str, table: Table, weight_column: str | None, offset_column: str | None
+    formula: str,
+    table: Table,
+    weight_column: str | None,
+    offset_column: str | None,
+    strata_column: str | None,
 ) -> ParsedFormula:
-    """`.` leaves out those two columns, as it does the response's."""
+    """`.` leaves out those three columns, as it does the response's and those inside strata()."""
     code = _MENTION.sub(lambda match: _hide_column(match, table), formula)
     left, tilde, _ = code.partition("~")
     if not tilde or not left.strip():
         raise ValueError(f"The formula {formula!r} has no response. Write it as 'y ~ a + b'.")
-    taken = {weight_column, offset_column}
-    taken.update(table.names[int(j)] for j in _PLACEHOLDER.findall(left))
+    taken = {weight_column, offset_column, strata_column}
+    for part in left, *_STRATA.findall(code):
+        taken.update(table.names[int(j)] for j in _PLACEHOLDER.findall(part))
     others = [f"_column{j}_" for j, name in enumerate(table.names) if name not in taken]
     try:
         _check_tokens(code, table)
@@ -73,6 +80,10 @@ def parse_formula(
     if offset_column is not None:
         table.require(offset_column, "offset")
         offsets.append(column_variable(offset_column))
+    strata = []
+    if strata_column is not None:
+        table.require(strata_column, "strata")
+        strata.append(f"_column{table.positions[strata_column]}_")
     for term in parsed.rhs:
         if term.degree == 0:
             continue
@@ -83,6 +94,14 @@ def parse_formula(
             )
         if any(factor.expr.startswith("offset(") for factor in term.factors):
             offsets += [_variable(factor.expr, table) for factor in term.factors]
+            continue
+        if any(factor.expr.startswith("strata(") for factor in term.factors):
+            if term.degree > 1:
+                raise ValueError(
+                    f"The formula's term {_restore(str(term), table)!r} crosses strata(). For "
+                    "slopes that differ by stratum, write x:C(site) + strata(site)."
+                )
+            strata.append(term.factors[0].expr.removeprefix("strata(").removesuffix(")"))
             continue
         predictors.append(tuple(indices.setdefault(f.expr, len(indices)) for f in term.factors))
     if len(offsets) > 1:
@@ -98,7 +117,12 @@ def parse_formula(
     variables = [_variable(expression, table) for expression in indices]
     intercept = any(term.degree == 0 for term in parsed.rhs)
     return ParsedFormula(
-        response, variables, predictors, intercept, offsets[0] if offsets else None
+        response,
+        variables,
+        predictors,
+        intercept,
+        offsets[0] if offsets else None,
+        _variable(f"strata({', '.join(strata)})", table) if strata else None,
     )
 
 

@@ -1,5 +1,6 @@
 """Designs that need encoding: formulas, and tables with factors."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple, NotRequired, TypedDict
@@ -13,12 +14,14 @@ from .._types import Floats, Int32s, Mask
 from .ambiguity import check_no_saved_index, check_not_misread
 from .arrays import as_vector
 from .coding import Block, fill_blocks, margins, plan_blocks, term_name
-from .columns import gaps_in, is_text
+from .columns import gaps_in, is_categorical, is_text
 from .response import Response
 from .rows import DROP_ADVICE, NEW_ROW_ADVICE, raise_missing, raise_no_rows, require_finite
 from .tables import Table
 from .terms import Terms, resolve_terms
 from .variables import Variable, describe, learn, replay, take_rows, undefined_rows
+
+_DECLARES = re.compile(r"C\(|^strata\(")
 
 
 class Recipe(TypedDict):
@@ -27,6 +30,9 @@ class Recipe(TypedDict):
     variables: list[Variable]
     blocks: list[Block]
     offset: NotRequired[Variable]
+    strata: NotRequired[Variable]
+    response: NotRequired[Variable]
+    """A Cox model's."""
 
 
 class KeptRows(NamedTuple):
@@ -56,8 +62,8 @@ def keep_rows(
 ) -> KeptRows:
     """Settle the rows before anything is learnt, so that a row left out leaves no trace."""
     names = input_names(variables)
-    # C() declares a factor, which settles what its column means.
-    undeclared = input_names([v for v in variables if "C(" not in (v["code"] or "")])
+    # C() and strata() declare a factor, which settles what its column means.
+    undeclared = input_names([v for v in variables if not _DECLARES.search(v["code"] or "")])
     check_no_saved_index(table, undeclared)
     total = len(table)
     rows = np.flatnonzero(vectors["weights"] != 0) if "weights" in vectors else np.arange(total)
@@ -109,6 +115,11 @@ def formula_response(variable: Variable, kept: KeptRows, response: Response) -> 
     if variable["levels"] is not None and not response.traits.takes_levels:
         raise TypeError(f"{label} gives categories. Make it give numbers.")
     response.levels = variable["levels"]
+    inputs = [kept.columns[name] for name in variable["inputs"].values()]
+    is_ordered = all(is_categorical(values) and values.cat.ordered for values in inputs)
+    response.has_order = variable["code"].startswith("C(") and (
+        "levels=" in variable["code"] or is_ordered
+    )
     return response.read(computed, len(computed), label)
 
 
@@ -119,13 +130,28 @@ def formula_offset(variable: Variable, kept: KeptRows) -> Floats:
     return as_vector(values, "the offset", len(values))
 
 
-def replay_offset(variable: Variable, table: Table) -> Floats:
+def formula_strata(variable: Variable, kept: KeptRows) -> tuple[Floats, list[str]]:
+    codes = learn(variable, kept.columns, describe(variable, kept.argument))
+    return codes.astype(np.float64), variable["levels"] or []
+
+
+def replay_numbers(variable: Variable, table: Table) -> Floats:
+    """A matrix, for an offset or a response."""
     table = table.select(input_names([variable]))
     if not len(table):
-        return np.empty(0)
+        return np.empty((0, 1))
     inputs = _new_columns([variable], table)
-    values = replay(variable, inputs, describe(variable, table.label))
-    return as_vector(values, "the offset", len(table))
+    return np.asarray(replay(variable, inputs, describe(variable, table.label)), dtype=np.float64)
+
+
+def replay_strata(variable: Variable, table: Table) -> Any:
+    """Their names, whether the fit saw them or not."""
+    table = table.select(input_names([variable]))
+    if not len(table):
+        return []
+    own = variable.copy()
+    codes = learn(own, _new_columns([variable], table), describe(variable, table.label))
+    return np.array(own["levels"], dtype=object)[codes.astype(np.intp)]
 
 
 def encode(

@@ -1,5 +1,6 @@
 """Reads and codes y. Which values a family allows is for the core to check."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,18 @@ lazy import pandas as pd
 from .._data_options import DEFAULTS, DataOptions
 from .._family import SURVIVAL_FAMILIES, traits_of
 from .._messages import quoted
-from .._types import Floats
+from .._types import Floats, Int32s
 from .arrays import as_floats, as_vector, is_arrow_column, is_series, is_table
+lazy from .ambiguity import check_spellings
 lazy from .columns import column_floats, is_categorical, is_text, read_truths, tidy
+lazy from .labels import read_strata
 lazy from .tables import read_table
 
 SECOND = "the second column of y"
 """Among a design's vectors: the failures of binomial counts, or a Cox model's events."""
+ENTRY = "the first column of y"
+_THIRD = "the third column of y"
+_KEYS = {1: ("y",), 2: ("y", SECOND), 3: (ENTRY, "y", _THIRD)}
 
 _VALUES_SHOWN = 4
 
@@ -29,27 +35,49 @@ def response_name(y: Any) -> str:
     return "y" if name is None else str(name).strip() or "y"
 
 
+def second_column(vectors: dict[str, Floats]) -> Floats | None:
+    return vectors.get(SECOND, vectors.get(_THIRD))
+
+
 class Response:
     """Reads y as numbers, and then codes it on the rows that are kept."""
 
     def __init__(self, options: DataOptions) -> None:
-        self.family = options["family"]
+        self.traits = traits_of(options["family"], options["link"])
+        self.family = self.traits.name
         self.ties = options["ties"]
         self.dispersion = options["dispersion"]
-        self.traits = traits_of(self.family)
-        if self.ties != DEFAULTS["ties"] and not self.traits.has_baseline:
-            raise ValueError(f"ties applies only to {SURVIVAL_FAMILIES}. Leave it out.")
+        if self.ties != DEFAULTS["ties"]:
+            self.require_baseline("ties")
+        if options["strata"] is not None:
+            self.require_baseline("strata")
         if self.dispersion is not None and not self.traits.has_dispersion:
             raise ValueError(
-                f'dispersion applies only to counts, not to family="{self.family}". Leave it out.'
+                "dispersion applies only to counts of the Poisson and binomial families, not to "
+                f'family="{self.traits.kind}". Leave it out.'
             )
-        self.levels: list[str] | None = None
+        self.levels: Sequence[str | float] | None = None
         """The names of the codes, where y holds categories."""
-        self.event: str | None = None
-        """The value whose probability is modelled, unless y is 0 or 1."""
+        self.has_order = False
+        """Whether the order of those names was chosen."""
+        self.strata: list[str] = []
+        """The names of the strata's codes."""
+        self.labels: dict[str, Any] = {}
+        """What the posterior records, where it applies: the names of the "classes" and of the
+        "strata", and the "event" whose probability is modelled, unless y is 0 or 1."""
+
+    def require_baseline(self, option: str) -> None:
+        if not self.traits.has_baseline:
+            raise ValueError(f"{option} applies only to {SURVIVAL_FAMILIES}. Leave it out.")
+
+    def read_strata(self, strata: Any, rows: int) -> dict[str, Floats]:
+        if strata is None:
+            return {}
+        codes, self.strata = read_strata(strata, rows)
+        return {"strata": codes}
 
     def read(self, y: Any, rows: int, label: str = "y") -> dict[str, Floats]:
-        """One or two numbers for each row, NaN where they are missing."""
+        """Up to three numbers for each row, NaN where they are missing."""
         if isinstance(y, str) and "~" in y:
             raise TypeError(f"The formula comes first and the table second: ({y!r}, data).")
         if isinstance(y, str):
@@ -66,16 +94,41 @@ class Response:
             raise ValueError(f"{label} must have {traits.shape}, but it has {len(columns)}.")
         if len(columns) == 1 and traits.takes_levels:
             columns = [self._as_codes(columns[0], label)]
-        keys = ("y", SECOND)[: len(columns)]
+        keys = _KEYS[len(columns)]
         return {k: as_vector(column, label, rows) for k, column in zip(keys, columns, strict=True)}
 
     def coded(self, vectors: dict[str, Floats]) -> Floats:
         """y as the core takes it. The vectors are finite."""
         if self.traits.is_linear and "offset" in vectors:
             raise ValueError("A linear model takes no offset. Subtract it from y.")
+        if self.traits.has_classes:
+            return self._as_classes(vectors["y"], vectors.get("weights"))
         if self.traits.takes_levels and SECOND not in vectors:
             return self._as_events(vectors["y"], vectors.get("weights"))
         return vectors["y"]
+
+    def coded_strata(self, vectors: dict[str, Floats]) -> Int32s | None:
+        if "strata" not in vectors:
+            return None
+        present, codes = _among_counted(vectors["strata"], vectors.get("weights"))
+        self.labels["strata"] = [self.strata[int(code)] for code in present]
+        return codes.astype(np.int32)
+
+    def _as_classes(self, y: Floats, weights: Floats | None) -> Floats:
+        present, codes = _among_counted(y, weights)
+        classes = [
+            self.levels[int(v)] if self.levels else int(v) if v.is_integer() else v
+            for v in present.tolist()
+        ]
+        if len(classes) == 1:
+            raise ValueError(f"y has one class, {classes[0]!r}, so there is nothing to explain.")
+        if self.traits.is_ordered and self.levels and not self.has_order:
+            raise ValueError(
+                f"y has the classes {quoted(map(str, classes))}, but nothing says their order. "
+                "Pass numbers, or pd.Categorical(y, categories=[...], ordered=True)."
+            )
+        self.labels["classes"] = classes
+        return codes
 
     def _as_codes(self, values: Any, label: str) -> Any:
         if isinstance(values, np.ndarray) and values.dtype.kind in "fiubc":
@@ -83,8 +136,13 @@ class Response:
         column = read_truths(tidy(pd.Series(values), label))
         if not (is_text(column) or is_categorical(column)):
             return column_floats(column, label)
+        if is_text(column) and self.traits.has_classes:
+            check_spellings(column, label)
         factor = column.astype("category").cat
-        self.levels = [str(level) for level in factor.categories]
+        self.has_order = bool(factor.ordered)
+        self.levels = [
+            v if isinstance(v, int | float) else str(v) for v in factor.categories.tolist()
+        ]
         return np.where(factor.codes < 0, np.nan, factor.codes)
 
     def _as_events(self, y: Floats, weights: Floats | None) -> Floats:
@@ -98,20 +156,28 @@ class Response:
                 return y
         values = np.unique(counted)
         shown = values[:_VALUES_SHOWN]
-        names = [f"{v:g}" if self.levels is None else self.levels[int(v)] for v in shown]
+        names = [f"{v:g}" if self.levels is None else str(self.levels[int(v)]) for v in shown]
         if len(values) == 1:
             raise ValueError(f"y is always {names[0]!r}, so there is nothing to explain.")
         if len(values) > 2:
             raise ValueError(
                 f"y has {len(values)} distinct values, such as {quoted(names)}, but a "
-                f"{self.family} response has two. Recode it; or pass two columns, of successes and "
-                "failures."
+                f"{self.traits.kind} response has two. Recode it; pass two columns, of successes "
+                'and failures; or use family="ordinal" or "multinomial".'
             )
-        self.event = names[1]
+        self.labels["event"] = names[1]
         return np.asarray(y == values[1], dtype=np.float64)
 
 
+def _among_counted(values: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
+    """The distinct values in the rows of positive weight, and each row's place among them."""
+    present = np.unique(values if weights is None else values[weights > 0])
+    return present, np.searchsorted(present, values).astype(np.float64)
+
+
 def _columns(y: Any, label: str, rows: int) -> list[Any]:
+    if hasattr(type(y), "categories"):
+        return [y]
     if is_table(y) or is_series(y) or is_arrow_column(y):
         table = read_table(y, label)
         return [table.column(name) for name in table.names]
@@ -120,11 +186,9 @@ def _columns(y: Any, label: str, rows: int) -> list[Any]:
     except TypeError:
         if np.iscomplexobj(y) or not np.iterable(y):
             raise
-        if hasattr(y, "categories"):
-            return [y]
         array = np.array(y.tolist() if isinstance(y, np.ndarray) else y, dtype=object)
     if array.ndim != 2:
         return [array]
-    # A pair such as (time, event) holds its columns first. Two rows of two are taken as rows.
-    is_pair_of_columns = len(array) == 2 and rows != 2
-    return list(array if is_pair_of_columns else array.T)
+    # A tuple such as (time, event) holds its columns first. A square is taken as rows.
+    holds_columns = len(array) in (2, 3) and rows != len(array)
+    return list(array if holds_columns else array.T)

@@ -13,6 +13,7 @@ from formulaic.transforms.contrasts import Contrasts
 from .._types import Floats
 from .arrays import as_floats
 from .columns import Column, tidy
+from .labels import crossed
 
 State = dict[str, Any]
 """What one call has learnt. It is empty in the fit, and must not grow on new rows."""
@@ -43,8 +44,18 @@ def _categorical(data: Any, contrasts: Any = None, *, levels: Any = None) -> Eva
     return Evaluated(values, contrasts=contrasts)
 
 
-def _survival(time: Any, event: Any) -> Floats:
-    return np.column_stack([as_floats(time, "the time"), as_floats(event, "the event")])
+def _survival(*columns: Any, **named: Any) -> Floats:
+    """`Surv(time, event)` or `Surv(start, stop, event)`."""
+    is_late = len(columns) + len(named) > 2
+    names = ("start", "stop", "event") if is_late else ("time", "event")
+    if len(columns) > len(names) or named.keys() != set(names[len(columns) :]):
+        raise TypeError("it takes a time and an event, or a start, a stop and an event")
+    given = dict(zip(names, columns, strict=False)) | named
+    return np.column_stack([as_floats(given[name], f"the {name}") for name in names])
+
+
+def _strata(*columns: Any) -> Evaluated:
+    return Evaluated(crossed(*(c.values if isinstance(c, Evaluated) else c for c in columns)))
 
 
 def _trials(successes: Any, failures: Any) -> Floats:
@@ -149,5 +160,6 @@ FUNCTIONS = {
     "offset": TRANSFORMS["I"],
     "C": _categorical,
     "Surv": _survival,
+    "strata": _strata,
     "cbind": _trials,
 }

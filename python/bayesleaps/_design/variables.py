@@ -7,10 +7,10 @@ from typing import Any, TypedDict
 import numpy as np
 import pandas as pd
 
-from .._messages import quoted
 from .._types import Floats, Indices, Mask
 from .ambiguity import check_categories
 from .columns import Column, column_floats, gaps_in, is_categorical, is_text
+from .labels import level_codes, level_name
 from .rows import raise_infinite, raise_missing
 lazy from .expressions import evaluate, stateful_arguments
 lazy from .transforms import Evaluated
@@ -116,7 +116,7 @@ def learn(variable: Variable, columns: Columns, label: str) -> Values:
         check_categories(values, label)
     factor = values.astype("category").cat.remove_unused_categories()
     categories = factor.cat.categories.tolist()
-    variable["levels"] = levels = list(dict.fromkeys(map(_level_name, categories)))
+    variable["levels"] = levels = list(dict.fromkeys(map(level_name, categories)))
     if contrasts is not None and len(levels) > 1:
         try:
             coding = contrasts.get_coding_matrix(categories, reduced_rank=True)
@@ -126,8 +126,8 @@ def learn(variable: Variable, columns: Columns, label: str) -> Values:
             raise ValueError(f"{label} needs one contrast fewer than it has levels.")
         variable["contrast"] = coding.to_numpy(dtype=np.float64)
         pattern = contrasts.get_factor_format(categories, reduced_rank=True)
-        variable["suffixes"] = [pattern.format(name="", field=_level_name(f)) for f in coding]
-    return _level_codes(factor, levels, label)
+        variable["suffixes"] = [pattern.format(name="", field=level_name(f)) for f in coding]
+    return level_codes(factor, levels, label)
 
 
 def replay(variable: Variable, columns: Columns, label: str) -> Values:
@@ -147,7 +147,7 @@ def replay(variable: Variable, columns: Columns, label: str) -> Values:
     _require_present(values, label)
     if variable["levels"] is None:
         return _numbers(values, label)
-    return _level_codes(pd.Series(values), variable["levels"], label)
+    return level_codes(pd.Series(values), variable["levels"], label)
 
 
 def _holds_text(values: Column) -> bool:
@@ -158,8 +158,8 @@ def _holds_text(values: Column) -> bool:
 
 def _require_same_types(variable: Variable, columns: Columns, label: str) -> None:
     """A comparison such as `x == 1` is False for the text "1", with no error."""
-    # The levels of a plain `C(x)` are matched by name.
-    if re.match(r"C\(\w+[,)]", variable["code"] or ""):
+    # The levels of a plain `C(x)` are matched by name, as are strata.
+    if re.match(r"(C|strata)\(\w+[,)]", variable["code"] or ""):
         return
     for name in variable["inputs"].values():
         was_text = name in variable["text_inputs"]
@@ -232,28 +232,6 @@ def _numbers(values: Column | Floats, label: str) -> Floats:
     matrix = values if isinstance(values, np.ndarray) else column_floats(values, label)[:, None]
     raise_infinite({label: int(np.isinf(matrix).sum())})
     return matrix
-
-
-def _level_name(level: object) -> str:
-    """The same for 2 and 2.0, since one missing value turns a column of integers into floats."""
-    if isinstance(level, float) and level.is_integer():
-        return str(int(level))
-    return str(level).strip()
-
-
-def _level_codes(values: Column, levels: list[str], label: str) -> Indices:
-    codes, distinct = pd.factorize(values)
-    names = [_level_name(level) for level in distinct.tolist()]
-    positions = {level: j for j, level in enumerate(levels)}
-    if values.dtype.kind == "b":
-        # A CSV reader makes booleans of rows that happen to be all "true" or "false".
-        positions = {level.capitalize(): j for level, j in positions.items()} | positions
-    if unseen := [name for name in names if name not in positions]:
-        raise ValueError(
-            f"{label} has levels that the fit did not see: {quoted(unseen)}. It knows "
-            f"{quoted(levels)}. Recode or leave out those rows."
-        )
-    return np.array([positions[name] for name in names], dtype=np.intp)[codes]
 
 
 def _plain(value: Any) -> Any:

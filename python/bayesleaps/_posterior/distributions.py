@@ -97,15 +97,13 @@ class Distributions(Frozen):
             raise ValueError(f"q must be a number or a list of them, not of shape {levels.shape}.")
         if len(wrong := levels[~((levels >= 0) & (levels <= 1))]):
             raise ValueError(f"q must hold probabilities from 0 to 1, not {wrong[0]:g}.")
-        require_memory("The quantiles", (len(self), levels.size), _FEWER)
+        require_memory("The quantiles", (len(self._mixtures), levels.size), _FEWER)
         values = self._call(self._mixtures.quantile, levels.ravel())
-        return values.reshape(len(self), *levels.shape)
+        return values.reshape(len(self._mixtures), *levels.shape)
 
     def interval(self, level: float = 0.95) -> Floats:
         """Rows by 2: the ends of the central interval that holds `level` of the probability."""
-        if _options.number("level", level) > 1:
-            raise ValueError(f"level must be a share such as 0.95, not {level!r}.")
-        return self.quantile([(1 - level) / 2, (1 + level) / 2])
+        return self.quantile(interval_ends(level))
 
     def cdf(self, y: Any) -> Floats:
         """The probability of a value up to y."""
@@ -230,6 +228,12 @@ class Effects(Distributions):
         frame = super().to_frame(level).assign(prob_positive=self.prob_positive)
         frame.insert(0, "inclusion", self.inclusion)
         return frame.set_axis(list(self.names))
+
+
+def interval_ends(level: float) -> list[float]:
+    if _options.number("level", level) > 1:
+        raise ValueError(f"level must be a share such as 0.95, not {level!r}.")
+    return [(1 - level) / 2, (1 + level) / 2]
 
 
 def effects_at(stored: Stored, positions: list[int], *, given_inclusion: bool) -> Effects:

@@ -37,6 +37,8 @@ def _from_format_1(state: State) -> None:
         core["glm.events"] = weight @ (event if len(event) else y)
         core["glm.has_offset"] = len(core["glm.offset"]) > 0
         core["glm.event_times"] = np.unique(y[np.flatnonzero(event)])
+        core["glm.first_event_time"] = [0, len(core["glm.event_times"])] if len(event) else []
+        core |= {"glm.classes": 0, "glm.entry": [], "glm.stratum": []}
     if recipe := state["encoder"]["recipe"]:
         for variable in [*recipe["variables"], recipe.get("offset")]:
             if variable and variable["code"]:

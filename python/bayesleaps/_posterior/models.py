@@ -13,7 +13,7 @@ from .._positions import checked_index
 from .._types import Floats, Indices, Mask
 from .calls import require_memory
 from .frozen import Frozen, read_only
-from .stored import INTERCEPT, Stored
+from .stored import Stored
 
 
 class Estimates(NamedTuple):
@@ -93,6 +93,11 @@ class Models(Frozen):
         return self._criteria[1]
 
     @property
+    def shape(self) -> Floats | None:
+        """Each negative binomial or gamma model's own."""
+        return self._criteria[2] if self._stored.traits.has_shape else None
+
+    @property
     def coef(self) -> Floats:
         """Models by columns: the posterior mean within each model."""
         return self._all_estimates.coef
@@ -104,11 +109,11 @@ class Models(Frozen):
 
     @property
     def intercept(self) -> Floats:
-        return self._intercepts.coef[:, 0]
+        return self._stored.split_intercepts(self._intercepts.coef)[0]
 
     @property
     def intercept_se(self) -> Floats:
-        return self._intercepts.se[:, 0]
+        return self._stored.split_intercepts(self._intercepts.se)[0]
 
     def estimates(self, columns: Any = None, *, intercept: bool = False) -> Estimates:
         """`coef` and `se` of some columns, by name or position, after the intercept if asked."""
@@ -137,9 +142,8 @@ class Models(Frozen):
         return pd.DataFrame({name: pd.Series(getattr(self, name)) for name in names})
 
     @cached_property
-    def _criteria(self) -> tuple[Floats, Floats]:
-        r2, bic = self._stored.call(self._stored.results.criteria, len(self))
-        return read_only(r2), read_only(bic)
+    def _criteria(self) -> list[Floats]:
+        return list(map(read_only, self._stored.call(self._stored.results.criteria, len(self))))
 
     @cached_property
     def _all_estimates(self) -> Estimates:
@@ -147,7 +151,7 @@ class Models(Frozen):
 
     @cached_property
     def _intercepts(self) -> Estimates:
-        return self._estimates([INTERCEPT])
+        return self._estimates(self._stored.intercepts)
 
     def _estimates(self, positions: list[int]) -> Estimates:
         shape = (len(self), len(positions))

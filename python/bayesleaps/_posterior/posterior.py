@@ -15,12 +15,13 @@ from .._types import Floats, Indices
 from .calls import require_memory
 from .distributions import Effects, Predictive, effects_at
 from .frozen import Frozen, read_only
-from .glm import ResponsePredictive, Survival, new_row_offset, survival_curves
+from .glm import ClassPredictive, ResponsePredictive, Survival, new_row_offset
 from .inclusion import inclusion_bayes_factor, jointness, pair_cells
 from .models import Models
 from .status import headline
 from .stored import Search, Stored
 from .summary import left_out_note, summarise
+from .survival import log_partial_likelihood, survival_curves
 from .tables import Summary
 
 
@@ -65,11 +66,20 @@ class Posterior(Frozen):
     @property
     def columns(self) -> tuple[str, ...]:
         """The names of the coefficients."""
-        return self._stored.encoder.columns
+        return self._stored.columns
 
     @property
     def family(self) -> str:
-        return self._stored.traits.name
+        return self._stored.traits.kind
+
+    @property
+    def link(self) -> str:
+        return self._stored.traits.link
+
+    @property
+    def classes(self) -> tuple[Any, ...] | None:
+        """Those of an ordinal or multinomial response, in order."""
+        return self._stored.classes or None
 
     @property
     def dispersion(self) -> float | None:
@@ -79,7 +89,7 @@ class Posterior(Frozen):
 
     @property
     def term_of_column(self) -> Indices:
-        return np.asarray(self._stored["basis.term_of_column"])
+        return self._stored.term_of_column
 
     @property
     def inclusion(self) -> Floats:
@@ -146,19 +156,20 @@ class Posterior(Frozen):
     @property
     def coef(self) -> Floats:
         """Averaged over models, an absent column counting as 0."""
-        return self._effects.mean[1:]
+        return self._stored.split_intercepts(self._effects.mean)[1]
 
     @property
     def coef_sd(self) -> Floats:
-        return self._effects.sd[1:]
+        return self._stored.split_intercepts(self._effects.sd)[1]
 
     @property
-    def intercept(self) -> float:
-        return float(self._effects.mean[0])
+    def intercept(self) -> Any:
+        """A number, or for classes an array with one for each but the first."""
+        return self._intercepts(self._effects.mean)
 
     @property
-    def intercept_sd(self) -> float:
-        return float(self._effects.sd[0])
+    def intercept_sd(self) -> Any:
+        return self._intercepts(self._effects.sd)
 
     def effects(
         self, columns: Any = None, *, given_inclusion: bool = False, intercept: bool = False
@@ -177,13 +188,15 @@ class Posterior(Frozen):
     def ratios(
         self, columns: Any = None, *, given_inclusion: bool = False, level: float = 0.95
     ) -> pd.DataFrame:
-        """Odds, rate or hazard ratios for one unit of each column, with mixture intervals.
+        """Odds, rate, mean or hazard ratios for one unit of each column, with mixture intervals.
 
         A ratio is exp of the averaged coefficient. It is 1 in the models that lack the column,
         unless `given_inclusion` leaves those out.
         """
         if self._stored.traits.is_linear:
             raise ValueError("A linear model's coefficients are differences. Use effects().")
+        if not self._stored.traits.ratio:
+            raise ValueError(f"A {self.link} coefficient is no log of a ratio. Use effects().")
         effects = self.effects(columns, given_inclusion=given_inclusion)
         with np.errstate(over="ignore", under="ignore"):
             ratio, (lower, upper) = np.exp(effects.mean), np.exp(effects.interval(level).T)
@@ -206,8 +219,8 @@ class Posterior(Frozen):
         require_memory("The sample", (size, len(positions)), "Lower size, or pass columns=.")
         seed = _options.seed(seed)
         model, values, noise = self._stored.call(self._stored.results.draw, positions, size, seed)
-        table = values.reshape(size, len(positions))
-        return Draws(table[:, 1:], table[:, 0], noise, model)
+        intercept, coef = self._stored.split_intercepts(values.reshape(size, len(positions)))
+        return Draws(coef, intercept, noise, model)
 
     def pairwise_inclusion(self, terms: Any = None) -> Floats:
         """Terms by terms: the probability that a model holds both."""
@@ -272,7 +285,8 @@ class Posterior(Frozen):
     ) -> Predictive:
         """The distribution of the response at each row of X.
 
-        Outside "gaussian" it is that of the probability, the expected count or the relative hazard.
+        Outside "gaussian" it is that of the mean: a probability, each class's, an expected count or
+        amount, or a relative hazard. For counts and amounts, its `outcome` is that of a new one.
 
         Args:
             X: New rows. A table's columns are matched by name.
@@ -291,23 +305,43 @@ class Posterior(Frozen):
         build = partial(
             self._stored.predict, x, precisions, offsets, mean_response, bicreg, threads=threads
         )
+        columns = self._stored.encoder.columns
         if self._stored.traits.is_linear:
-            predictive = Predictive(build, threads, columns=self.columns)
+            predictive = Predictive(build, threads, columns=columns)
+        elif self.classes:
+            predictive = ClassPredictive(build, self.classes, threads, columns)
         else:
-            predictive = ResponsePredictive(build, self.family, threads, self.columns)
+            predictive = ResponsePredictive(build, self._stored.traits.name, threads, columns)
         # A Series may be one row, whose labels are then those of columns.
         if hasattr(type(X), "iloc") and X.ndim == 2:
             vars(predictive)["_index"] = X.index
         return predictive
 
     def survival(
-        self, X: Any, times: Any = None, *, offset: Any = None, threads: int | None = None
+        self,
+        X: Any,
+        times: Any = None,
+        *,
+        offset: Any = None,
+        strata: Any = None,
+        threads: int | None = None,
     ) -> Survival:
         """Each row's chance of outliving `times`, averaged over Cox models.
 
-        By default they are the times of the training events. The rest is as in `predict`.
+        By default they are the times of the training events. `strata` are the rows' own, or
+        one for all: by default they are found as the formula found them. The rest is as in
+        `predict`.
         """
-        return survival_curves(self._stored, X, times, offset, threads)
+        return survival_curves(self._stored, X, times, offset, strata, threads)
+
+    def log_partial_likelihood(
+        self, X: Any, y: Any = None, *, offset: Any = None, strata: Any = None, weights: Any = None
+    ) -> float:
+        """Of new rows among themselves, at a Cox fit's averaged coefficients. Larger is better.
+
+        After a formula, y is by default found in X. `weights` are frequencies.
+        """
+        return log_partial_likelihood(self._stored, X, y, offset, strata, weights)
 
     def summary(self, *, rows: int = 30, models: int = 5) -> Summary:
         """A table of at most `rows` columns of the data, beside the best `models`."""
@@ -319,15 +353,16 @@ class Posterior(Frozen):
         stored = self._stored
         positions = stored.column_positions(None, intercept=True)
         names = stored.column_names(positions)
+        count = len(stored.intercepts)
         table = {
-            "term": [names[0], *(self.terms[term] for term in self.term_of_column)],
+            "term": [*names[:count], *(self.terms[term] for term in self.term_of_column)],
             "inclusion": self._effects.inclusion,
             "inclusion_error": stored.by_column("inclusion_error", positions, 0),
             "mean": self._effects.mean,
             "sd": self._effects.sd,
         }
         frame = pd.DataFrame(table, index=list(names))
-        return frame if stored["basis.has_intercept"] else frame.iloc[1:]
+        return frame if stored["basis.has_intercept"] else frame.iloc[count:]
 
     @cached_property
     def _effects(self) -> Effects:
@@ -338,6 +373,10 @@ class Posterior(Frozen):
         both = [self._stored["size_probability"], self._stored["prior_size_probability"]]
         longest = max(map(len, both))
         return [read_only(np.pad(sizes, (0, longest - len(sizes)))) for sizes in both]
+
+    def _intercepts(self, values: Floats) -> Any:
+        own, _ = self._stored.split_intercepts(values)
+        return own if own.ndim else float(own)
 
     def _ratio(self, parts: list[str], model: Any, other: Any, log: bool) -> float:
         first, second = self.models.index(model), self.models.index(other)

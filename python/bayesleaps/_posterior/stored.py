@@ -9,14 +9,16 @@ import numpy as np
 
 from .. import _core
 from .._design import Encoder
-from .._family import LINEAR, FamilyTraits, traits_of
+from .._family import LINEAR, FamilyTraits, traits_named
 from .._positions import by_name, one_or_many, position_of
+from .._types import Floats, Indices
 from .calls import call
+from .frozen import read_only
 from .migrate import migrated
 
 FORMAT = 2
 INTERCEPT = -1
-"""Stands for the intercept among the positions of columns."""
+"""Stands for the intercept among the positions of coefficients. Further ones count down from it."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,33 @@ class Stored:
     @cached_property
     def traits(self) -> FamilyTraits:
         """A linear posterior has no "glm." fields."""
-        return traits_of(self._fields.get("glm.family", LINEAR.name))
+        return traits_named(self._fields.get("glm.family", LINEAR.name))
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        return tuple(self.settings.get("classes", ()))
+
+    @property
+    def intercepts(self) -> list[int]:
+        """Their positions. A fit with none has one of 0."""
+        return [INTERCEPT - j for j in range(max(1, len(self.classes) - 1))]
+
+    @property
+    def blocks(self) -> int:
+        """How many coefficients each column of the data has."""
+        return 1 if self.traits.is_ordered else len(self.intercepts)
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the coefficients."""
+        if self.traits.is_ordered or not self.classes:
+            return self.encoder.columns
+        return tuple(f"{name} ({own})" for name in self.encoder.columns for own in self.classes[1:])
+
+    @cached_property
+    def term_of_column(self) -> Indices:
+        """For each coefficient."""
+        return read_only(np.repeat(self["basis.term_of_column"], self.blocks))
 
     @cached_property
     def results(self) -> _core.Results:
@@ -68,27 +96,50 @@ class Stored:
         return self.results.effects(positions, given_inclusion)
 
     def predict(self, *arguments: Any, threads: int | None) -> _core.Distributions:
-        """Unlike the core's own methods, this and `effects` can be pickled."""
-        return self.call(self.results.predict, *arguments, threads=threads)
+        """Unlike the core's own methods, this, `effects` and `survival` can be pickled."""
+        return self.call(self.results.predict, *arguments, bool(self.classes), threads=threads)
+
+    def survival(self, *arguments: Any, threads: int | None) -> Floats:
+        return self.call(self.results.survival, *arguments, threads=threads)
 
     def column_positions(self, columns: Any, *, intercept: bool = False) -> list[int]:
-        chosen = _positions("columns", columns, self.encoder.columns, "columns in the fit")
-        return [INTERCEPT, *chosen] if intercept else chosen
+        """The name of a column of the data stands for all its coefficients."""
+        if columns is not None and self.columns is not self.encoder.columns:
+            first = {name: j * self.blocks for j, name in enumerate(self.encoder.columns)}
+            columns = [
+                each
+                for item in one_or_many(columns)
+                for each in (
+                    range(first[item], first[item] + self.blocks)
+                    if isinstance(item, str) and item in first
+                    else [item]
+                )
+            ]
+        chosen = _positions("columns", columns, self.columns, "columns in the fit")
+        return self.intercepts + chosen if intercept else chosen
 
     def term_positions(self, terms: Any, argument: str = "terms") -> list[int]:
         return _positions(argument, terms, self.encoder.terms, "terms in the fit")
 
     def column_names(self, positions: Iterable[int]) -> tuple[str, ...]:
-        columns = self.encoder.columns
         intercept = "Intercept"
-        while intercept in columns:
+        while intercept in self.encoder.columns:
             intercept = f"({intercept})"
-        return tuple(intercept if j == INTERCEPT else columns[j] for j in positions)
+        if self.traits.is_ordered:
+            intercepts = [f"{intercept} (> {own})" for own in self.classes[:-1]]
+        else:
+            intercepts = [f"{intercept} ({own})" for own in self.classes[1:]] or [intercept]
+        return tuple(intercepts[INTERCEPT - j] if j < 0 else self.columns[j] for j in positions)
+
+    def split_intercepts(self, values: Floats) -> tuple[Floats, Floats]:
+        """The intercepts and the rest of the last axis. Only those of classes keep that axis."""
+        count = len(self.intercepts)
+        return values[..., :count] if self.classes else values[..., 0], values[..., count:]
 
     def by_column(self, field: str, positions: Sequence[int], intercept: float) -> Any:
         """A figure of the terms, for each of some columns."""
-        values = self[field][self["basis.term_of_column"]]
-        return np.concatenate([values, [intercept]])[list(positions)]
+        values = self[field][self.term_of_column]
+        return np.append(values, [intercept] * len(self.intercepts))[list(positions)]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Stored.from_state, (self.to_state(),)

@@ -46,8 +46,8 @@ def summarise(stored: Stored, rows: int, models: int) -> Summary:
     table["SD"] = [_number(value) for value in effects.sd]
     blank = ("",) * len(table)
     coef = best.estimates(shown, intercept=intercept).coef
-    # The intercept stands last, as a term that every model holds.
-    terms = np.concatenate([stored["basis.term_of_column"], [-1]])[positions]
+    # The intercepts stand last, as a term that every model holds.
+    terms = np.append(stored.term_of_column, [-1] * len(stored.intercepts))[positions]
     for rank, which in enumerate(best.which):
         held = np.append(which, True)[terms]
         table[f"Model {rank + 1}"] = [
@@ -74,7 +74,7 @@ def _number(value: float) -> str:
 
 def _shown_columns(stored: Stored, rows: int) -> list[int]:
     """All if they fit. If not, none that is in no model."""
-    terms = stored["basis.term_of_column"]
+    terms = stored.term_of_column
     if len(terms) <= rows:
         return list(range(len(terms)))
     is_always = np.isin(terms, stored["always"])
@@ -121,13 +121,20 @@ def _search_facts(stored: Stored) -> str:
 
 
 def _family_facts(stored: Stored) -> Iterator[str]:
-    yield stored.traits.name
-    events = f"{stored['glm.events']:,.10g} events"
-    if stored.traits.has_baseline:
+    traits = stored.traits
+    yield traits.kind
+    if traits.name != traits.kind:
+        yield f"{traits.link} link"
+    events, cases = (f"{stored[f'glm.{name}']:,.10g} {name}" for name in ("events", "cases"))
+    if traits.has_baseline:
         yield "Breslow's ties" if stored["glm.breslow"] else "Efron's ties"
         yield events
+    elif traits.has_classes:
+        yield f"{cases} in the classes {quoted(map(str, stored.classes))}"
     else:
-        yield f"{events} in {stored['glm.cases']:,.10g} cases"
+        yield cases if traits.outcomes == "amounts" else f"{events} in {cases}"
+    if (strata := len(stored.settings.get("strata", ()))) > 1:
+        yield f"{strata:,} strata"
     if stored.traits.has_dispersion:
         yield f"dispersion {stored['glm.dispersion']:.4g}"
     if stored["glm.has_offset"]:
@@ -140,6 +147,7 @@ def _model_rows(best: Models, traits: FamilyTraits) -> list[Row]:
     return [
         ("Terms", *map(str, best.size)),
         ("R2" if traits.is_linear else "Deviance R2", *(f"{value:.3f}" for value in best.r2)),
+        *([] if best.shape is None else [("Shape", *(f"{value:.4g}" for value in best.shape))]),
         ("BIC", *(f"{value:.3f}" for value in best.bic)),
         ("Probability", *(f"{p:.3f}" if p >= 0.001 else f"{p:.1e}" for p in best.prob)),
     ]
@@ -164,7 +172,7 @@ def _scope_notes(stored: Stored, best: Models) -> Iterator[str]:
 
 
 def _column_notes(stored: Stored, shown: list[int]) -> Iterator[str]:
-    hidden = np.delete(stored["basis.term_of_column"], shown)
+    hidden = np.delete(stored.term_of_column, shown)
     if len(hidden):
         is_always = np.isin(hidden, stored["always"])
         parts = [f"{counted(int(is_always.sum()), 'column')} always in"] if is_always.any() else []
@@ -172,14 +180,15 @@ def _column_notes(stored: Stored, shown: list[int]) -> Iterator[str]:
             largest = stored["inclusion"][optional].max()
             parts.append(f"{counted(len(optional), 'column')} with inclusion up to {largest:.3f}")
         yield f"Not shown: {' and '.join(parts)}. See to_frame()."
+    names = stored.encoder.columns
     if separating := stored.core.separating:
-        yield separation_note(stored.column_names(separating))
+        yield separation_note(tuple(names[j] for j in separating))
     if len(constant := stored["dependencies.constant"]):
-        cause = ", or explained by the columns always in" if len(stored["always"]) else ""
-        yield f"Constant{cause}, so in no model: {quoted(stored.column_names(constant))}."
+        cause = " within the strata" if "strata" in stored.settings else ""
+        cause += ", or explained by the columns always in" if len(stored["always"]) else ""
+        yield f"Constant{cause}, so in no model: {quoted(names[j] for j in constant)}."
     if len(redundant := stored["dependencies.redundant"]):
-        yield f"Redundant, so given a coefficient of 0: {quoted(stored.column_names(redundant))}."
+        yield f"Redundant, so given a coefficient of 0: {quoted(names[j] for j in redundant)}."
     if sets := stored["dependencies.sets"]:
-        names = stored.encoder.columns
         groups = listing(f"({quoted(names[j] for j in columns)})" for columns in sets)
         yield f"Linearly dependent, so never all in one model: {groups}."

@@ -40,11 +40,14 @@ class BMAEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     """A subclass's `fit` calls `_read_training`, codes y as numbers, and calls `_search`."""
 
     posterior_: Posterior
+    family: str | None = None
+    """Estimators that version 0.1.0 pickled have none of their own."""
 
     def __init__(
         self,
         search: str = "average",
         *,
+        family: str | None = None,
         evidence: Evidence | None = None,
         model_prior: ModelPrior | None = None,
         threshold: float = 0.5,
@@ -64,6 +67,7 @@ class BMAEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         progress: bool | None = False,
     ) -> None:
         self.search = search
+        self.family = family
         self.evidence = evidence
         self.model_prior = model_prior
         self.threshold = threshold

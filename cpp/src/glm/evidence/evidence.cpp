@@ -58,9 +58,10 @@ std::unique_ptr<const GlmEvidence> make_glm_evidence(const Evidence& evidence, c
   const Response& response = *null.design.response;
   const double n = response.sample_size;
   const int fixed = length(null.design.fixed);
-  // A dispersion counts as a parameter, as in QAICc.
-  if (const auto price =
-          Price::named(evidence, n, fixed + (response.source.dispersion != 1 ? 1 : 0)))
+  // A shape counts as a parameter, and so does a dispersion, as in QAICc.
+  if (const auto price = Price::named(
+          evidence, n,
+          fixed + (response.source.dispersion != 1 || response.most_shape > 0 ? 1 : 0)))
     return std::make_unique<Criterion>(null, *price);
   if (const auto g = fixed_g(evidence, n, optional_columns))
     return make_laplace(null, SlopePrior::of_g(null, *g));

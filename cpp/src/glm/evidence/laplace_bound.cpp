@@ -123,6 +123,7 @@ std::vector<LaplaceBound> laplace_bounds(const NullFit& null, const SlopePrior& 
                                          Monitor& monitor) {
   const GlmDesign& design = null.design;
   std::vector<LaplaceBound> bounds;
+  if (!design.response->is_steady) return bounds;
   if (null.kept.empty()) bounds.push_back({0, 1, {null.loss + kSlack}});
   if (design.columns() > kMostColumns || design.first.front() == design.first.back()) return bounds;
   Indices columns = design.columns_of(index_range(0, length(design.first) - 1));

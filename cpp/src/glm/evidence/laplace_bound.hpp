@@ -10,9 +10,9 @@
 // - F*), plus the sum of h psi(q / rate), where psi(u) = 1 + (1 - u) log(1 - u) / u. What is left
 // is the log determinant at w, which for k columns is at least that of the k least eigenvalues.
 //
-// A Cox model's Hessian is a sum over pairs of rows in a risk set, so the same holds with each
-// row's share of the risk for w, the largest variance of a difference for q, and twice the
-// leverage.
+// A Cox model's Hessian is a sum over pairs of rows in a risk set, as a multinomial one is over
+// pairs of classes, so the same holds with each row's share of the risk for w, the largest variance
+// of a difference for q, and twice the leverage.
 
 #include <memory>
 #include <vector>
@@ -30,7 +30,7 @@ struct LaplaceBound {
   Vector top;
 };
 
-// None if the columns are too many to fit together.
+// None if the columns are too many to fit together, or the response is not steady.
 std::vector<LaplaceBound> laplace_bounds(const NullFit& null, const SlopePrior& prior,
                                          Monitor& monitor);
 

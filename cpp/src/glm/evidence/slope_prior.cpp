@@ -11,23 +11,40 @@ constexpr int kRowsAtOnce = 128;
 constexpr double kLeastScale = 1e-50;
 constexpr double kMostScale = 1e50;
 
-// R with R'R the columns' covariance over all cases.
-RowMatrix root_of_covariance(const GlmDesign& design, const Indices& columns) {
-  const HeldLines lines = design.x->held(columns, Lines::Use::kOnce);
-  const Response& response = *design.response;
-  const double total = std::accumulate(response.weight.begin(), response.weight.end(), 0.0);
+// R with R'R the covariance of a term's columns over all cases.
+RowMatrix root_of_covariance(const GlmDesign& design, int term) {
+  Indices columns = design.term_columns(term);
+  erase_where(columns, [&](int column) {
+    return (column - design.first[term]) % design.predictors.blocks > 0;
+  });
+  const HeldLines lines = design.cases->held(picked(design.origin, columns), Lines::Use::kOnce);
+  const Vector& weights = design.response->source.weight;
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   Triangle triangle(length(columns));
   Block block;
-  for (int first = 0; first < design.rows(); first += kRowsAtOnce) {
-    block.reset(std::min(kRowsAtOnce, design.rows() - first), length(columns));
+  for (int first = 0; first < length(weights); first += kRowsAtOnce) {
+    block.reset(std::min(kRowsAtOnce, length(weights) - first), length(columns));
     for (int i = 0; i < block.rows(); ++i) {
-      const double share = std::sqrt(response.weight[first + i] / total);
+      const double share = std::sqrt(weights[first + i] / total);
       for (int j = 0; j < length(columns); ++j)
         block[i][j] = share * (lines.values[j][first + i] - design.mean[columns[j]]);
     }
     triangle.absorb(block);
   }
   return triangle.matrix();
+}
+
+// The same for a column's coefficients in each block. The classes' own slopes are independent, and
+// any two differ with a variance of 1, so it does not matter which is the first. Their precision is
+// then 2 (I - 11' / classes).
+RowMatrix root_of_classes(int blocks) {
+  RowMatrix root = RowMatrix::Zero(blocks, blocks);
+  for (int b = 0; b < blocks; ++b) {
+    const double later = blocks - b;
+    root(b, b) = std::sqrt(2 * later / (later + 1));
+    root.row(b).tail(blocks - b - 1).setConstant(-root(b, b) / later);
+  }
+  return root;
 }
 
 }  // namespace
@@ -44,11 +61,18 @@ SlopePrior SlopePrior::independent(const NullFit& null, double scale) {
   SlopePrior prior(null);
   prior.over_scale_ = 1 / scale;
   const GlmDesign& design = null.design;
+  const int blocks = design.predictors.blocks;
+  const RowMatrix classes = root_of_classes(blocks);
   for (int term = 0; term + 1 < length(design.first); ++term) {
-    const int width = design.first[term + 1] - design.first[term];
+    const int width = design.width(term);
     if (width < 2) continue;
     auto& [root, precision] = prior.wide_terms_[design.first[term]];
-    root = root_of_covariance(design, design.term_columns(term)) / scale;
+    const RowMatrix own = root_of_covariance(design, term) / scale;
+    root.resize(width, width);
+    for (int a = 0; a < width; ++a) {
+      for (int b = 0; b < width; ++b)
+        root(a, b) = own(a / blocks, b / blocks) * classes(a % blocks, b % blocks);
+    }
     const Block rows = Block::from(root);
     precision.reset(width, width);
     add_cross_product(precision, rows, rows);

@@ -24,7 +24,9 @@ std::vector<Indices> significant_terms(const GlmTarget& target, const Indices& o
   const Indices terms = sorted(joined(target.space.root().in, open));
   const Indices columns = design.columns_of(terms);
   const int count = length(columns);
-  if (count >= design.rows() || square(count) * design.rows() > kMostProducts) return {};
+  if (target.space.count_columns(terms) >= target.data.reduction().sample.freedom() ||
+      square(count) * design.rows() > kMostProducts)
+    return {};
   Expansion point(design, &monitor);
   point.move_to(columns, target.data.null().start);
   point.differentiate();
@@ -37,7 +39,7 @@ std::vector<Indices> significant_terms(const GlmTarget& target, const Indices& o
   std::vector<std::pair<double, int>> ranked;
   int place = length(design.fixed);
   for (const int term : terms) {
-    for (int end = place + target.space.width(term); place < end; ++place) {
+    for (int end = place + design.width(term); place < end; ++place) {
       const double squared_t = square(step[place]) / inverse.matrix().col(place).squaredNorm();
       if (squared_t > 0) ranked.emplace_back(squared_t, term);
     }
@@ -69,9 +71,11 @@ Block scaled_products(const GlmTarget& target, const Indices& open, const Indice
     double seen = 0;
     for (int i = 0; i < design.rows(); ++i) {
       expected += likelihood.curvature()[i];
-      seen += square(likelihood.residual()[i]) / design.response->weight[i];
+      const double weight = design.response->weight[i];
+      if (weight > 0) seen += square(likelihood.residual()[i]) / weight;
     }
-    const double noise = std::sqrt(std::max(expected, seen) / target.data.reduction().sample.rows);
+    const double noise = std::sqrt(std::max(expected, seen) / target.data.reduction().sample.rows /
+                                   design.predictors.blocks);
     residuals.matrix().row(which) =
         Eigen::RowVectorXd::Map(likelihood.residual(), design.rows()) / noise;
   }
@@ -88,12 +92,17 @@ Block scaled_products(const GlmTarget& target, const Indices& open, const Indice
 std::vector<Indices> find_leads(const GlmTarget& target, const Indices& open, const Indices& best,
                                 Monitor& monitor) {
   std::vector<Indices> leads = significant_terms(target, open, monitor);
-  const int columns = target.design.columns();
-  if (columns <= kFewColumns || (!leads.empty() && kAmpleRows * columns < target.design.rows()))
+  const int columns = target.design.cases->count();
+  if (columns <= kFewColumns ||
+      (!leads.empty() && kAmpleRows * columns < target.design.cases->rows()))
     return leads;
-  for (Indices& set : hidden_sets(target.data.reduction(), nullptr, open,
-                                  scaled_products(target, open, best, monitor), monitor))
-    leads.push_back(std::move(set));
+  const Block products = scaled_products(target, open, best, monitor);
+  for (int blocks = target.design.predictors.blocks, b = 0; b < blocks; ++b) {
+    const Block own = Block::from(
+        products.matrix()(Eigen::all, Eigen::seqN(b, products.columns() / blocks, blocks)));
+    for (Indices& set : hidden_sets(target.data.reduction(), nullptr, open, own, monitor))
+      leads.push_back(std::move(set));
+  }
   return leads;
 }
 

@@ -44,8 +44,7 @@ Block Quadratic::products(const Indices& places, bool with_linear) {
     }
     if (length(lines) < kRowsAtOnce && i + 1 < count) continue;
     point.poll(1.0 * length(lines) * set_.width() * rows);
-    kernels::table().glm->cross(design.list_of(lines), design.list_of(set_.lines.values),
-                                out[i + 1 - length(lines)], out.stride());
+    design.cross(lines, set_.lines.values, out[i + 1 - length(lines)], out.stride());
     lines.clear();
   }
   return out;

@@ -57,7 +57,7 @@ void GlmWalker::select(const Indices& terms, Stay stay) {
   }
   Indices places;
   for (int i = 0, place = length(design.fixed); i < length(terms);
-       place += space().width(terms[i++]))
+       place += design.width(terms[i++]))
     places.push_back(place);
   lay_out(terms, places, set_.width());
   is_in_ = log_ratios_ = zeros(width());
@@ -66,7 +66,7 @@ void GlmWalker::select(const Indices& terms, Stay stay) {
   const TermGraph& graph = space().graph();
   for (const int term : terms) {
     if (is_frozen(term)) continue;
-    if (space().width(term) > 1 || !graph.ancestors[term].empty() ||
+    if (target_.design.width(term) > 1 || !graph.ancestors[term].empty() ||
         !graph.descendants[term].empty()) {
       special_.push_back(place_of(term));
     } else {
@@ -89,7 +89,7 @@ void GlmWalker::stand_at(Stand stand) {
   optional_.clear();
   for (const int term : stand_.terms) {
     is_in_[place_of(term)] = 1;
-    for (int j = 0; j < space().width(term); ++j) optional_.push_back(place_of(term) + j);
+    for (int j = 0; j < target_.design.width(term); ++j) optional_.push_back(place_of(term) + j);
   }
   has_looked_ = false;
 }
@@ -190,8 +190,8 @@ double GlmWalker::log_ratio(int place) {
   const int step = is_in_[place] == 0 ? 1 : -1;
   double log_evidence = kNotANumber;
   if (look()) {
-    log_evidence = step > 0 ? outlook_.with(place, space().width(term))
-                            : outlook_.without(place, space().width(term));
+    log_evidence = step > 0 ? outlook_.with(place, target_.design.width(term))
+                            : outlook_.without(place, target_.design.width(term));
   }
   if (std::isnan(log_evidence)) return fitted_ratio(terms_after_flip(place));
   const int size = length(stand_.terms);
@@ -257,10 +257,7 @@ Walker::Swaps GlmWalker::swap_ratios(int place) {
 }
 
 std::optional<ScoredModel> GlmWalker::score_exactly(Indices terms) {
-  const double log_evidence = scorer_.remember(terms)->log_evidence;
-  if (log_evidence == -kInfinity) return std::nullopt;
-  const double log_prior = space().log_prior(terms);
-  return ScoredModel{std::move(terms), log_evidence, log_prior};
+  return scorer_.score_once(std::move(terms));
 }
 
 }  // namespace bayesleaps

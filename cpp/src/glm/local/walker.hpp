@@ -47,7 +47,10 @@ class GlmWalker final : public Walker {
   };
 
   void stand_at(Stand stand);
-  [[nodiscard]] int columns_in() const { return length(optional_); }
+  // Of the data.
+  [[nodiscard]] int columns_in() const {
+    return length(optional_) / target_.design.predictors.blocks;
+  }
   // Returns whether the outlook can be asked.
   bool look();
   std::shared_ptr<Visit> make_visit();

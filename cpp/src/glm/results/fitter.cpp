@@ -17,6 +17,8 @@ GlmRows without_columns(const GlmRows& all) {
   rows.event = all.event;
   rows.weight = all.weight;
   rows.offset = all.offset;
+  rows.entry = all.entry;
+  rows.stratum = all.stratum;
   return rows;
 }
 
@@ -70,20 +72,33 @@ class GlmFitter final : public Fitter {
     for (int j = 0; j < own.root.rows(); ++j)
       out.root.insert(out.root.end(), &own.root(j, 0), &own.root(j, j) + 1);
     out.figures.diverges = !newton_.diverging().empty();
-    set_criteria(columns, own.least_loss, out.figures);
+    out.figures.shape = newton_.fit().point.shape();
+    const double loss = out.figures.shape > 0 ? kNotANumber : own.least_loss;
+    set_criteria(columns, loss, loss, out.figures);
   }
 
   void judge(std::int64_t model, FitFigures& figures) override {
     const Indices columns = basis_->columns_of(models_, model);
-    set_criteria(columns, newton_.least_loss(columns, basis_->hints(columns).start), figures);
+    const double loss = newton_.least_loss(columns, basis_->hints(columns).start);
+    const double shape = basis_->null.total_shape;
+    if (shape > 0) newton_.refine();
+    set_criteria(columns, loss, shape > 0 ? newton_.fit().point.half_deviance(shape) : loss,
+                 figures);
   }
 
  private:
-  void set_criteria(const Indices& columns, double fitted, FitFigures& figures) const {
+  // Deviances are compared at one shape.
+  void set_criteria(const Indices& columns, double fitted, double half_deviance,
+                    FitFigures& figures) const {
     const NullFit& null = basis_->null;
     const int k = length(columns) - length(null.design.fixed);
-    const double loss = k == 0 ? null.loss : fitted;
-    figures.r2 = null.total_loss > kLeastLoss ? 1 - (loss / null.total_loss) : 0;
+    const bool is_null = k == 0 && !std::isnan(fitted);
+    const double loss = is_null ? null.loss : fitted;
+    const bool is_total =
+        is_null &&
+        length(columns) <= (null.design.has_intercept ? null.design.predictors.count : 0);
+    figures.r2 =
+        null.total_loss > kLeastLoss && !is_total ? 1 - (half_deviance / null.total_loss) : 0;
     figures.bic = (2 * (loss - null.loss)) + (k * std::log(null.design.response->sample_size));
   }
 
@@ -97,11 +112,8 @@ class GlmRefitter final : public Refitter {
   // Weights differ from model to model, so nothing can be projected out for all of them. In this
   // basis every column is a slope, and the response is the linear predictor.
   explicit GlmRefitter(const Posterior& posterior)
-      : posterior_(posterior), basis_(posterior.basis) {
+      : posterior_(posterior), basis_(predictors_of(posterior.glm).spread_out(posterior.basis)) {
     basis_.forced = 0;
-    basis_.factor.clear();
-    basis_.shift.back() = 0;
-    basis_.scale.back() = 1;
   }
 
   [[nodiscard]] const Basis& basis() const override { return basis_; }
@@ -114,16 +126,19 @@ class GlmRefitter final : public Refitter {
     require(
         options.weights == nullptr && !options.bicreg,
         "weights of new rows and the bicreg method apply only to linear models; leave them out");
+    const FamilyTraits& traits = family_named(posterior_.glm.family).traits;
+    require(options.offset == nullptr || !traits.has_classes || traits.is_ordered,
+            "a multinomial model takes no offset; leave it out");
   }
-  [[nodiscard]] double dispersion() const override { return posterior_.glm.dispersion; }
+  [[nodiscard]] Predictors predictors() const override { return predictors_of(posterior_.glm); }
   [[nodiscard]] int least_freedom() const override { return 0; }
 
   double complete(Posterior& single, Monitor& monitor) const override {
     if (!posterior_.glm.has_rows()) return take_stored_fit(posterior_, single);
     single.glm = without_columns(posterior_.glm);
     const std::ptrdiff_t rows = length(single.glm.y);
-    for (int j = 0; j < length(basis_.column); ++j) {
-      if (!contains(single.basis.column, basis_.column[j])) continue;
+    for (int j = 0; j < length(posterior_.basis.column); ++j) {
+      if (!contains(single.basis.column, posterior_.basis.column[j])) continue;
       const auto first = posterior_.glm.x.begin() + (j * rows);
       single.glm.x.insert(single.glm.x.end(), first, first + rows);
     }
@@ -147,7 +162,7 @@ GlmDesign design_of(const Posterior& posterior) {
   const GlmRows& rows = posterior.glm;
   Monitor monitor({1, std::nullopt, {}});
   return {without_columns(rows),
-          std::make_unique<Lines>(Block::from(
+          std::make_shared<Lines>(Block::from(
               Eigen::Map<const RowMatrix>(rows.x.data(), length(basis.column), length(rows.y)))),
           basis, term_starts(basis), monitor};
 }

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "data/reduction.hpp"
-#include "glm/results/baselines.hpp"
 #include "glm/results/fitter.hpp"
+#include "glm/survival/baselines.hpp"
 #include "posterior/single_model.hpp"
 #include "support/memory.hpp"
 
@@ -23,10 +23,11 @@ class Layout {
  public:
   explicit Layout(const Posterior& posterior)
       : posterior_(posterior),
-        starts_(term_starts(posterior.basis)),
+        basis_(predictors_of(posterior.glm).spread_out(posterior.basis)),
+        starts_(term_starts(basis_)),
         place_(places_of_terms(posterior)) {
     for (int model = 0; model <= median(); ++model) {
-      const int size = length(columns_of(model));
+      const int size = sizes.emplace_back(length(columns_of(model)));
       mean_start.push_back(mean_start.back() + size);
       root_start.push_back(root_start.back() + triangle_of(size));
     }
@@ -37,7 +38,7 @@ class Layout {
     return model == median() ? posterior_.fits.median_terms : terms_of(posterior_.models, model);
   }
   [[nodiscard]] Indices columns_of(std::int64_t model) const {
-    const Basis& basis = posterior_.basis;
+    const Basis& basis = basis_;
     const bool has_idle_ones = basis.forced > 0 && basis.column[0] < 0 && !basis.has_intercept;
     Indices columns = index_range(has_idle_ones ? 1 : 0, basis.forced);
     for (const int place : sorted(picked(place_, terms(model)))) {
@@ -53,17 +54,20 @@ class Layout {
                     fits.mean.begin() + mean_start[model + 1]);
     out.root.assign(fits.root.begin() + root_start[model],
                     fits.root.begin() + root_start[model + 1]);
+    out.figures.shape = fits.shape.empty() ? 0 : fits.shape[model];
     const auto entry = std::min(model, posterior_.models.listed);
     const bool is_judged = model == entry || model == median();
     out.figures.r2 = is_judged ? fits.r2[entry] : kNotANumber;
     out.figures.bic = is_judged ? fits.bic[entry] : kNotANumber;
   }
 
+  Indices sizes;
   std::vector<std::int64_t> mean_start{0};
   std::vector<std::int64_t> root_start{0};
 
  private:
   const Posterior& posterior_;
+  Basis basis_;
   Indices starts_;
   Indices place_;
 };
@@ -93,6 +97,7 @@ void copy_fits(const Fits& fits, int first, const Layout& layout, GlmFits& out, 
       std::copy_n(own.mean, own.size, out.mean.begin() + layout.mean_start[first + model]);
       std::copy_n(own.root, triangle_of(own.size),
                   out.root.begin() + layout.root_start[first + model]);
+      if (!out.shape.empty()) out.shape[first + model] = fits.figures(model).shape;
     }
   });
 }
@@ -112,11 +117,16 @@ std::vector<Indices> diverging_columns(const Average& average, Monitor& monitor)
   return columns;
 }
 
-bool is_whole(const GlmFits::Hazards& hazards, std::size_t times, std::size_t fits) {
+bool is_whole(const GlmFits::Hazards& hazards, std::size_t times, const Layout& layout) {
+  const std::size_t fits = layout.sizes.size();
   if (hazards.best.size() != times) return false;
   if (times == 0) return true;
   const auto& start = hazards.start;
-  return start.size() == fits + 1 && start[0] == 0 && std::is_sorted(start.begin(), start.end()) &&
+  const Indices& ends = hazards.run_end;
+  return hazards.variance.size() == times && !ends.empty() &&
+         std::is_sorted(ends.begin(), ends.end()) && ends.back() == static_cast<int>(times) &&
+         hazards.runs.size() == ends.size() * (layout.mean_start.back() + fits) &&
+         start.size() == fits + 1 && start[0] == 0 && std::is_sorted(start.begin(), start.end()) &&
          static_cast<std::size_t>(start.back()) == hazards.knot.size() &&
          hazards.gap.size() == hazards.knot.size() &&
          all_within(hazards.knot, 0, static_cast<int>(times));
@@ -132,7 +142,9 @@ GlmRows without_rows(const GlmRows& rows) {
   out.cases = rows.cases;
   out.events = rows.events;
   out.has_offset = rows.has_offset;
+  out.classes = rows.classes;
   out.event_times = rows.event_times;
+  out.first_event_time = rows.first_event_time;
   return out;
 }
 
@@ -157,6 +169,7 @@ Posterior with_stored_fits(const Average& average, const Results::Criteria& crit
                  "the fits of so many models are too large to store; keep fewer models");
   fits.mean.resize(layout.mean_start.back());
   fits.root.resize(layout.root_start.back());
+  if (family_named(out.glm.family).traits.has_shape) fits.shape.resize(layout.sizes.size());
   copy_fits(average.fits(monitor), 0, layout, fits, monitor);
   copy_fits(median.fits(monitor), layout.median(), layout, fits, monitor);
 
@@ -183,10 +196,12 @@ bool has_whole_fits(const Posterior& posterior) {
   const Layout layout(posterior);
   return static_cast<std::int64_t>(fits.mean.size()) == layout.mean_start.back() &&
          static_cast<std::int64_t>(fits.root.size()) == layout.root_start.back() &&
+         fits.shape.size() ==
+             (family_named(posterior.glm.family).traits.has_shape ? layout.sizes.size() : 0) &&
          length(fits.r2) == posterior.models.listed + 1 && fits.bic.size() == fits.r2.size() &&
          fits.separating_model.size() == fits.separating_column.size() &&
          all_within(fits.separating_column, 0, posterior.basis.data_columns) &&
-         is_whole(fits.hazards, posterior.glm.event_times.size(), layout.median() + 1);
+         is_whole(fits.hazards, posterior.glm.event_times.size(), layout);
 }
 
 std::unique_ptr<Fitter> make_stored_fitter(const Posterior& posterior) {
@@ -208,6 +223,7 @@ double take_stored_fit(const Posterior& posterior, Posterior& single) {
   for (const int copy : {0, 1}) {
     own.mean.insert(own.mean.end(), fit.mean.begin(), fit.mean.end());
     own.root.insert(own.root.end(), fit.root.begin(), fit.root.end());
+    if (!all.shape.empty()) own.shape.push_back(fit.figures.shape);
     own.r2.push_back(fit.figures.r2);
     own.bic.push_back(fit.figures.bic);
     for (int i = 0; i < length(all.separating_model); ++i) {
@@ -220,7 +236,7 @@ double take_stored_fit(const Posterior& posterior, Posterior& single) {
   own.median_terms = single.models.terms;
   own.median_log_evidence =
       is_listed ? posterior.models.log_evidence[model] : all.median_log_evidence;
-  if (!all.hazards.best.empty()) own.hazards = sole_baseline(stored_baseline(all.hazards, model));
+  if (!all.hazards.best.empty()) own.hazards = sole_baseline(posterior, model, layout.sizes);
   return own.median_log_evidence;
 }
 

@@ -15,14 +15,20 @@ inline double rounding_of(double time, double latest, double earliest) {
   return std::max(kTiedShare * std::min(time, latest - earliest), last_bits);
 }
 
-// As GlmRows::event_times.
-inline Vector event_times_of(const GlmRows& rows) {
-  Vector times;
-  for (int i = length(rows.event) - 1; i >= 0; --i) {
-    if (rows.event[i] == 1 && (times.empty() || times.back() < rows.y[i]))
-      times.push_back(rows.y[i]);
+// Sets GlmRows::event_times and first_event_time from the rows.
+inline void find_event_times(GlmRows& rows) {
+  Vector& times = rows.event_times = {};
+  Indices& first = rows.first_event_time = {};
+  if (rows.event.empty()) return;
+  first.push_back(0);
+  for (int i = 0, stratum = 0; i < length(rows.event); ++stratum) {
+    for (; i < length(rows.event) && (rows.stratum.empty() || rows.stratum[i] <= stratum); ++i) {
+      if (rows.event[i] == 1 && (length(times) == first.back() || times.back() > rows.y[i]))
+        times.push_back(rows.y[i]);
+    }
+    std::reverse(times.begin() + first.back(), times.end());
+    first.push_back(length(times));
   }
-  return times;
 }
 
 }  // namespace bayesleaps

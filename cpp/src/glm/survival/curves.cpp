@@ -1,0 +1,178 @@
+// Survival curves at new rows, and their intervals.
+
+#include "glm/results/derived.hpp"
+#include "glm/survival/baselines.hpp"
+
+namespace bayesleaps {
+namespace {
+
+// Enough to repay handing them to a thread.
+constexpr int kModelsAtOnce = 64;
+// The most values of baselines that are held at once: 128 MB.
+constexpr double kMostValues = 1 << 24;
+// Nothing survives a larger cumulative hazard, and its square stays finite.
+constexpr double kLargestLogHazard = 100;
+
+// The models' baselines at some times, in the strata of some new rows.
+class Curves {
+ public:
+  Curves(const Average& average, const MatrixView& x, const Vector& times,
+         const PredictOptions& options, Monitor& monitor)
+      : rows(checked_rows(average, x, times, options, monitor)),
+        fits_(average.fits(monitor)),
+        baselines_(average, monitor),
+        times_(times),
+        monitor_(monitor),
+        stratum_(x.rows) {
+    if (options.strata != nullptr) stratum_.assign(options.strata, options.strata + x.rows);
+    strata_ = sorted(stratum_);
+    for (int& own : stratum_)
+      own =
+          static_cast<int>(std::lower_bound(strata_.begin(), strata_.end(), own) - strata_.begin());
+  }
+
+  // Calls use(first time, how many) for one stretch of the times after another. `of` and `place`
+  // then refer to that stretch.
+  void for_each_stretch(bool with_errors, const std::function<void(int, int)>& use) {
+    const double each =
+        fits_.count() + (with_errors ? fits_.count() + 1.0 * fits_.start(fits_.count()) : 0);
+    const auto step =
+        static_cast<int>(std::max(1.0, kMostValues / each / std::max(1, length(strata_))));
+    for (int first = 0; first < length(times_); first += step) {
+      count_ = std::min(step, length(times_) - first);
+      Indices places;
+      for (const int stratum : strata_)
+        places = joined(std::move(places),
+                        baselines_.places_of(
+                            stratum, {times_.begin() + first, times_.begin() + first + count_}));
+      held_.resize(fits_.count());
+      PerWorker<Fits::Reader> readers(monitor_);
+      for_each_part(monitor_, 0, fits_.count(), kModelsAtOnce, [&](auto from, auto to, int worker) {
+        for (auto model = static_cast<int>(from); model < to && !monitor_.cancelled(); ++model)
+          held_[model] = at_places(
+              with_errors ? baselines_.with_errors(model, readers[worker]) : baselines_.of(model),
+              places);
+      });
+      use(first, count_);
+    }
+  }
+  [[nodiscard]] const Hazard& of(std::ptrdiff_t model) const { return held_[model]; }
+  // Where the row's times start.
+  [[nodiscard]] int place(std::int64_t row) const { return stratum_[row] * count_; }
+
+  const Combinations rows;
+
+ private:
+  static Combinations checked_rows(const Average& average, const MatrixView& x, const Vector& times,
+                                   const PredictOptions& options, Monitor& monitor) {
+    const int strata = length(average.posterior().glm.first_event_time) - 1;
+    require(strata > 0, "only a Cox model has survival curves");
+    for (const double time : times) require(time >= 0, "times must not be negative or missing");
+    require(options.strata != nullptr || strata == 1,
+            "the fit has strata, so new rows need them too");
+    for (std::ptrdiff_t i = 0; i < x.rows && options.strata != nullptr; ++i)
+      require(options.strata[i] >= 0 && options.strata[i] < strata,
+              "a new row has a stratum that the fit did not see");
+    return average.axes().new_rows(x, options, monitor);
+  }
+
+  // Before the first event there is no hazard.
+  static Hazard at_places(const Hazard& all, const Indices& places) {
+    const bool with_errors = !all.variance.empty();
+    Hazard out{Vector(places.size(), -kInfinity), Vector(with_errors ? places.size() : 0),
+               RowMatrix::Zero(with_errors ? length(places) : 0, all.means.cols())};
+    for (int i = 0; i < length(places); ++i) {
+      if (places[i] < 0) continue;
+      out.log_total[i] = all.log_total[places[i]];
+      if (!with_errors) continue;
+      out.variance[i] = all.variance[places[i]];
+      out.means.row(i) = all.means.row(places[i]);
+    }
+    return out;
+  }
+
+  const Fits& fits_;
+  Baselines baselines_;
+  const Vector& times_;
+  Monitor& monitor_;
+  Indices strata_;   // Those that the rows have,
+  Indices stratum_;  // and each row's place among them.
+  int count_ = 0;
+  std::vector<Hazard> held_;
+};
+
+}  // namespace
+
+Vector Results::survival(const MatrixView& x, const Vector& times,
+                         const PredictOptions& options) const {
+  Monitor monitor(options);
+  Curves curves(*average_, x, times, options, monitor);
+  const int models = length(average_->weights());
+  Vector out(x.rows * times.size());
+  curves.for_each_stretch(false, [&](int first, int count) {
+    average_->locate(curves.rows, 0, x.rows, models, monitor, [&](const Located& located) {
+      const kernels::GlmKernels& kernels = *kernels::table().glm;
+      Buffer values = zeros(padded(count));
+      Buffer factors = values;
+      for (std::int64_t i = located.first; i < located.end && !monitor.cancelled(); ++i) {
+        double* curve = &out[(i * times.size()) + first];
+        for (std::ptrdiff_t model = 0; model < models; ++model) {
+          const double eta =
+              curves.rows.origin(i) + located.locations[located.at(i) + (model * kTileRows)];
+          const double* baseline = &curves.of(model).log_total[curves.place(i)];
+          for (int t = 0; t < count; ++t) values[t] = baseline[t] + eta;
+          std::fill(factors.begin(), factors.end(), -1.0);
+          kernels.weighted_exp(values.data(), factors.data(), length(values));
+          std::fill(factors.begin(), factors.end(), average_->weights()[model]);
+          kernels.weighted_exp(values.data(), factors.data(), length(values));
+          for (int t = 0; t < count; ++t) curve[t] = std::min(1.0, curve[t] + values[t]);
+        }
+      }
+    });
+  });
+  return out;
+}
+
+// Tsiatis's (1981) variance of the cumulative hazard.
+Vector Results::survival_quantiles(const MatrixView& x, const Vector& times,
+                                   const Vector& probabilities,
+                                   const PredictOptions& options) const {
+  for (const double each : probabilities)
+    require(each >= 0 && each <= 1, "q must hold probabilities from 0 to 1");
+  Monitor monitor(options);
+  Curves curves(*average_, x, times, options, monitor);
+  Vector out(x.rows * times.size() * probabilities.size());
+  curves.for_each_stretch(true, [&](int first, int count) {
+    const auto derive = [&](int model, const kernels::Coefficients& own, const RowLines& lines,
+                            double* means, double* variances) {
+      const Hazard& baseline = curves.of(model);
+      Vector row(own.size);
+      Eigen::RowVectorXd along(own.size);
+      for (int i = 0; i < lines.lines.columns(); ++i) {
+        for (int j = 0; j < own.size; ++j) row[j] = lines.lines[own.columns[j]][i];
+        multiply_root(own.root, row, along.data());
+        const double eta = std::inner_product(row.begin(), row.end(), own.mean, lines.offsets[i]);
+        for (int t = curves.place(lines.first + i), end = t + count; t < end; ++t) {
+          const double log_total = baseline.log_total[t];
+          const double total = *means++ =
+              log_total == -kInfinity
+                  ? 0
+                  : std::exp(std::clamp(log_total + eta, -kLargestLogHazard, kLargestLogHazard));
+          *variances++ = square(total) *
+                         (baseline.variance[t] + (along - baseline.means.row(t)).squaredNorm());
+        }
+      }
+    };
+    visit_derived(*average_, curves.rows, 0, x.rows, {count, derive}, monitor,
+                  [&](std::int64_t cell, const Mixture& mixture) {
+                    double* own =
+                        out.data() + (((cell / count * length(times)) + first + (cell % count)) *
+                                      length(probabilities));
+                    for (const double each : probabilities)
+                      *own++ = std::exp(-std::max(0.0, mixture.quantile(1 - each)));
+                  });
+  });
+  return out;
+}
+
+}  // namespace bayesleaps

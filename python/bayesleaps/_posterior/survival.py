@@ -1,0 +1,90 @@
+"""What only the posterior of a Cox model has."""
+
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._data_options import completed
+from .._design import new_row_values
+from .._design.arrays import as_floats
+from .._design.response import ENTRY, Response, second_column
+from .._design.rows import NEW_ROW_ADVICE, check_indexes, read_weights, require_finite
+from .._family import SURVIVAL_FAMILIES
+from .._types import Int32s
+from .._watch import Watch
+from .calls import require_memory
+from .glm import Survival, new_row_offset
+from .stored import Stored
+lazy from .._design.labels import new_row_strata
+
+
+def survival_curves(
+    stored: Stored, X: Any, times: Any, offset: Any, strata: Any, threads: int | None
+) -> Survival:
+    _require_baseline(stored, "Survival curves need")
+    if times is None:
+        times = np.unique(stored["glm.event_times"])
+    at = np.array(as_floats(times, "times"), ndmin=1)
+    if at.ndim != 1:
+        raise ValueError(f"times must be a number or a list of them, not of shape {at.shape}.")
+    x = stored.encoder.transform(X)
+    require_memory("The curves", (len(x), len(at)), "Pass fewer rows or times.")
+    offsets = new_row_offset(stored, X, offset, len(x))
+    codes = _strata(stored, X, strata, stored.settings.get("strata"), len(x))
+    # Copies, since the intervals may be asked for after the caller has changed the arrays.
+    arguments = (x.copy(), at.copy(), None if offsets is None else offsets.copy(), codes)
+    evaluate = partial(stored.survival, *arguments, threads=threads)
+    curves = Survival(at, evaluate(None).reshape(len(x), len(at)))
+    curves._evaluate = evaluate
+    return curves
+
+
+def log_partial_likelihood(
+    stored: Stored, X: Any, y: Any, offset: Any, strata: Any, weights: Any
+) -> float:
+    _require_baseline(stored, "A partial likelihood needs")
+    check_indexes(X=X, y=y, weights=weights, offset=offset)
+    x = stored.encoder.transform(X)
+    if not len(x):
+        return 0.0
+    if y is None and (y := stored.encoder.read_response(X)) is None:
+        raise TypeError("y is missing. Give the new rows' times and events.")
+    ties = "breslow" if stored["glm.breslow"] else "efron"
+    response = Response(completed({"family": stored.traits.kind, "ties": ties}))
+    vectors = response.read(y, len(x))
+    if weights is not None:
+        vectors["weights"] = read_weights(new_row_values(weights, "weights", len(x)), len(x))
+    require_finite(None, (), vectors, NEW_ROW_ADVICE)
+    offsets = new_row_offset(stored, X, offset, len(x))
+    outcomes = SimpleNamespace(
+        response=response,
+        y=vectors["y"],
+        second=second_column(vectors),
+        entry=vectors.get(ENTRY),
+        weights=vectors.get("weights"),
+        strata=_strata(stored, X, strata, None, len(x)),
+        offset=stored.call(stored.predict(x, None, offsets, False, False, threads=None).mean),
+    )
+    with Watch(None, None, False):
+        return _core.log_partial_likelihood(outcomes)
+
+
+def _require_baseline(stored: Stored, what: str) -> None:
+    if not stored.traits.has_baseline:
+        raise ValueError(f"{what} {SURVIVAL_FAMILIES}, but this fit is {stored.traits.kind}.")
+
+
+def _strata(
+    stored: Stored, X: Any, strata: Any, levels: list[str] | None, rows: int
+) -> Int32s | None:
+    if "strata" not in stored.settings:
+        if strata is not None:
+            raise ValueError("The fit has no strata. Leave strata out.")
+        return None
+    check_indexes(X=X, strata=strata)
+    if strata is None and (strata := stored.encoder.read_strata(X)) is None:
+        raise ValueError("The fit has strata, so new rows need them too. Pass strata=.")
+    return new_row_strata(strata, levels, rows).astype(np.int32)
