@@ -82,6 +82,17 @@ bic_surv <- function(X, y, factors) {
   averaged_models(X[, -ncol(X)], factors, function(data) bic.surv(data, y, event))
 }
 
+# Each model of the window, as a column of 0s and 1s.
+branch_glm <- function(X, y, family, link, type) {
+  suppressMessages(library(BranchGLM))
+  data <- data.frame(y, X)
+  fit <- timed(function() VariableSelection(
+    y ~ ., data, family, link, type = paste(type, "branch and bound"), metric = "BIC",
+    cutoff = 2 * log(20), showprogress = FALSE
+  ), repeat_for = 0)
+  fit$bestmodels[-1, ]
+}
+
 # Three quantiles for each of so many rows, which repeat those of X.
 predict_bicreg <- function(X, y, rows) {
   # predict.bicreg looks up the fitting function by its name, which has to be a plain, global one.

@@ -14,7 +14,18 @@ from measure import Result, run_child
 from report import skipped
 from settings import Settings
 
-PACKAGES = ("lmSubsets", "leaps", "BMA", "BAS", "BMS", "susieR", "mombf", "varbvs", "MASS")
+PACKAGES = (
+    "lmSubsets",
+    "leaps",
+    "BMA",
+    "BAS",
+    "BMS",
+    "susieR",
+    "mombf",
+    "varbvs",
+    "BranchGLM",
+    "MASS",
+)
 
 
 @cache
