@@ -8,6 +8,7 @@ from ._cmake import cmake_dir
 from ._compare import Comparison, compare
 from ._core import instruction_sets
 from ._fit import NotProvenWarning, average, occam_window
+from ._pool import pool
 from ._posterior import Effects, Posterior, Predictive
 from ._posterior.glm import SeparationWarning
 from ._reduce import Reduced, reduce, reduce_chunks
@@ -55,6 +56,7 @@ __all__ = [
     "datasets",
     "instruction_sets",
     "occam_window",
+    "pool",
     "reduce",
     "reduce_chunks",
     "sensitivity",

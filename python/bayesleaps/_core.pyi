@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any, Protocol, type_check_only
 
 from ._types import Floats, Indices, Int32s
@@ -32,6 +33,14 @@ class _Design(Protocol):
     def always(self) -> Int32s: ...
     @property
     def parents(self) -> Int32s: ...
+    @property
+    def exclusive(self) -> list[list[int]]: ...
+    @property
+    def cluster(self) -> Int32s | None: ...
+    @property
+    def equal_variance(self) -> bool: ...
+    @property
+    def absorbed(self) -> tuple[Int32s, ...]: ...
     @property
     def fit_intercept(self) -> bool: ...
 
@@ -70,29 +79,10 @@ class Distributions(_Rows):
         self, row: int, options: dict[str, Any]
     ) -> tuple[Floats, Floats, Floats, Floats]: ...
 
-class Results(metaclass=_Pybind11Type):
-    def __init__(self, posterior: Posterior) -> None: ...
+@type_check_only
+class _Averaged(metaclass=_Pybind11Type):
     def effects(self, columns: list[int], given_inclusion: bool) -> Distributions: ...
     def covariance(self, columns: list[int], options: dict[str, Any]) -> Floats: ...
-    def predict(
-        self,
-        x: Floats,
-        weights: Floats | None,
-        offset: Floats | None,
-        mean_response: bool,
-        bicreg: bool,
-        classes: bool,
-        options: dict[str, Any],
-    ) -> Distributions: ...
-    def survival(
-        self,
-        x: Floats,
-        times: Floats,
-        offset: Floats | None,
-        strata: Int32s | None,
-        q: list[float] | None,
-        options: dict[str, Any],
-    ) -> Floats: ...
     def draw(
         self, columns: list[int], size: int, seed: int, options: dict[str, Any]
     ) -> tuple[Indices, Floats, Floats]: ...
@@ -100,8 +90,54 @@ class Results(metaclass=_Pybind11Type):
         self, columns: list[int], models: int, options: dict[str, Any]
     ) -> tuple[Floats, Floats]: ...
     def criteria(self, models: int, options: dict[str, Any]) -> tuple[Floats, Floats, Floats]: ...
+
+type _SurvivalRows = tuple[Floats, Floats | None, Int32s | None]
+
+class Results(_Averaged):
+    def __init__(self, posterior: Posterior) -> None: ...
+    def predict(
+        self,
+        x: Floats,
+        weights: Floats | None,
+        offset: Floats | None,
+        mean_response: bool,
+        bicreg: bool,
+        levels: Sequence[Int32s],
+        classes: bool,
+        options: dict[str, Any],
+    ) -> Distributions: ...
+    def survival(
+        self, rows: _SurvivalRows, times: Floats, q: list[float] | None, options: dict[str, Any]
+    ) -> Floats: ...
     def without_rows(self, max_size: int | None, options: dict[str, Any]) -> Posterior: ...
 
+class GivenModel(metaclass=_Pybind11Type):
+    def __init__(self, *args: Any, **kwargs: Any) -> None: ...
+    @property
+    def parts(self) -> list[int]: ...
+    @property
+    def posteriors(self) -> list[Posterior]: ...
+    @property
+    def weights(self) -> list[float]: ...
+    @property
+    def left_out(self) -> list[int]: ...
+
+class Pool(_Averaged):
+    def __init__(
+        self, parts: list[Results], weights: list[float], options: dict[str, Any]
+    ) -> None: ...
+    def posterior(self) -> Posterior: ...
+    def survival(
+        self,
+        rows: list[_SurvivalRows],
+        times: Floats,
+        q: list[float] | None,
+        options: dict[str, Any],
+    ) -> Floats: ...
+    def single_model(self, model: int, options: dict[str, Any]) -> GivenModel: ...
+    def median_model(self, max_size: int | None, options: dict[str, Any]) -> GivenModel: ...
+
+def mixed(parts: list[Distributions], weights: list[float]) -> Distributions: ...
 def single_model(posterior: Posterior, model: int, options: dict[str, Any]) -> Posterior: ...
 def median_model(
     posterior: Posterior, max_size: int | None, options: dict[str, Any]

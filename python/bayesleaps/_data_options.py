@@ -28,12 +28,17 @@ class ChunkOptions(TypedDict, total=False):
 
     always: Annotated[Any, _Option(())]
     groups: Annotated[Mapping[str, Any] | None, _Option(None)]
+    requires: Annotated[Mapping[Any, Any] | None, _Option(None)]
+    exclusive: Annotated[Any, _Option(())]
     fit_intercept: Annotated[bool, _Option(True, switch)]
     missing: Annotated[str, _Option("raise", partial(choice, choices=("raise", "drop")))]
 
 
 class DataOptions(ChunkOptions, total=False):
     weights: Annotated[Any, _Option(None)]
+    cluster: Annotated[Any, _Option(None)]
+    equal_variance: Annotated[bool, _Option(True, switch)]
+    absorb: Annotated[Any, _Option(())]
     heredity: Annotated[bool, _Option(True, switch)]
     family: Annotated[str, _Option(LINEAR.name)]
     link: Annotated[str | None, _Option(None)]

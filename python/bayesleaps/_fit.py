@@ -10,7 +10,8 @@ from ._data_options import DataOptions, require_known, spelt_out
 from ._posterior import Posterior
 from ._posterior.glm import SeparationWarning, separation_note
 from ._posterior.status import FINISHED, why_not_proven
-from ._reduce import as_reduced, traits_of_data
+from ._posterior.stored import Stored
+from ._reduce import as_reduced, is_searched_as_linear
 from ._watch import Watch
 from .evidence import BIC, Evidence, GaussianPrior, GPrior, ZellnerSiow
 from .priors import BetaBinomial, ModelPrior, Uniform
@@ -59,8 +60,15 @@ def occam_window(
         max_models: A larger window, counted before `strict` applies, is an error.
         share: Also find `window_share`, the part of the whole posterior that the window holds.
         weights: Precisions, or outside "gaussian" frequencies. A zero weight deletes the row.
+        cluster: A column's name, or a label for each row. Rows of one cluster may depend on each
+            other in any way. Otherwise rows are taken as independent.
+        equal_variance: With no clusters, False makes each row its own.
+        absorb: Names of factors whose levels are in every linear model, and are not reported. The
+            first is `cluster` too, unless that is given or False.
         always: Terms in every model, by name or position.
         groups: `{"name": [columns]}` that enter and leave together.
+        requires: `{"b": ["a"]}`: the term b enters only with a.
+        exclusive: `[["a", "b", "c"]]`: no model holds two terms of one list.
         heredity: A formula's interaction enters only with its main effects.
         max_size: The most columns in a model, besides the intercept and `always`.
         fit_intercept: Put an intercept in every model.
@@ -118,7 +126,7 @@ def average(
 
     Args:
         evidence: The prior on coefficients. `ZellnerSiow()` by default, or `GPrior("n")`
-            outside "gaussian".
+            outside "gaussian" with no clusters.
         model_prior: The prior over models. `BetaBinomial()` by default.
         method: "enumerate", "sample", or "auto" for the faster. The posterior meant is the same.
         tol: The largest error wanted in an inclusion probability: a proven bound when enumerating
@@ -135,7 +143,7 @@ def average(
         "seed": _options.seed(seed),
         "max_size": _options.optional_count("max_size", max_size, least=0),
     }
-    usual = ZellnerSiow() if traits_of_data(X, options).is_linear else GPrior("n")
+    usual = ZellnerSiow() if is_searched_as_linear(X, options) else GPrior("n")
     evidence = _instance("evidence", evidence, Evidence, usual)
     model_prior = _instance("model_prior", model_prior, ModelPrior, BetaBinomial())
     watch = Watch(threads, time_limit, progress, executor)
@@ -168,7 +176,7 @@ def _search(
         record |= data._labels
         if settings.get("share") and watch.error is None:
             record |= _share(core, data._problem, request | _FOR_SHARE, watch)
-        posterior = Posterior(core, data._encoder, record)
+        posterior = Posterior(Stored(core, data._encoder, record))
         if watch.error is not None:
             watch.error.posterior = posterior  # type: ignore[attr-defined]
     if separating := core.separating:

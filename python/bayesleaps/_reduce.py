@@ -10,7 +10,8 @@ import numpy as np
 from . import _core
 from ._data_options import DEFAULTS, ChunkOptions, DataOptions, require_known, spelt_out
 from ._design import Design, Encoder, build_chunk_designs, build_design
-from ._family import FamilyTraits, traits_of
+from ._design.grouping import has_clusters
+from ._family import traits_of
 from ._types import Floats
 from ._watch import Watch
 
@@ -26,7 +27,7 @@ class Reduced:
     _encoder: Encoder
     _always: Sequence[int]
     _dropped_rows: int
-    _traits: FamilyTraits
+    _is_linear: bool
     _labels: Mapping[str, Any]
     """As `Response.labels`."""
     _borrowed: Any
@@ -55,10 +56,12 @@ def _checksum_of(x: Floats) -> int:
     return checksum
 
 
-def traits_of_data(X: Any, options: Mapping[str, Any]) -> FamilyTraits:
+def is_searched_as_linear(X: Any, options: Mapping[str, Any]) -> bool:
+    """With clusters every family is, which decides the priors that suit it."""
     if isinstance(X, Reduced):
-        return X._traits
-    return traits_of(options.get("family", DEFAULTS["family"]), options.get("link"))
+        return X._is_linear
+    family = options.get("family", DEFAULTS["family"])
+    return traits_of(family, options.get("link")).is_linear or has_clusters(options)
 
 
 def as_reduced(X: Any, y: Any, options: DataOptions, watch: Watch, *, symmetric: bool) -> Reduced:
@@ -88,7 +91,7 @@ def _described(problem: _core.Problem, design: Design, dropped_rows: int) -> Red
         _encoder=design.encoder,
         _always=design.always.tolist(),
         _dropped_rows=dropped_rows,
-        _traits=design.response.traits,
+        _is_linear=design.response.traits.is_linear or design.has_clusters,
         _labels=design.response.labels,
         _borrowed=design.x if problem.borrows_data else None,
     )

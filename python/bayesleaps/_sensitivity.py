@@ -14,7 +14,7 @@ from ._positions import one_or_many
 from ._posterior import Posterior
 from ._posterior.status import headline
 from ._posterior.tables import Summary
-from ._reduce import Reduced, reduce, traits_of_data
+from ._reduce import Reduced, is_searched_as_linear, reduce
 from ._types import Floats
 from .evidence import Evidence, GaussianPrior, GPrior, HyperG, Robust, ZellnerSiow
 from .priors import Bernoulli, BetaBinomial, ModelPrior, Uniform
@@ -47,7 +47,7 @@ def sensitivity(
         options: Those of that function. `time_limit` holds for each fit.
     """
     fit = _SEARCHES[_options.choice("search", search, tuple(_SEARCHES))]
-    linear = traits_of_data(X, options).is_linear
+    linear = is_searched_as_linear(X, options)
     evidences = _listed("evidence", _USUAL if evidence is None else evidence, Evidence)
     priors = _listed(
         "model_prior", BetaBinomial() if model_prior is None else model_prior, ModelPrior
@@ -155,7 +155,9 @@ def _listed(name: str, given: Any, kind: type) -> list[Any]:
 def _has_many_columns(posterior: Posterior) -> bool:
     stored = posterior._stored
     n = stored["basis.rows"]
-    if not stored.traits.is_linear:
+    if stored.clusters:
+        n = stored.clusters
+    elif not stored.traits.is_linear:
         n = stored["glm.events" if stored.traits.has_baseline else "glm.cases"]
     return bool(stored["basis.optional_columns"] > n / 2)
 

@@ -29,6 +29,14 @@ inline MatrixView view_of(const py::array_t<double>& array) {
           array.strides(1) / kBytes};
 }
 
+// The caller keeps the list of int32 arrays alive.
+inline std::vector<const int*> pointers_to(const py::handle& arrays) {
+  std::vector<const int*> pointers;
+  for (const py::handle array : arrays)
+    pointers.push_back(static_cast<const int*>(array.cast<py::array>().data()));
+  return pointers;
+}
+
 template <class T>
 void read(const py::dict& options, const char* name, T& field) {
   if (options.contains(name)) field = options[name].cast<T>();

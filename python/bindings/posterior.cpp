@@ -8,6 +8,30 @@ namespace bayesleaps::bindings {
 namespace {
 
 // These names are the stored format.
+template <class AnyBasis, class Visit>
+void for_each_field_of_basis(const std::string& name, AnyBasis& basis, Visit visit) {
+#define BAYESLEAPS_FIELD(member) visit((name + "." #member).c_str(), basis.member)
+  BAYESLEAPS_FIELD(rows);
+  BAYESLEAPS_FIELD(mean_weight);
+  BAYESLEAPS_FIELD(data_columns);
+  BAYESLEAPS_FIELD(term_of_column);
+  BAYESLEAPS_FIELD(optional_columns);
+  BAYESLEAPS_FIELD(has_intercept);
+  BAYESLEAPS_FIELD(forced);
+  BAYESLEAPS_FIELD(fixed);
+  BAYESLEAPS_FIELD(column);
+  BAYESLEAPS_FIELD(term);
+  BAYESLEAPS_FIELD(shift);
+  BAYESLEAPS_FIELD(scale);
+  BAYESLEAPS_FIELD(factor);
+  BAYESLEAPS_FIELD(magnitude);
+  BAYESLEAPS_FIELD(needs);
+  BAYESLEAPS_FIELD(rivals);
+  BAYESLEAPS_FIELD(between);
+  BAYESLEAPS_FIELD(forced_root);
+#undef BAYESLEAPS_FIELD
+}
+
 template <class AnyPosterior, class Visit>
 void for_each_field(AnyPosterior& posterior, Visit visit) {
 #define BAYESLEAPS_FIELD(member) visit(#member, posterior.member)
@@ -25,20 +49,7 @@ void for_each_field(AnyPosterior& posterior, Visit visit) {
   BAYESLEAPS_FIELD(models.log_prior);
   BAYESLEAPS_FIELD(models.weight);
   BAYESLEAPS_FIELD(models.listed);
-  BAYESLEAPS_FIELD(basis.rows);
-  BAYESLEAPS_FIELD(basis.mean_weight);
-  BAYESLEAPS_FIELD(basis.data_columns);
-  BAYESLEAPS_FIELD(basis.term_of_column);
-  BAYESLEAPS_FIELD(basis.optional_columns);
-  BAYESLEAPS_FIELD(basis.has_intercept);
-  BAYESLEAPS_FIELD(basis.forced);
-  BAYESLEAPS_FIELD(basis.column);
-  BAYESLEAPS_FIELD(basis.term);
-  BAYESLEAPS_FIELD(basis.shift);
-  BAYESLEAPS_FIELD(basis.scale);
-  BAYESLEAPS_FIELD(basis.factor);
-  BAYESLEAPS_FIELD(basis.magnitude);
-  BAYESLEAPS_FIELD(basis.needs);
+  for_each_field_of_basis("basis", posterior.basis, visit);
   BAYESLEAPS_FIELD(evidence.name);
   BAYESLEAPS_FIELD(evidence.parameters);
   BAYESLEAPS_FIELD(moments.mean);
@@ -53,6 +64,23 @@ void for_each_field(AnyPosterior& posterior, Visit visit) {
   BAYESLEAPS_FIELD(search.models_scored);
   BAYESLEAPS_FIELD(search.seconds);
   BAYESLEAPS_FIELD(search.log_total);
+  if (!posterior.absorbed.levels.empty()) {
+    BAYESLEAPS_FIELD(absorbed.levels);
+    BAYESLEAPS_FIELD(absorbed.first_level);
+    BAYESLEAPS_FIELD(absorbed.singletons);
+    BAYESLEAPS_FIELD(absorbed.weight);
+    BAYESLEAPS_FIELD(absorbed.component);
+    BAYESLEAPS_FIELD(absorbed.effects);
+    BAYESLEAPS_FIELD(absorbed.cell_start);
+    BAYESLEAPS_FIELD(absorbed.cell_level);
+    BAYESLEAPS_FIELD(absorbed.cell_share);
+    BAYESLEAPS_FIELD(absorbed.root);
+  }
+  if (posterior.clusters.active()) {
+    BAYESLEAPS_FIELD(clusters.are_rows);
+    BAYESLEAPS_FIELD(clusters.lone);
+    for_each_field_of_basis("clusters.basis", posterior.clusters.basis, visit);
+  }
   if (posterior.glm.active()) {
     BAYESLEAPS_FIELD(glm.family);
     BAYESLEAPS_FIELD(glm.breslow);
@@ -114,6 +142,8 @@ py::dict fields_of(const py::object& self) {
 Posterior from_fields(const py::dict& fields) {
   Posterior posterior;
   read(fields, "glm.family", posterior.glm.family);
+  read(fields, "absorbed.levels", posterior.absorbed.levels);
+  read(fields, "clusters.basis.rows", posterior.clusters.basis.rows);
   for_each_field(posterior, [&](const char* name, auto& value) {
     using Value = std::decay_t<decltype(value)>;
     if constexpr (kIsArray<Value>) {

@@ -4,6 +4,7 @@
 
 #include "arrays.hpp"
 #include "bayesleaps/glm.hpp"
+#include "bayesleaps/pool.hpp"
 
 namespace bayesleaps::bindings {
 namespace {
@@ -115,8 +116,8 @@ void bind_families(py::module_& module) {
 }
 
 Distributions predict(const Results& self, const Matrix& x, const ByRow& weights,
-                      const ByRow& offset, bool mean_response, bool bicreg, bool classes,
-                      const py::dict& options) {
+                      const ByRow& offset, bool mean_response, bool bicreg,
+                      const py::object& levels, bool classes, const py::dict& options) {
   const MatrixView view = view_of(x);
   PredictOptions all;
   read_run(options, all);
@@ -124,38 +125,53 @@ Distributions predict(const Results& self, const Matrix& x, const ByRow& weights
   all.offset = offset ? offset->data() : nullptr;
   all.mean_response = mean_response;
   all.bicreg = bicreg;
+  all.levels = pointers_to(levels);
   return unlocked(
       [&] { return classes ? self.predict_classes(view, all) : self.predict(view, all); });
 }
 
+using SurvivalRows = std::tuple<Matrix, ByRow, std::optional<Contiguous<int>>>;
+using Probabilities = std::optional<std::vector<double>>;
+
+Pool::NewRows new_rows_of(const SurvivalRows& rows, const py::dict& options) {
+  const auto& [x, offset, strata] = rows;
+  Pool::NewRows out{view_of(x), {}};
+  read_run(options, out.options);
+  out.options.offset = offset ? offset->data() : nullptr;
+  out.options.strata = strata ? strata->data() : nullptr;
+  return out;
+}
+
 // The curves, or else their quantiles.
-py::array_t<double> survival(const Results& self, const Matrix& x, const Contiguous<double>& times,
-                             const ByRow& offset, const std::optional<Contiguous<int>>& strata,
-                             const std::optional<std::vector<double>>& q, const py::dict& options) {
-  const MatrixView view = view_of(x);
-  const std::vector<double> values = to_vector(times);
-  PredictOptions all;
-  read_run(options, all);
-  all.offset = offset ? offset->data() : nullptr;
-  all.strata = strata ? strata->data() : nullptr;
+py::array_t<double> survival(const Results& self, const SurvivalRows& rows,
+                             const Contiguous<double>& times, const Probabilities& q,
+                             const py::dict& options) {
+  const Pool::NewRows own = new_rows_of(rows, options);
+  const std::vector<double> at = to_vector(times);
   return owned(unlocked([&] {
-    return q ? self.survival_quantiles(view, values, *q, all) : self.survival(view, values, all);
+    return q ? self.survival_quantiles(own.x, at, *q, own.options)
+             : self.survival(own.x, at, own.options);
   }));
 }
 
-}  // namespace
+py::array_t<double> pooled_survival(const Pool& self, const std::vector<SurvivalRows>& rows,
+                                    const Contiguous<double>& times, const Probabilities& q,
+                                    const py::dict& options) {
+  std::vector<Pool::NewRows> all;
+  all.reserve(rows.size());
+  for (const SurvivalRows& own : rows) all.push_back(new_rows_of(own, options));
+  const std::vector<double> at = to_vector(times);
+  return owned(
+      unlocked([&] { return q ? self.survival_quantiles(all, at, *q) : self.survival(all, at); }));
+}
 
-void bind_results(py::module_& module) {
-  bind_families(module);
-  bind_distributions(module);
-  using Self = const Results&;
+// The members that a pool has too.
+template <class Class>
+py::class_<Class> bind_averaged(py::module_& module, const char* name) {
+  using Self = const Class&;
   using Columns = const std::vector<int>&;
-  using Released = py::call_guard<Unlocked>;
-  py::class_<Results>(module, "Results")
-      .def(py::init<std::shared_ptr<const Posterior>>())
-      .def("predict", &predict)
-      .def("survival", &survival)
-      .def("effects", &Results::effects, Released())
+  return py::class_<Class>(module, name)
+      .def("effects", &Class::effects, py::call_guard<Unlocked>())
       .def("covariance",
            [](Self self, Columns columns, const py::dict& options) {
              return owned(
@@ -174,11 +190,48 @@ void bind_results(py::module_& module) {
                  run_with(options, [&](auto& run) { return self.estimates(columns, models, run); });
              return owned_tuple(out.mean, out.sd);
            })
-      .def("criteria",
-           [](Self self, std::int64_t models, const py::dict& options) {
-             auto out = run_with(options, [&](auto& run) { return self.criteria(models, run); });
-             return owned_tuple(out.r2, out.bic, out.shape);
+      .def("criteria", [](Self self, std::int64_t models, const py::dict& options) {
+        auto out = run_with(options, [&](auto& run) { return self.criteria(models, run); });
+        return owned_tuple(out.r2, out.bic, out.shape);
+      });
+}
+
+void bind_pool(py::module_& module) {
+  using Self = const Pool&;
+  using Given = Pool::GivenModel;
+  py::class_<Given>(module, "GivenModel")
+      .def_readonly("parts", &Given::parts)
+      .def_property_readonly("posteriors", [](const Given& self) { return self.posteriors; })
+      .def_readonly("weights", &Given::weights)
+      .def_readonly("left_out", &Given::left_out);
+  bind_averaged<Pool>(module, "Pool")
+      .def(py::init([](const std::vector<Results>& parts, const std::vector<double>& weights,
+                       const py::dict& options) {
+        return run_with(options, [&](auto& run) { return Pool(parts, weights, run); });
+      }))
+      .def("posterior", [](Self self) { return self.posterior(); })
+      .def("survival", &pooled_survival)
+      .def("single_model",
+           [](Self self, std::int64_t model, const py::dict& options) {
+             return run_with(options, [&](auto& run) { return self.single_model(model, run); });
            })
+      .def("median_model", [](Self self, std::optional<int> max_size, const py::dict& options) {
+        return run_with(options, [&](auto& run) { return self.median_model(max_size, run); });
+      });
+  module.def("mixed", &mixed);
+}
+
+}  // namespace
+
+void bind_results(py::module_& module) {
+  bind_families(module);
+  bind_distributions(module);
+  bind_pool(module);
+  using Self = const Results&;
+  bind_averaged<Results>(module, "Results")
+      .def(py::init<std::shared_ptr<const Posterior>>())
+      .def("predict", &predict)
+      .def("survival", &survival)
       .def("without_rows", [](Self self, std::optional<int> max_size, const py::dict& options) {
         return run_with(options, [&](auto& run) { return self.without_rows(max_size, run); });
       });

@@ -33,7 +33,11 @@ const Value* numbers_of(const py::handle& design, const char* name) {
 
 Data data_of(const py::handle& design) {
   return {view_of(py::reinterpret_borrow<py::array_t<double>>(design.attr("x"))),
-          numbers_of(design, "y"), numbers_of(design, "weights")};
+          numbers_of(design, "y"),
+          numbers_of(design, "weights"),
+          numbers_of<int>(design, "cluster"),
+          design.attr("equal_variance").cast<bool>(),
+          pointers_to(design.attr("absorbed"))};
 }
 
 Glm glm_of(const py::handle& design) {
@@ -56,6 +60,7 @@ Terms terms_of(const py::handle& design) {
   const std::vector<int> pairs = numbers("parents");
   for (std::size_t i = 0; i < pairs.size(); i += 2)
     terms.parents.emplace_back(pairs[i], pairs[i + 1]);
+  terms.exclusive = design.attr("exclusive").cast<std::vector<std::vector<int>>>();
   return terms;
 }
 

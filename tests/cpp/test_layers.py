@@ -11,7 +11,15 @@ SOURCE = ROOT / "cpp/src"
 PUBLIC = ROOT / "cpp/include"
 
 # A folder may include itself and those of earlier layers, but not its neighbour in a layer.
-LAYERS = [{"kernels"}, {"support"}, {"data"}, {"search", "posterior"}, {"linear", "glm"}, {"api"}]
+LAYERS = [
+    {"kernels"},
+    {"support"},
+    {"data"},
+    {"search", "posterior"},
+    {"linear", "glm"},
+    {"clusters"},
+    {"api"},
+]
 
 
 def files_in(folder):

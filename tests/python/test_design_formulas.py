@@ -263,7 +263,7 @@ def test_dates_need_a_conversion():
         ("y ~ y + x", "both sides"),
         ("y ~ x +", "cannot be read"),
         ("y ~ log(x", "cannot be read"),
-        ("y ~ x | f", "always"),
+        ("y ~ x | f", "absorb"),
         ("y ~ x + (1 | f)", "formula"),
         ("y ~ x + x^2", r"I\(x \*\* 2\)"),
         ("Y ~ x", "Did you mean 'y'"),

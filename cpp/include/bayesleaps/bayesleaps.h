@@ -47,6 +47,10 @@ typedef struct {
   double dispersion;  // Of counts. 0 estimates it where the data clearly show it to be above 1.
   const double* entry;
   const int* strata;
+  const int* cluster;
+  int unequal_variance;
+  // For each term, the number of its list of exclusive terms, or -1. May be null.
+  const int* exclusive;
 } bayesleaps_data;
 
 // A name and parameters as in priors.hpp, such as "hyper_g" with {3}. A null name is the default.

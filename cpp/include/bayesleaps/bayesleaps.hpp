@@ -8,6 +8,7 @@
 #include "bayesleaps/executor.hpp"
 #include "bayesleaps/glm.hpp"
 #include "bayesleaps/options.hpp"
+#include "bayesleaps/pool.hpp"
 #include "bayesleaps/posterior.hpp"
 #include "bayesleaps/priors.hpp"
 #include "bayesleaps/problem.hpp"

@@ -30,6 +30,14 @@ struct Data {
   const double* y = nullptr;
   // Precisions, or null for equal ones. A row of weight zero is ignored.
   const double* weights = nullptr;
+  // Null, or the number of each row's cluster. Rows of one cluster may depend on each other in any
+  // way. Here and below, numbers run from 0, and are fewer than the rows.
+  const int* cluster = nullptr;
+  // With no clusters, false makes each row its own.
+  bool equal_variance = true;
+  // For a linear model: factors whose levels are in every model, in place of the intercept. Each
+  // has the number of each row's level. A panel usually needs the first as `cluster` too.
+  std::vector<const int*> absorb{};
 };
 
 // What is selected. A term is one or more columns that enter and leave together.
@@ -41,6 +49,8 @@ struct Terms {
   // Pairs (term, parent): the term enters only with its parent.
   std::vector<std::pair<int, int>> parents;
   bool fit_intercept = true;
+  // No model holds two terms of one list.
+  std::vector<std::vector<int>> exclusive{};
 };
 
 }  // namespace bayesleaps

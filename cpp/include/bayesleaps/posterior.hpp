@@ -36,6 +36,8 @@ struct Basis {
   int optional_columns = 0;         // In the data, whether a model uses them or not.
   bool has_intercept = true;
   int forced = 0;  // The intercept and the always columns.
+  // The degrees of freedom that every model spends: theirs, and those of any absorbed levels.
+  int fixed = 0;
   // For each column of Z but y: its position in the data and its term, -1 for the intercept.
   // A term's columns are adjacent.
   std::vector<int> column;
@@ -46,9 +48,48 @@ struct Basis {
   // Row-major, with shift.size() columns, zero below the diagonal.
   std::vector<double> factor;
   // What makes a set of these terms a model: each optional column's uncentred norm in R's units,
-  // for the test of dependence, and pairs of a term and another that it needs.
+  // for the test of dependence; pairs of a term and another that it needs; and pairs of rivals.
   std::vector<double> magnitude;
   std::vector<std::pair<int, int>> needs;
+  std::vector<std::pair<int, int>> rivals;
+  // Z is less any absorbed effects. Within each optional term, and for y, these rows have the cross
+  // products of what was taken off, about its mean. Row-major, with a column for each of those.
+  std::vector<double> between;
+  // In Clusters::basis alone. Given the slopes, the forced rows of R times the coefficients have
+  // the covariance T'T, in place of the identity. This is T, square and row-major.
+  std::vector<double> forced_root;
+};
+
+// The factors whose levels are in every model. All is empty if there are none. The levels have one
+// numbering, which starts with the factor that has most of them.
+struct Absorbed {
+  std::vector<int> levels;  // How many each factor has,
+  std::vector<int> first_level;
+  std::int64_t singletons = 0;  // Rows that are alone in a level, and so tell nothing.
+  // For each level: its weight, the least level that rows link it to, and its part in each column
+  // of the basis and then in y, in the data's units.
+  std::vector<double> weight;
+  std::vector<int> component;
+  std::vector<double> effects;
+  // For leverages, unless the other factors have over 1,000 levels. By compressed rows, the share
+  // of each of those levels in each of the first factor's. Then a row for each of them, of a root
+  // of the inverse of their information.
+  std::vector<int> cell_start;
+  std::vector<int> cell_level;
+  std::vector<double> cell_share;
+  std::vector<double> root;
+};
+
+// Where rows may depend on each other, models are scored and fitted as those of a linear problem
+// with a row for each cluster, which comes of the jackknife. docs/rows.md has the method.
+struct Clusters {
+  bool are_rows = false;
+  // The always columns that some one cluster alone determines. Their errors treat its rows as
+  // independent.
+  std::vector<int> lone;
+  Basis basis;  // Of that problem. It has a column for each coefficient.
+
+  [[nodiscard]] bool active() const { return basis.rows > 0; }
 };
 
 // A GLM's outcomes, and the training rows that its models are fitted to when they are first needed.
@@ -140,7 +181,7 @@ struct SearchReport {
 
 // Columns that the data cannot tell apart, by their positions in the data.
 struct Dependencies {
-  // Constant, or explained by the always columns: they are in no model.
+  // Constant, or explained by the always columns and the absorbed levels: they are in no model.
   std::vector<int> constant;
   // Explained by the rest of their term and its parents, or always columns explained by the
   // others: the term works without them, and their coefficient is 0.
@@ -166,6 +207,8 @@ struct Posterior {
 
   Models models;
   Basis basis;
+  Absorbed absorbed;
+  Clusters clusters;
   GlmRows glm;
   GlmFits fits;
   Evidence evidence;

@@ -28,6 +28,8 @@ struct PredictOptions : RunOptions {
   const double* offset = nullptr;
   // For the survival curves of a fit with strata, each new row's.
   const int* strata = nullptr;
+  // Each new row's level of each absorbed factor, as in Data::absorb.
+  std::vector<const int*> levels{};
 };
 
 // All that follows from a posterior, in the data's units. Each part is worked out on first use.
@@ -37,6 +39,8 @@ class Results {
  public:
   explicit Results(Posterior posterior);
   explicit Results(std::shared_ptr<const Posterior> posterior);
+
+  [[nodiscard]] const Posterior& posterior() const;
 
   // Each coefficient's posterior: with a spike at 0 for the models that lack it, or given that it
   // is in the model. NaN where no stored model tells.
@@ -96,6 +100,8 @@ class Results {
                                        const RunOptions& options = {}) const;
 
  private:
+  friend class Pool;
+
   std::shared_ptr<const Average> average_;
 };
 
@@ -111,7 +117,8 @@ struct MedianModel {
   std::vector<int> left_out;
 };
 // The terms of inclusion 1/2 or more, taken from the most probable down. A term is left out if it
-// depends on those before it, lacks a term that it needs, or would make the model too large.
+// depends on those before it, is the rival of one, lacks a term that it needs, or would make the
+// model too large.
 MedianModel median_model(const Posterior& posterior, std::optional<int> max_size = {},
                          const RunOptions& options = {});
 

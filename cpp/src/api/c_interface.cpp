@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <map>
 #include <new>
+#include <set>
 
 #include "bayesleaps/bayesleaps.h"
 #include "bayesleaps/bayesleaps.hpp"
@@ -94,8 +96,22 @@ Method method_named(const std::string& name) {
   throw InputError(R"(method must be "auto", "enumerate" or "sample")");
 }
 
+std::vector<std::vector<int>> lists_of(const int* list_of_term, const Terms& terms,
+                                       std::ptrdiff_t columns) {
+  const std::set<int> numbers(terms.term_of_column.begin(), terms.term_of_column.end());
+  const auto count = numbers.empty() ? columns : static_cast<std::ptrdiff_t>(numbers.size());
+  std::map<int, std::vector<int>> by_number;
+  for (int term = 0; term < count; ++term) {
+    if (list_of_term[term] >= 0) by_number[list_of_term[term]].push_back(term);
+  }
+  std::vector<std::vector<int>> lists;
+  lists.reserve(by_number.size());
+  for (auto& [number, list] : by_number) lists.push_back(std::move(list));
+  return lists;
+}
+
 Problem problem_of(const bayesleaps_data& from, const RunOptions& options) {
-  const Data data{view_of(from.x), from.y, from.weights};
+  const Data data{view_of(from.x), from.y, from.weights, from.cluster, from.unequal_variance == 0};
   Terms terms;
   if (from.term_of_column != nullptr) {
     terms.term_of_column.assign(from.term_of_column, from.term_of_column + from.x.columns);
@@ -105,6 +121,7 @@ Problem problem_of(const bayesleaps_data& from, const RunOptions& options) {
   for (std::size_t i = 0; i < pairs.size(); i += 2) {
     terms.parents.emplace_back(pairs[i], pairs[i + 1]);
   }
+  if (from.exclusive != nullptr) terms.exclusive = lists_of(from.exclusive, terms, from.x.columns);
   terms.fit_intercept = from.no_intercept == 0;
   if (from.family != nullptr) {
     Glm glm{from.family, from.second, from.offset, from.breslow != 0};

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "clusters/fitter.hpp"
 #include "glm/results/fitter.hpp"
 #include "glm/results/stored_fits.hpp"
 #include "linear/fitter.hpp"
@@ -12,7 +13,10 @@ namespace bayesleaps {
 namespace {
 
 std::unique_ptr<const Refitter> refitter_of(const Posterior& posterior) {
-  return posterior.glm.active() ? make_glm_refitter(posterior) : make_linear_refitter(posterior);
+  auto plain = posterior.glm.active() ? make_glm_refitter(posterior)
+                                      : make_linear_refitter(posterior, posterior.basis);
+  if (!posterior.clusters.active()) return plain;
+  return make_clustered_refitter(posterior, std::move(plain));
 }
 
 }  // namespace
@@ -26,6 +30,8 @@ Results::Results(std::shared_ptr<const Posterior> posterior) {
   average_ = std::make_shared<Average>(std::move(posterior), std::move(refitter));
 }
 
+const Posterior& Results::posterior() const { return average_->posterior(); }
+
 Posterior Results::without_rows(std::optional<int> max_size, const RunOptions& options) const {
   if (!average_->posterior().glm.has_rows()) return average_->posterior();
   const Criteria judged = criteria(options);
@@ -37,9 +43,7 @@ Posterior single_model(const Posterior& posterior, std::int64_t model, const Run
   const Models& models = posterior.models;
   require(model >= 0 && model < models.listed, "there is no such model");
   Monitor monitor(options);
-  const Indices terms(models.terms.begin() + models.start[model],
-                      models.terms.begin() + models.start[model + 1]);
-  return given_terms(posterior, terms, *refitter_of(posterior), monitor);
+  return given_terms(posterior, terms_of(models, model), *refitter_of(posterior), monitor);
 }
 
 MedianModel median_model(const Posterior& posterior, std::optional<int> max_size,

@@ -12,10 +12,12 @@ template <class Options>
 Posterior run_search(Posterior (*search)(const Engine&, const Runner&, const Options&, Monitor&),
                      const Problem& problem, Options options) {
   if (is_named(options.evidence, "usual")) options.evidence = problem.regression().usual_evidence();
+  problem.regression().adapt(options);
   Monitor monitor(options, kGraceSeconds);
   const auto engine = problem.regression().make_engine(options);
   Posterior posterior =
       search(*engine, make_runner(problem.regression(), options), options, monitor);
+  problem.regression().finish(posterior);
   posterior.search.seconds = monitor.seconds();
   return posterior;
 }

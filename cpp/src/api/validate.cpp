@@ -16,7 +16,7 @@ bool is_whole(const Models& models, int terms) {
          all_within(models.terms, 0, terms);
 }
 
-bool is_whole(const Basis& basis, int terms, bool has_factor) {
+bool is_whole(const Basis& basis, int terms, bool has_factor, int intercepts = 1) {
   const std::size_t width = basis.column.size() + 1;
   return basis.forced >= (basis.has_intercept ? 1 : 0) && basis.forced <= length(basis.column) &&
          basis.term.size() + 1 == width && basis.shift.size() == width &&
@@ -25,8 +25,45 @@ bool is_whole(const Basis& basis, int terms, bool has_factor) {
          length(basis.magnitude) == length(basis.column) - basis.forced &&
          length(basis.term_of_column) == basis.data_columns &&
          all_within(basis.term_of_column, 0, terms) &&
-         all_within(basis.column, kIntercept, basis.data_columns) &&
+         all_within(basis.column, -intercepts, basis.data_columns) &&
+         basis.between.size() % (basis.magnitude.size() + 1) == 0 &&
+         (basis.forced_root.empty() || length(basis.forced_root) == basis.forced * basis.forced) &&
          all_within({basis.term.begin() + basis.forced, basis.term.end()}, 0, terms);
+}
+
+bool is_whole(const Absorbed& absorbed, const Basis& basis) {
+  const int count = length(absorbed.weight);
+  if (absorbed.first_level.size() != absorbed.levels.size() ||
+      length(absorbed.component) != count ||
+      absorbed.effects.size() != count * basis.shift.size() ||
+      std::accumulate(absorbed.levels.begin(), absorbed.levels.end(), std::int64_t{0}) != count)
+    return false;
+  int leading = 0;
+  for (int f = 0; f < length(absorbed.levels); ++f) {
+    const int first = absorbed.first_level[f];
+    if (absorbed.levels[f] <= 0 || first < 0 || first > count - absorbed.levels[f]) return false;
+    leading = std::max(leading, absorbed.levels[f]);
+  }
+  const Indices& start = absorbed.cell_start;
+  return absorbed.root.empty() ||
+         (leading < count && absorbed.root.size() % (count - leading) == 0 &&
+          length(start) == leading + 1 && start[0] == 0 &&
+          std::is_sorted(start.begin(), start.end()) &&
+          start.back() == length(absorbed.cell_level) &&
+          start.back() == length(absorbed.cell_share) &&
+          all_within(absorbed.cell_level, 0, count - leading));
+}
+
+bool has_whole_clusters(const Posterior& posterior) {
+  const Basis& own = posterior.clusters.basis;
+  const Predictors predictors = predictors_of(posterior.glm);
+  const Basis spread = predictors.spread_out(posterior.basis);
+  const int idle = spread.forced > 0 && spread.column[0] < 0 && !spread.has_intercept ? 1 : 0;
+  return is_whole(own, length(posterior.inclusion), true, predictors.count) &&
+         length(own.forced_root) == own.forced * own.forced && own.forced == spread.forced - idle &&
+         own.column == Indices(spread.column.begin() + idle, spread.column.end()) &&
+         own.term == Indices(spread.term.begin() + idle, spread.term.end()) &&
+         all_within(posterior.clusters.lone, 0, posterior.basis.data_columns);
 }
 
 bool has_whole_rows(const GlmRows& glm, const Basis& basis) {
@@ -75,7 +112,9 @@ void validate(const Posterior& posterior) {
   const bool glm = posterior.glm.active();
   require(is_whole(posterior.models, terms) &&
               is_whole(basis, terms, !glm || posterior.glm.has_rows()) &&
-              (!glm || is_whole_glm(posterior)) && all_within(posterior.always, 0, terms) &&
+              (!glm || is_whole_glm(posterior)) && is_whole(posterior.absorbed, basis) &&
+              (!posterior.clusters.active() || has_whole_clusters(posterior)) &&
+              all_within(posterior.always, 0, terms) &&
               (slopes == 0 || (slopes == (glm ? predictors_of(posterior.glm).origins(basis).size()
                                               : basis.magnitude.size()) &&
                                posterior.moments.covariance.size() == slopes * slopes)),

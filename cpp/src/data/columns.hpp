@@ -52,6 +52,18 @@ struct Regressors {
   // Their coordinates along the forced columns: the intercept's row, if any, comes first.
   RowMatrix forced_part;
   bool has_intercept = true;
+  // Whether those after the intercept's are part of a column's spread, as is `between`.
+  bool is_forced_part_spread = true;
+  RowMatrix between;  // As in Basis.
+
+  // What projection has taken from the columns' spread. Only products within a term have meaning.
+  [[nodiscard]] RowMatrix lost_spread() const {
+    const auto always = is_forced_part_spread ? forced_part.rows() - (has_intercept ? 1 : 0) : 0;
+    RowMatrix out(always + between.rows(), response() + 1);
+    out.topRows(always) = forced_part.bottomRows(always);
+    if (between.rows() > 0) out.bottomRows(between.rows()) = between;
+    return out;
+  }
 
   [[nodiscard]] int terms() const { return length(first) - 1; }
   [[nodiscard]] int response() const { return first.back(); }

@@ -52,7 +52,9 @@ class DenseStorage final : public Storage {
                     const Vector& multipliers, Block& out) const override {
     if (x_.columns == 0) return;
     const bool along_rows = x_.column_stride == 1;
-    const int rows_in_line = along_rows ? 1 : kDoublesInCacheLine;
+    if (along_rows && is_run(columns)) return read_run(rows, columns, affine, multipliers, out);
+    const bool is_dense = !rows.empty() && std::abs(rows.back() - rows[0]) < 2 * length(rows);
+    const int rows_in_line = along_rows || !is_dense ? 1 : kDoublesInCacheLine;
     const int tile = along_rows ? kTileAlongRows : kTileAcrossRows;
     std::vector<std::ptrdiff_t> offsets;
     for (const int column : columns) offsets.push_back(column * x_.column_stride);
@@ -87,6 +89,22 @@ class DenseStorage final : public Storage {
   }
 
  private:
+  // Adjacent columns of contiguous rows.
+  void read_run(const std::vector<std::ptrdiff_t>& rows, const Indices& columns, Affine affine,
+                const Vector& multipliers, Block& out) const {
+    const int count = length(columns);
+    const auto line = [count](auto* values) { return Eigen::ArrayXd::Map(values, count); };
+    const double* first = x_.data + columns[0];
+    for (int i = 0, end = length(rows); i < end; ++i) {
+      const double* ahead =
+          first + (rows[std::min(i + (2 * kLinesAhead), end - 1)] * x_.row_stride);
+      for (int j = 0; j < std::min(count, kTileAlongRows); j += kDoublesInCacheLine)
+        __builtin_prefetch(ahead + j);
+      line(out[i]) = (line(first + (rows[i] * x_.row_stride)) - line(affine.shift)) *
+                     line(affine.factor) * multipliers[i];
+    }
+  }
+
   MatrixView x_;
 };
 

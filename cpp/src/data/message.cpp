@@ -30,9 +30,10 @@ template <class A>
 void fields(A& archive, Reduction& data) {
   TermGraph& graph = data.graph;
   archive(graph.all_terms, graph.optional, graph.columns, graph.ancestors, graph.descendants,
-          graph.has_heredity);
+          graph.rivals, graph.barred, graph.has_heredity, graph.has_rivals);
   archive(data.regressors.position, data.regressors.first, data.regressors.forced_part,
-          data.regressors.has_intercept);
+          data.regressors.has_intercept, data.regressors.is_forced_part_spread,
+          data.regressors.between);
   archive(data.sample, data.magnitudes, data.independent, data.independent_columns,
           data.most_independent, data.copies, data.least_rss);
 }

@@ -18,7 +18,9 @@ constexpr double kCopiesOfForced = 4;
 // `centred` is the norm about the mean, and `mean_part` the coordinate along the ones.
 double uncentred_norm(const Projection& out, int column, double centred, double mean_part) {
   const double shift = out.scaling.shift[column] / out.scaling.scale[column];
-  return std::hypot(centred, mean_part + (shift * std::sqrt(static_cast<double>(out.rows))));
+  const double removed = out.removed.empty() ? 0 : out.removed[column] / out.scaling.scale[column];
+  return std::hypot(std::hypot(centred, removed),
+                    mean_part + (shift * std::sqrt(static_cast<double>(out.rows))));
 }
 
 // Settles the forced columns, given a factor that begins with the ones (or zeros) and them.
@@ -44,6 +46,7 @@ std::vector<double> keep_independent(Triangle& factor, const Indices& forced_col
     // The intercept's part in any column is within the other columns' uncentred norms.
     kept.push_back(j == 0 ? 0 : magnitudes[j]);
   }
+  out.fixed = length(out.forced);
   return kept;
 }
 
@@ -85,10 +88,13 @@ Indices all_but(const Indices& forced_columns, int columns) {
 class BorrowedColumns final : public Columns {
  public:
   BorrowedColumns(const Rows& rows, Scaling scaling)
-      : x_(rows.x()), kept_(rows.kept_rows()), scaling_(std::move(scaling)) {
+      : y_(rows.count()),
+        rows_(rows.x(), nullptr, y_.data()),
+        kept_(rows.kept_rows()),
+        scaling_(std::move(scaling)) {
     for (const auto row : kept_) {
       roots_.push_back(std::sqrt(rows.weight(row) / rows.mean_weight()));
-      y_.push_back(rows.response(row));
+      y_[row] = rows.response(row);
     }
   }
 
@@ -109,46 +115,17 @@ class BorrowedColumns final : public Columns {
   }
 
   void gather_raw(const Indices& columns, Block& out) const {
-    // The response's place is filled with any column at first.
-    const int response = x_->columns();
-    Indices stored;
-    Vector shifts;
-    Vector factors;
-    for (const int column : columns) {
-      stored.push_back(column == response ? 0 : column);
-      shifts.push_back(scaling_.shift[column]);
-      factors.push_back(1 / scaling_.scale[column]);
-    }
-    x_->read_columns(kept_, stored, {shifts.data(), factors.data()}, roots_, out);
-    for (int j = 0; j < length(columns); ++j) {
-      if (columns[j] != response) continue;
-      for (int i = 0; i < rows(); ++i) out[i][j] = (y_[i] - shifts[j]) * factors[j] * roots_[i];
-    }
+    rows_.gather(kept_, columns, scaling_, roots_, out);
   }
 
  private:
-  std::shared_ptr<const Storage> x_;
+  std::vector<double> y_;
+  Rows rows_;
   std::vector<std::ptrdiff_t> kept_;
   std::vector<double> roots_;
-  std::vector<double> y_;
   Scaling scaling_;
   Block basis_;
 };
-
-// Gathers the columns, again with better scales if their squares left the safe range.
-template <class Gather>
-void gather_safely(const Rows& rows, const Indices& columns, Scaling& scaling,
-                   const Gather& gather) {
-  const Eigen::RowVectorXd norms = gather();
-  bool changed = false;
-  for (int j = 0; j < length(columns); ++j) {
-    if (in_safe_range(norms[j])) continue;
-    const double reach = rows.reach(columns[j], scaling.shift[columns[j]]);
-    if (reach > 0) scaling.scale[columns[j]] = power_of_two_near(reach);
-    changed = changed || reach > 0;
-  }
-  if (changed) gather();
-}
 
 Eigen::RowVectorXd column_norms(const Block& block) {
   Eigen::RowVectorXd squares = Eigen::RowVectorXd::Zero(block.columns());
@@ -196,8 +173,10 @@ Block fingerprint_probe(int rows) {
   return probe;
 }
 
-Projection project_tall(const TallFactor& tall, const Indices& forced_columns, Monitor& monitor) {
+Projection project_tall(const TallFactor& tall, const Indices& forced_columns, Vector removed,
+                        Monitor& monitor) {
   Projection out;
+  out.removed = std::move(removed);
   out.rows = tall.rows();
   out.mean_weight = tall.mean_weight();
   out.scaling = tall.scaling();
@@ -231,7 +210,7 @@ Projection project_tall(const TallFactor& tall, const Indices& forced_columns, M
 }
 
 Projection project_wide(const Rows& rows, const Indices& forced_columns, bool fit_intercept,
-                        Monitor& monitor) {
+                        Vector removed, Monitor& monitor) {
   require(rows.kept() < std::numeric_limits<int>::max(), "X has too many rows for its width");
   require_memory(kCopiesOfForced * static_cast<double>(rows.kept()) * length(forced_columns),
                  "always has too many columns for these rows");
@@ -240,6 +219,7 @@ Projection project_wide(const Rows& rows, const Indices& forced_columns, bool fi
   out.rows = rows.kept();
   out.mean_weight = rows.mean_weight();
   out.square = false;
+  out.removed = std::move(removed);
   const std::vector<double> forced_norms =
       factor_forced(rows, forced_columns, fit_intercept, *source, out, monitor);
 

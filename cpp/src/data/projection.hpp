@@ -21,6 +21,11 @@ struct Projection {
   Indices forced;
   Indices redundant;
   RowMatrix forced_factor;
+  // These two are as in Basis.
+  int fixed = 0;
+  RowMatrix forced_root;
+  // As Absorption::removed, or empty.
+  Vector removed;
 
   // Of each column less its shift and over its scale. That scale makes a residual's norm 1.
   Scaling scaling;
@@ -36,9 +41,10 @@ struct Projection {
 // Columns of norm 1 that are equal up to their sign have equal sizes of their products with this.
 Block fingerprint_probe(int rows);
 
-Projection project_tall(const TallFactor& tall, const Indices& forced_columns, Monitor& monitor);
+Projection project_tall(const TallFactor& tall, const Indices& forced_columns, Vector removed,
+                        Monitor& monitor);
 // Reads the columns in place whenever they are gathered.
 Projection project_wide(const Rows& rows, const Indices& forced_columns, bool fit_intercept,
-                        Monitor& monitor);
+                        Vector removed, Monitor& monitor);
 
 }  // namespace bayesleaps

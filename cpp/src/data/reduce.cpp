@@ -12,7 +12,6 @@ constexpr int kAlwaysFactoredColumns = 64;
 // A term with a share s of the columns costs s^2 of the whole factor each time that it is read from
 // X. With half of the columns in so few terms, the factor is repaid within some thirty models.
 constexpr int kFewTerms = 8;
-constexpr const char* kNoRows = "there are no rows (with positive weight) to fit";
 
 bool is_worth_factoring(const TermGraph& graph, std::int64_t rows) {
   const int columns = length(graph.term_of_column);
@@ -28,9 +27,16 @@ bool is_worth_factoring(const TermGraph& graph, std::int64_t rows) {
          2 * std::accumulate(widths.begin(), few, 0) >= optional;
 }
 
-std::shared_ptr<const Reduction> reduce(const TallFactor& tall, TermGraph graph, Monitor& monitor) {
-  Projection projection = project_tall(tall, graph.forced_columns, monitor);
-  return std::make_shared<Reduction>(std::move(graph), std::move(projection), monitor);
+Projection project(const Rows& rows, const Terms& terms, const TermGraph& graph, Vector removed,
+                   Monitor& monitor) {
+  require(length(graph.forced_columns) <= TallFactor::kMostColumns,
+          "always takes at most 20,000 columns");
+  if (!is_worth_factoring(graph, rows.kept()))
+    return project_wide(rows, graph.forced_columns, terms.fit_intercept, std::move(removed),
+                        monitor);
+  TallFactor tall(rows.columns(), terms);
+  tall.add(rows, monitor);
+  return project_tall(tall, graph.forced_columns, std::move(removed), monitor);
 }
 
 }  // namespace
@@ -38,20 +44,23 @@ std::shared_ptr<const Reduction> reduce(const TallFactor& tall, TermGraph graph,
 std::shared_ptr<const Reduction> reduce(const Rows& rows, const Terms& terms, Monitor& monitor) {
   require(rows.kept() > 0, kNoRows);
   TermGraph graph(terms, rows.columns());
-  require(length(graph.forced_columns) <= TallFactor::kMostColumns,
-          "always takes at most 20,000 columns");
-  if (is_worth_factoring(graph, rows.kept())) {
-    TallFactor tall(rows.columns(), terms);
-    tall.add(rows, monitor);
-    return reduce(tall, std::move(graph), monitor);
-  }
-  Projection projection = project_wide(rows, graph.forced_columns, terms.fit_intercept, monitor);
+  Projection projection = project(rows, terms, graph, {}, monitor);
   return std::make_shared<Reduction>(std::move(graph), std::move(projection), monitor);
+}
+
+std::shared_ptr<const Reduction> reduce(const Absorption& absorption, Terms terms,
+                                        Monitor& monitor) {
+  terms.fit_intercept = false;
+  TermGraph graph(terms, absorption.rows().columns());
+  Projection projection = project(absorption.rows(), terms, graph, absorption.removed(), monitor);
+  return std::make_shared<Reduction>(std::move(graph), std::move(projection), monitor, &absorption);
 }
 
 std::shared_ptr<const Reduction> reduce(const TallFactor& tall, Monitor& monitor) {
   require(tall.rows() > 0, kNoRows);
-  return reduce(tall, TermGraph(tall.terms(), length(tall.scaling().shift) - 1), monitor);
+  TermGraph graph(tall.terms(), length(tall.scaling().shift) - 1);
+  Projection projection = project_tall(tall, graph.forced_columns, {}, monitor);
+  return std::make_shared<Reduction>(std::move(graph), std::move(projection), monitor);
 }
 
 }  // namespace bayesleaps

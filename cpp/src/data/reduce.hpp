@@ -12,6 +12,9 @@ inline constexpr int kMostFactoredColumns = 2000;
 
 // Makes the pass over the rows. It ends in a square factor, or else the result reads X in place.
 std::shared_ptr<const Reduction> reduce(const Rows& rows, const Terms& terms, Monitor& monitor);
+// The same for what is left once some factors are absorbed.
+std::shared_ptr<const Reduction> reduce(const Absorption& absorption, Terms terms,
+                                        Monitor& monitor);
 // The same for rows that came in chunks.
 std::shared_ptr<const Reduction> reduce(const TallFactor& tall, Monitor& monitor);
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "data/absorb/levels.hpp"
 #include "data/subset_factor.hpp"
 #include "support/monitor.hpp"
 
@@ -16,14 +17,15 @@ constexpr double kFingerprintMargin = 10;
 
 }  // namespace
 
-Reduction::Reduction(TermGraph terms, Projection projection, Monitor& monitor)
+Reduction::Reduction(TermGraph terms, Projection projection, Monitor& monitor,
+                     const Absorption* absorption)
     : graph(std::move(terms)), projection_(std::move(projection)) {
-  const int forced = length(projection_.forced);
   dependencies.redundant = projection_.redundant;
   set_aside_redundant_columns(monitor);
   graph.release_empty_terms();
   lay_out_regressors();
-  sample = {static_cast<double>(projection_.rows), static_cast<double>(forced),
+  if (absorption != nullptr) note_absorption(*absorption);
+  sample = {static_cast<double>(projection_.rows), static_cast<double>(projection_.fixed),
             static_cast<double>(regressors.response()), projection_.scaling.scale.back()};
   most_independent = sample.freedom();
   if (projection_.square) find_dependent_sets(monitor);
@@ -75,7 +77,23 @@ void Reduction::lay_out_regressors() {
   regressors.forced_part =
       std::exchange(projection_.forced_part, {})(Eigen::all, regressors.position);
   regressors.has_intercept = !projection_.forced.empty() && projection_.forced[0] < 0;
+  regressors.is_forced_part_spread = projection_.forced_root.size() == 0;
   for (const int column : regressors.position) magnitudes.push_back(projection_.magnitudes[column]);
+}
+
+void Reduction::note_absorption(const Absorption& absorption) {
+  effects_ = absorption.effects();
+  projection_.fixed += absorption.levels().rank;
+  const Indices first = joined(regressors.first, {regressors.response() + 1});
+  RowMatrix& between = regressors.between = RowMatrix(0, first.back());
+  for (int term = 0; term + 1 < length(first); ++term) {
+    const Indices columns = data_columns_of(index_range(first[term], first[term + 1]));
+    if (columns.empty()) continue;
+    const RowMatrix own = absorption.between(columns, picked(scaling().scale, columns));
+    if (own.rows() > between.rows())
+      between.conservativeResizeLike(RowMatrix::Zero(own.rows(), first.back()));
+    between.block(0, first[term], own.rows(), own.cols()) = own;
+  }
 }
 
 void Reduction::find_dependent_sets(Monitor& monitor) {
@@ -184,6 +202,12 @@ Indices Reduction::data_columns_of(const Indices& columns) const {
   return positions;
 }
 
+void Reduction::add_data(const Indices& terms, Posterior& posterior) const {
+  posterior.basis = basis(terms);
+  posterior.dependencies = dependencies;
+  if (absorbs()) posterior.absorbed = effects_->stored(posterior.basis.column);
+}
+
 Basis Reduction::basis(const Indices& terms) const {
   const Indices columns = joined(regressors.columns_of(terms), {regressors.response()});
   Basis out;
@@ -194,6 +218,9 @@ Basis Reduction::basis(const Indices& terms) const {
   out.optional_columns = static_cast<int>(sample.columns);
   out.has_intercept = regressors.has_intercept;
   out.forced = length(projection_.forced);
+  out.fixed = projection_.fixed;
+  out.forced_root = flat(projection_.forced_root);
+  if (absorbs()) out.between = flat(regressors.between(Eigen::all, columns));
   out.column = joined(projection_.forced, data_columns_of(columns));
   for (const int column : out.column) {
     out.shift.push_back(column < 0 ? 0 : projection_.scaling.shift[column]);
@@ -206,6 +233,10 @@ Basis Reduction::basis(const Indices& terms) const {
   for (const int term : terms) {
     for (const int ancestor : graph.ancestors[term]) {
       out.needs.emplace_back(graph.optional[term], graph.optional[ancestor]);
+    }
+    for (const int rival : graph.rivals[term]) {
+      if (std::binary_search(terms.begin(), terms.end(), rival))
+        out.rivals.emplace_back(graph.optional[term], graph.optional[rival]);
     }
   }
 
@@ -229,7 +260,7 @@ Basis Reduction::basis(const Indices& terms) const {
 }
 
 Sample sample_of(const Basis& basis) {
-  return {static_cast<double>(basis.rows), static_cast<double>(basis.forced),
+  return {static_cast<double>(basis.rows), static_cast<double>(basis.fixed),
           static_cast<double>(basis.optional_columns), basis.scale.back()};
 }
 
@@ -244,8 +275,7 @@ Indices term_starts(const Basis& basis) {
 Regressors regressors_of(const Basis& basis) {
   const int width = length(basis.shift);
   const int count = width - basis.forced;
-  const Eigen::Map<const RowMatrix> factor(
-      basis.factor.data(), static_cast<Eigen::Index>(basis.factor.size()) / width, width);
+  const auto factor = as_rows(basis.factor, width);
   Regressors out;
   out.source = std::make_shared<StoredColumns>(
       Block::from(factor.bottomRightCorner(factor.rows() - basis.forced, count)));
@@ -253,6 +283,8 @@ Regressors regressors_of(const Basis& basis) {
   out.first = term_starts(basis);
   out.forced_part = factor.topRightCorner(basis.forced, count);
   out.has_intercept = basis.has_intercept;
+  out.is_forced_part_spread = basis.forced_root.empty();
+  out.between = as_rows(basis.between, count);
   return out;
 }
 

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "bayesleaps/posterior.hpp"
+#include "data/absorb/absorption.hpp"
 #include "data/columns.hpp"
 #include "data/projection.hpp"
 #include "data/sample.hpp"
@@ -18,7 +19,8 @@ inline bool vanishes(double magnitude) { return !(magnitude * kDependenceToleran
 // column that Rows carries along.
 struct Reduction {
   Reduction() = default;
-  Reduction(TermGraph terms, Projection projection, Monitor& monitor);
+  Reduction(TermGraph terms, Projection projection, Monitor& monitor,
+            const Absorption* absorption = nullptr);
 
   TermGraph graph;
   Regressors regressors;
@@ -41,22 +43,27 @@ struct Reduction {
   // Of the data's columns.
   [[nodiscard]] const Scaling& scaling() const { return projection_.scaling; }
   [[nodiscard]] const Indices& forced_columns() const { return projection_.forced; }
+  [[nodiscard]] const RowMatrix& forced_factor() const { return projection_.forced_factor; }
+  [[nodiscard]] bool absorbs() const { return effects_ != nullptr; }
   // Of the forced columns and then the regressors: their weighted means, or 0 with no intercept.
   [[nodiscard]] std::vector<double> means() const;
   [[nodiscard]] std::vector<double> magnitudes_of(const Indices& columns) const;
   [[nodiscard]] Indices data_columns_of(const Indices& columns) const;
   // Smallest sets of these terms that no model holds whole, one for each dependent column.
   [[nodiscard]] std::vector<Indices> dependent_terms(const Indices& terms, Monitor& monitor) const;
-  // The part of the data that models of these terms need.
-  [[nodiscard]] Basis basis(const Indices& terms) const;
+  // Sets the part of the data that models of these ascending terms need, and the dependencies.
+  void add_data(const Indices& terms, Posterior& posterior) const;
 
  private:
+  [[nodiscard]] Basis basis(const Indices& terms) const;
   void lay_out_regressors();
+  void note_absorption(const Absorption& absorption);
   void set_aside_redundant_columns(Monitor& monitor);
   void find_dependent_sets(Monitor& monitor);
   void find_duplicates(Monitor& monitor);
 
   Projection projection_;
+  std::shared_ptr<const Absorption::Effects> effects_;
 };
 
 Sample sample_of(const Basis& basis);

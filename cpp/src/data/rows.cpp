@@ -44,6 +44,49 @@ std::vector<std::ptrdiff_t> Rows::kept_rows() const {
   return rows;
 }
 
+Rows Rows::with(std::shared_ptr<const Storage> x, const double* response) const {
+  Rows out = *this;
+  out.x_ = std::move(x);
+  out.response_ = response;
+  return out;
+}
+
+void Rows::gather(const std::vector<std::ptrdiff_t>& rows, const Indices& columns,
+                  const Scaling& scaling, const Vector& multipliers, Block& out) const {
+  // Places that X does not supply are filled with any column at first, unless they come last.
+  Indices stored;
+  Vector shifts;
+  Vector factors;
+  for (const int column : columns) {
+    stored.push_back(column < 0 || column == columns_ ? 0 : column);
+    shifts.push_back(column < 0 ? 0 : scaling.shift[column]);
+    factors.push_back(column < 0 ? 1 : 1 / scaling.scale[column]);
+  }
+  for (int j = length(columns) - 1; j >= 0 && stored[j] != columns[j]; --j) stored.pop_back();
+  if (!stored.empty() && columns_ > 0)
+    x_->read_columns(rows, stored, {shifts.data(), factors.data()}, multipliers, out);
+  for (int j = 0; j < length(columns); ++j) {
+    if (columns[j] >= 0 && columns[j] < columns_) continue;
+    for (int i = 0; i < length(rows); ++i)
+      out[i][j] =
+          (columns[j] < 0 ? 1 : response(rows[i]) - shifts[j]) * factors[j] * multipliers[i];
+  }
+}
+
+int Rows::count_labels(const int* labels, const std::string& name) const {
+  if (count_ >= std::numeric_limits<int>::max() / 4)
+    throw InputError(name + " takes at most 500 million rows");
+  if (labels == nullptr) throw InputError(name + " has a null pointer");
+  int count = 0;
+  for (int row = 0; row < count_; ++row) {
+    if (weight(row) == 0) continue;
+    if (labels[row] < 0 || labels[row] >= count_)
+      throw InputError(name + " must number its labels from 0, and below the number of rows");
+    count = std::max(count, labels[row] + 1);
+  }
+  return count;
+}
+
 std::vector<std::ptrdiff_t> Rows::typical_rows() const {
   const std::ptrdiff_t count = std::min<std::ptrdiff_t>(kTypicalRows, kept_);
   const double gap = static_cast<double>(kept_) / static_cast<double>(count);

@@ -7,7 +7,7 @@ inline constexpr double kLeastRss = 1e-40;
 
 struct Sample {
   double rows;           // n
-  double forced;         // The intercept and the always columns.
+  double forced;         // As Basis::fixed.
   double columns;        // p: the optional ones.
   double response_norm;  // The root of the RSS of the model with no optional term.
 

@@ -14,8 +14,7 @@ Ridge::Ridge(const Regressors& regressors, double strength, double data_rows) {
   require(strength > kLeastStrength && strength < kMostStrength,
           "scale is too far from the noise to compute with");
   // Slopes are standardised before the always columns are projected out.
-  const auto restored = regressors.forced_part.bottomRows(regressors.forced_part.rows() -
-                                                          (regressors.has_intercept ? 1 : 0));
+  const RowMatrix restored = regressors.lost_spread();
   const double unit = strength / std::sqrt(data_rows);
   start_.push_back(0);
   Block rows;

@@ -3,6 +3,9 @@
 namespace bayesleaps {
 namespace {
 
+// Their lists then take 100 MB.
+constexpr double kMostRivalries = 2.5e7;
+
 // `is_found` has an entry for each term, all false before and after.
 Indices with_ancestors(const Indices& terms, const std::vector<Indices>& parents,
                        std::vector<bool>& is_found) {
@@ -65,6 +68,40 @@ TermGraph::TermGraph(const Terms& terms, int data_columns)
       has_heredity = true;
     }
   }
+  add_rivals(terms.exclusive, place);
+}
+
+void TermGraph::add_rivals(const std::vector<Indices>& exclusive, const Indices& place) {
+  rivals.resize(optional.size());
+  double rivalries = 0;
+  for (const Indices& list : exclusive) {
+    require(all_within(list, 0, all_terms), "exclusive names no term");
+    Indices reached;
+    int forced = 0;
+    for (const int term : sorted(list)) {
+      if (place[term] < 0) {
+        ++forced;
+      } else {
+        reached = joined(joined(std::move(reached), descendants[place[term]]), {place[term]});
+      }
+    }
+    require(forced <= 1, "exclusive lists two terms that are always in");
+    require(sorted(reached).size() == reached.size(),
+            "a term needs two terms of one exclusive list, itself included");
+    if (forced == 1) {
+      barred = sorted(joined(std::move(barred), reached));
+      continue;
+    }
+    require((rivalries += square(length(reached))) <= kMostRivalries,
+            "exclusive makes too many pairs of rivals: one list may have 5,000 terms");
+    for (const int member : sorted(list)) {
+      const Indices family = joined(descendants[place[member]], {place[member]});
+      const Indices others = without(reached, family);
+      for (const int term : family) rivals[term] = joined(std::move(rivals[term]), others);
+      has_rivals = has_rivals || !others.empty();
+    }
+  }
+  for (Indices& own : rivals) own = sorted(std::move(own));
 }
 
 void TermGraph::release_empty_terms() {

@@ -122,9 +122,15 @@ Cases::Cases(const Rows& rows, const Glm& glm) {
 
 void Cases::keep(const Indices& places) {
   row = picked(row, places);
-  if (!values.stratum.empty()) values.stratum = picked(values.stratum, places);
-  for (Vector* each :
-       {&values.y, &values.weight, &values.offset, &values.entry, &second, &trials}) {
+  keep_cases(values, places);
+  for (Vector* each : {&second, &trials}) {
+    if (!each->empty()) *each = picked(*each, places);
+  }
+}
+
+void keep_cases(GlmRows& rows, const Indices& places) {
+  if (!rows.stratum.empty()) rows.stratum = picked(rows.stratum, places);
+  for (Vector* each : {&rows.y, &rows.event, &rows.weight, &rows.offset, &rows.entry}) {
     if (!each->empty()) *each = picked(*each, places);
   }
 }

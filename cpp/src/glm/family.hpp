@@ -11,6 +11,9 @@
 
 namespace bayesleaps {
 
+// The square of its exp is still finite. The kernels take a larger eta for this.
+inline constexpr double kLargestEta = 300;
+
 // The rows of positive weight, on their way from the user's arrays to a Response.
 struct Cases {
   Cases(const Rows& rows, const Glm& glm);
@@ -30,6 +33,8 @@ struct Cases {
   Vector trials;
 };
 
+void keep_cases(GlmRows& rows, const Indices& places);
+
 // All that is particular to one kind of response. Each is a file of families/ and a line of
 // family.cpp.
 class Family {
@@ -48,7 +53,7 @@ class Family {
   // end of it.
   [[nodiscard]] virtual double link(double mean) const { return std::log(std::max(mean, 0.0)); }
   [[nodiscard]] virtual double mean(double eta) const { return std::exp(eta); }
-  // The same in place, for many. It takes an eta beyond 300 for 300.
+  // The same in place, for many. It takes an eta beyond kLargestEta for that.
   virtual void find_means(double* etas, int count) const {
     kernels::table().families->exponentials(etas, count);
   }

@@ -27,6 +27,12 @@ void Likelihood::release(const Indices& rows) {
   weights_ = fewer_weights_.data();
 }
 
+void Likelihood::share_out(const double* change, double* score, double* left, double* right) {
+  line(score) = line(change) * line(residual());
+  line(left) = line(change);
+  respond(change, right);
+}
+
 void Likelihood::respond(const double* change, double* out) {
   line(out) = line(change) * line(curvature());
 }

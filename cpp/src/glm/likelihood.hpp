@@ -63,6 +63,10 @@ class Likelihood {
   }
   // The first derivative of the residuals along a change of eta.
   virtual void respond(const double* change, double* out);
+  // Along a change of eta, each row's part in the gradient, and two factors of its part in the
+  // Hessian: for two changes, that is one's `left` times the other's `right`. Where cases interact,
+  // the first is exact and the others estimates.
+  virtual void share_out(const double* change, double* score, double* left, double* right);
   // Adds the second derivative of the residuals along a change of eta.
   virtual void add_skew(const double* change, double* out) = 0;
   // The family's part in the proof of bounds.hpp.

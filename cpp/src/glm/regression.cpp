@@ -150,16 +150,16 @@ std::unique_ptr<const Engine> GlmRegression::make_engine(const SearchOptions& op
 void GlmRegression::lay_out_design(const std::shared_ptr<const Storage>& x, Cases& cases,
                                    const Indices& reference, Monitor& monitor) {
   const Regressors& regressors = reduction().regressors;
-  Basis basis;
+  rows_of_cases_ = cases.row;
+  Basis& basis = layout_;
   basis.forced = length(reduction().forced_columns());
   basis.column = joined(reduction().forced_columns(),
                         reduction().data_columns_of(index_range(0, regressors.response())));
-  shift_ = reduction().means();
+  Vector& shift = basis.shift = reduction().means();
   if (!reference.empty()) {
     const Vector rest = reference_means(*x, cases, reference, basis.column);
-    std::transform(rest.begin(), rest.end(), shift_.begin(), shift_.begin(), std::plus<>());
+    std::transform(rest.begin(), rest.end(), shift.begin(), shift.begin(), std::plus<>());
   }
-  basis.shift = shift_;
   for (const int column : basis.column)
     basis.scale.push_back(column < 0 ? 1 : reduction().scaling().scale[column]);
   auto lines =
@@ -180,11 +180,11 @@ void GlmRegression::lay_out_design(const std::shared_ptr<const Storage>& x, Case
 }
 
 void GlmRegression::add_data(const Indices& terms, Posterior& posterior) const {
-  Basis& basis = posterior.basis = reduction().basis(terms);
+  reduction().add_data(terms, posterior);
+  Basis& basis = posterior.basis;
   const int rows = design().cases->rows();
   basis.rows = rows;
   basis.has_intercept = design().has_intercept;
-  posterior.dependencies = reduction().dependencies;
   posterior.glm = design().response->source;
   describe_outcomes(posterior.glm);
   if (is_provisional_) {
@@ -201,7 +201,7 @@ void GlmRegression::add_data(const Indices& terms, Posterior& posterior) const {
   posterior.glm.x.reserve(columns.size() * rows);
   const HeldLines lines = design().cases->held(columns, Lines::Use::kOnce);
   for (int j = 0; j < length(columns); ++j) {
-    basis.shift[j] = shift_[columns[j]];
+    basis.shift[j] = layout_.shift[columns[j]];
     const double* values = lines.values[j];
     posterior.glm.x.insert(posterior.glm.x.end(), values, values + rows);
   }

@@ -31,8 +31,10 @@ class GlmRegression final : public Regression {
   }
   // The data's columns with values so far out that float64 loses the others beside them.
   [[nodiscard]] const Indices& lopsided() const { return lopsided_; }
-  // Sets the basis, the rows and the dependencies, for models of these terms.
-  void add_data(const Indices& terms, Posterior& posterior) const;
+  void add_data(const Indices& terms, Posterior& posterior) const override;
+  // The design's lines: their columns, shifts and scales, and each case's row of the data.
+  [[nodiscard]] const Basis& layout() const { return layout_; }
+  [[nodiscard]] const Indices& rows_of_cases() const { return rows_of_cases_; }
 
  private:
   // `reference` is as in within_groups, or empty.
@@ -43,7 +45,8 @@ class GlmRegression final : public Regression {
   bool is_provisional_ = false;  // As Dispersion says. No search can then prove anything.
   Vector largest_fit_;
   std::shared_ptr<const Reduction> reduction_;
-  Vector shift_;  // Of each column of the basis.
+  Basis layout_;
+  Indices rows_of_cases_;
   Indices lopsided_;
   std::optional<GlmDesign> design_;
   std::optional<NullFit> null_;

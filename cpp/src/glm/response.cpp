@@ -25,6 +25,15 @@ Response::Response(GlmRows rows, RowLayout layout)
   for (double& each : weight) each /= source.dispersion;
 }
 
+std::vector<Response::Part> Response::parts() const {
+  std::vector<Part> all;
+  for (int row = 0, block = rows() / layout.blocks; row < rows(); ++row) {
+    const int owner = layout.case_of_row.empty() ? row % block : layout.case_of_row[row];
+    if (owner >= 0 && owner < cases()) all.push_back({owner, row, 1});
+  }
+  return all;
+}
+
 Hazard Response::baseline(const double* /*eta*/, const kernels::ColumnList* /*columns*/) const {
   throw InputError("only a Cox model has survival curves");
 }

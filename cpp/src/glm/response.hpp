@@ -82,6 +82,14 @@ class Response {
   // loss lacks of minus the log partial likelihood.
   [[nodiscard]] virtual kernels::ShapeSums saturated(double /*shape*/) const { return {}; }
 
+  // Which rows are whose. A row that several cases share is split among them.
+  struct Part {
+    int owner;
+    int row;
+    double share;
+  };
+  [[nodiscard]] virtual std::vector<Part> parts() const;
+
   [[nodiscard]] double mean_offset() const {
     return std::inner_product(source.offset.begin(), source.offset.end(), source.weight.begin(),
                               0.0) /

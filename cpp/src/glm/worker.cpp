@@ -112,9 +112,11 @@ bool GlmWorker::narrow(Node& node) {
     waiting_.push_back(std::move(rest));
     std::optional<Branch> half = space_.with(node.branch, term);
     if (!half) return false;
+    const bool has_lost_rivals = space_.graph().clashes(term, node.branch.open);
     node.branch = std::move(*half);
-    if (!expanded_) {
-      // With the term in, another is to blame for a singular Hessian.
+    if (!expanded_ || has_lost_rivals) {
+      // With the term in, another is to blame for a singular Hessian. Without its rivals, the
+      // floor is higher.
       if (!scorer_.is_dependent(sorted(node.branch.in))) waiting_.push_back(std::move(node));
       return false;
     }
@@ -292,7 +294,8 @@ void GlmWorker::try_subsets(const Node& node, int next, int columns, double odds
   const Indices& first = target_.design.first;
   for (int i = next; i < length(branch.open); ++i) {
     const int term = branch.open[i];
-    if (columns + space_.width(term) > branch.most_columns) continue;
+    if (columns + space_.width(term) > branch.most_columns || space_.graph().clashes(term, path_))
+      continue;
     for (int column = first[term]; expanded_ && column < first[term + 1]; ++column)
       bounds_.add(column);
     path_.push_back(term);

@@ -36,8 +36,10 @@ void locate_lanes(const Coefficients& model, const double* x, const Tiles& tiles
   }
   BAYESLEAPS_UNROLL
   for (int t = 0; t < Count; ++t) {
+    const double* leverage = x + (tiles.leverage * kLine) + (t * stride);
     at(square + (t * out_stride)) = squares[t] + (model.drift * means[t] * means[t]) +
-                                    (model.noise * at(x + (tiles.leverage * kLine) + (t * stride)));
+                                    (model.noise * at(leverage)) +
+                                    (model.row_noise * at(leverage + kLine));
   }
 }
 

@@ -18,14 +18,16 @@ struct Coefficients {
   const double* mean;
   const double* root;  // A lower triangle, packed by rows.
   double drift;
-  double noise;  // The squared scale of the noise.
+  // The squared scale of the noise: as the forced columns' coefficients feel it, and in one row.
+  double noise;
+  double row_noise;
 };
 
 struct Tiles {
   const double* values;
   std::ptrdiff_t stride;
   int count;
-  int leverage;  // The line that multiplies the noise.
+  int leverage;  // The line that multiplies the noise. The next multiplies the row noise.
 };
 
 // Components, padded with ones of weight zero. Their curves give the base-2 logs of the survival

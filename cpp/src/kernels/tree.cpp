@@ -96,6 +96,7 @@ class Search : Walk {
                          take_in<Width>(from, child, column);
                          return true;
                        })) {
+        for_rivals(child, j, [&](int column) { leave_out<0>(child, column); });
         if (child.forward.rss <= limits[child.depth - node.depth]) {
           tree_.host->record(path_, child.depth, child.forward.rss);
         }

@@ -81,6 +81,8 @@ struct Tree {
   // What enters, and what leaves, with each column, itself included. Null for itself alone.
   ColumnLists enters_with;
   ColumnLists leaves_with;
+  // What leaves when each column enters. Null for nothing.
+  ColumnLists rivals;
 
   double* arena;
   std::size_t arena_size;

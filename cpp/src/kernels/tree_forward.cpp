@@ -44,6 +44,7 @@ class ForwardSearch : Walk {
       if (enter(node, child, j, [&](const Node& from, int column) {
             return sound = take_in(from, child, column, width);
           })) {
+        for_rivals(child, j, [&](int column) { close(child, column); });
         const double rss =
             child.forward.rss - (rounding * child.response_growth * child.response_growth);
         if (rss <= limits[child.depth - node.depth]) tree_.host->record(path_, child.depth, rss);
@@ -54,11 +55,13 @@ class ForwardSearch : Walk {
       if (!sound) tree_.host->hand_off(position(node), j, true);
       arena_.top = top;
       if (stopped_ || node.given_away) return;
-      for_companions(tree_.leaves_with, node, j, [&](int column) {
-        node.open[column] = 0;
-        --node.undecided;
-      });
+      for_companions(tree_.leaves_with, node, j, [&](int column) { close(node, column); });
     }
+  }
+
+  static void close(Node& node, int j) {
+    node.open[j] = 0;
+    --node.undecided;
   }
 
   // Returns false if rounding would swamp the pivot or the RSS.

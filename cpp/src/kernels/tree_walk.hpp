@@ -118,6 +118,11 @@ class Walk {
     }
   }
 
+  template <class Act>
+  BAYESLEAPS_INLINE void for_rivals(const Node& node, int j, Act act) {
+    if (tree_.rivals.start != nullptr) for_companions(tree_.rivals, node, j, act);
+  }
+
   // One Cholesky pivot on column j. `each(i, row, open, cross, diagonal)` sees the pivot row,
   // vector by vector.
   template <int Width, class Each>

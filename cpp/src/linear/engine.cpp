@@ -87,9 +87,8 @@ class LinearEngine final : public Engine {
 
  private:
   void add_data(const Indices& terms, Posterior& posterior, Monitor& /*monitor*/) const override {
-    posterior.basis = target_.data.basis(terms);
+    target_.data.add_data(terms, posterior);
     posterior.evidence = evidence_;
-    posterior.dependencies = target_.data.dependencies;
   }
 
   LinearTarget target_;

@@ -11,14 +11,13 @@ namespace {
 
 // What it takes to fit any set of a linear posterior's terms again.
 struct LinearBasis {
-  explicit LinearBasis(const Posterior& posterior)
-      : regressors(regressors_of(posterior.basis)),
-        formula(make_formula(posterior.evidence, sample_of(posterior.basis))),
+  LinearBasis(const Posterior& posterior, const Basis& basis)
+      : regressors(regressors_of(basis)),
+        formula(make_formula(posterior.evidence, sample_of(basis))),
         bic(make_formula(Evidence::bic(), formula->sample())),
         ridge(regressors, formula->ridge(), formula->sample().rows),
         place(places_of_terms(posterior)) {
-    const int always = posterior.basis.forced - (regressors.has_intercept ? 1 : 0);
-    total_squares += regressors.forced_part.col(regressors.response()).tail(always).squaredNorm();
+    total_squares += regressors.lost_spread().col(regressors.response()).squaredNorm();
   }
 
   Regressors regressors;
@@ -76,14 +75,23 @@ class LinearFitter final : public Fitter {
     figures.inflation = basis_->formula->inflation();
     const double unsure = within.discount_squared - square(within.discount);
     figures.drift = unsure > 0 && kept > 0 ? unsure / (square(kept) * figures.inflation) : 0;
-    figures.noise = within.noise_scale;
+    figures.noise = figures.row_noise = within.noise_scale;
     figures.freedom = within.freedom;
     figures.rss = ratio(factor_.without_ridge(terms, plain_));
-    figures.r2 = 1 - (figures.rss / basis_->total_squares);
+    figures.r2 = r2_of(figures.rss);
     figures.bic = 0 - (2 * basis_->bic->log_bayes_factor(k, figures.rss));
   }
 
+  void describe(std::int64_t model, Fit& fit) override {
+    plain_.compute(places_in_basis(basis_->place, models_, model));
+    const double rss = plain_.size() == 0 ? 1 : plain_.rss();
+    fit.figures.row_noise = rss / (basis_->formula->sample().freedom() - plain_.size());
+    fit.figures.r2 = r2_of(rss);
+  }
+
  private:
+  [[nodiscard]] double r2_of(double rss) const { return 1 - (rss / basis_->total_squares); }
+
   const Models& models_;
   std::shared_ptr<const LinearBasis> basis_;
   SubsetFactor factor_;
@@ -94,14 +102,18 @@ class LinearFitter final : public Fitter {
 
 class LinearRefitter final : public Refitter {
  public:
-  explicit LinearRefitter(const Posterior& posterior)
+  LinearRefitter(const Posterior& posterior, const Basis& basis)
       : posterior_(posterior),
-        asymptotic_(make_formula(posterior.evidence, sample_of(posterior.basis))->asymptotic()) {}
+        basis_(basis),
+        asymptotic_(make_formula(posterior.evidence, sample_of(basis))->asymptotic()) {}
 
-  [[nodiscard]] const Basis& basis() const override { return posterior_.basis; }
+  [[nodiscard]] const Basis& basis() const override { return basis_; }
   [[nodiscard]] std::unique_ptr<Fitter> make_fitter() const override {
     return std::make_unique<LinearFitter>(posterior_.models,
-                                          std::make_shared<LinearBasis>(posterior_));
+                                          std::make_shared<LinearBasis>(posterior_, basis_));
+  }
+  [[nodiscard]] std::unique_ptr<const Refitter> for_single(const Posterior& single) const override {
+    return make_linear_refitter(single, basis_of(single));
   }
   [[nodiscard]] bool reports_standard_errors() const override { return asymptotic_; }
   void check(const PredictOptions& options) const override {
@@ -109,7 +121,7 @@ class LinearRefitter final : public Refitter {
   }
   [[nodiscard]] int least_freedom() const override { return 1; }
   double complete(Posterior& single, Monitor& monitor) const override {
-    const LinearBasis own(single);
+    const LinearBasis own(single, basis_of(single));
     SubsetFactor factor(own.regressors, own.ridge);
     factor.compute(index_range(0, own.regressors.terms()), &monitor);
     const int k = factor.size();
@@ -117,14 +129,20 @@ class LinearRefitter final : public Refitter {
   }
 
  private:
+  [[nodiscard]] const Basis& basis_of(const Posterior& single) const {
+    return &basis_ == &posterior_.basis ? single.basis : single.clusters.basis;
+  }
+
   const Posterior& posterior_;
+  const Basis& basis_;
   bool asymptotic_;
 };
 
 }  // namespace
 
-std::unique_ptr<const Refitter> make_linear_refitter(const Posterior& posterior) {
-  return std::make_unique<LinearRefitter>(posterior);
+std::unique_ptr<const Refitter> make_linear_refitter(const Posterior& posterior,
+                                                     const Basis& basis) {
+  return std::make_unique<LinearRefitter>(posterior, basis);
 }
 
 }  // namespace bayesleaps

@@ -6,6 +6,8 @@
 
 namespace bayesleaps {
 
-std::unique_ptr<const Refitter> make_linear_refitter(const Posterior& posterior);
+// `basis` is the posterior's, or that of its clusters.
+std::unique_ptr<const Refitter> make_linear_refitter(const Posterior& posterior,
+                                                     const Basis& basis);
 
 }  // namespace bayesleaps

@@ -12,9 +12,14 @@ void check_response(const Reduction& data) {
   const Sample& sample = data.sample;
   if (sample.freedom() <= 0) {
     throw InputError("too few rows: " + std::to_string(static_cast<std::int64_t>(sample.rows)) +
-                     " leave no degree of freedom beside the intercept and the always columns");
+                     " leave no degree of freedom beside the " +
+                     (data.absorbs() ? "absorbed levels" : "intercept") +
+                     " and the always columns");
   }
   if (!vanishes(data.magnitudes.back())) return;
+  require(
+      !data.absorbs(),
+      "the absorbed levels and any always columns fit y exactly, so there is nothing to explain");
   Indices always = data.forced_columns();
   erase_where(always, [](int column) { return column < 0; });
   const auto along_forced = data.regressors.forced_part.col(data.regressors.response());

@@ -80,7 +80,7 @@ Average::Average(std::shared_ptr<const Posterior> posterior,
                  std::unique_ptr<const Refitter> refitter)
     : posterior_(std::move(posterior)),
       refitter_(std::move(refitter)),
-      axes_(refitter_->basis(), refitter_->predictors()) {}
+      axes_(refitter_->basis(), refitter_->predictors(), posterior_->absorbed) {}
 
 const Fits& Average::fits(Monitor& monitor) const {
   return fits_.get([&] { return Fits(*posterior_, *refitter_, monitor); });
@@ -175,10 +175,22 @@ Average::Covariance Average::covariance_of_models(const Indices& slopes, Spread 
   return out;
 }
 
+double Average::row_noise(Spread spread, Monitor& monitor) const {
+  const Fits& all = fits(monitor);
+  double total = 0;
+  for (int model = 0; model < all.count(); ++model) {
+    const FitFigures& own = all.figures(model);
+    if (weights()[model] > 0)
+      total += weights()[model] * inflated(inflation_of(own, spread), own.row_noise);
+  }
+  return total;
+}
+
 const Average::Covariance& Average::form(Spread spread, Monitor& monitor) const {
   const bool separate = refitter_->reports_standard_errors() && spread == Spread::kPrediction;
   return (separate ? prediction_form_ : coefficient_form_).get([&] {
     Covariance folded = covariance(index_range(0, axes_.slopes()), spread, monitor);
+    folded.row_noise = posterior_->clusters.active() ? row_noise(spread, monitor) : folded.noise;
     folded.slopes.matrix().triangularView<Eigen::StrictlyLower>().setZero();
     folded.slopes.matrix().triangularView<Eigen::StrictlyUpper>() *= 2;
     return folded;

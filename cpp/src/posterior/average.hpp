@@ -60,6 +60,7 @@ class Average {
   struct Covariance {
     Block slopes;
     double noise = 0;  // Infinite where variances do not exist, and `slopes` then means nothing.
+    double row_noise = 0;
   };
   Covariance covariance(const Indices& slopes, Spread spread, Monitor& monitor) const;
 
@@ -83,6 +84,7 @@ class Average {
                                   Monitor& monitor) const;
   // The covariance of all slopes, folded into its upper triangle.
   const Covariance& form(Spread spread, Monitor& monitor) const;
+  double row_noise(Spread spread, Monitor& monitor) const;
   Covariance covariance_of_models(const Indices& slopes, Spread spread, Monitor& monitor) const;
 
   std::shared_ptr<const Posterior> posterior_;

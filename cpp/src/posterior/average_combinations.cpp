@@ -114,7 +114,8 @@ std::vector<double> Average::sd(const Combinations& combinations, Spread spread,
                                             diagonal.data());
         for (auto i = tile * kTileRows; i < std::min(combinations.count(), (tile + 1) * kTileRows);
              ++i) {
-          const double variance = full[i % kTileRows] + (folded.noise * combinations.leverage(i));
+          const double variance = full[i % kTileRows] + (folded.noise * combinations.leverage(i)) +
+                                  (folded.row_noise * combinations.row_leverage(i));
           if (variance >= kLeastShare * diagonal[i % kTileRows]) {
             out[i] = combinations.unit(i) * std::sqrt(variance);
           }
@@ -191,12 +192,10 @@ void Average::locate(const Combinations& combinations, std::int64_t first, std::
 void Average::visit(const Combinations& combinations, std::int64_t first, std::int64_t end,
                     Monitor& monitor, const MixtureSource::Work& work) const {
   const Fits& all = fits(monitor);
-  std::vector<double> freedom(all.count());
-  for (int model = 0; model < all.count(); ++model) freedom[model] = all.figures(model).freedom;
   PerWorker<Mixture> mixtures(monitor);
   locate(combinations, first, end, all.count(), monitor, [&](const Located& located) {
     Mixture& mixture = mixtures[located.worker];
-    if (mixture.size() == 0) mixture.set_shapes(weights(), freedom);
+    if (mixture.size() == 0) mixture.set_shapes(weights(), all.freedoms());
     for (std::int64_t i = located.first; i < located.end; ++i) {
       mixture.place(located.locations + located.at(i), located.squares + located.at(i), kTileRows,
                     combinations.origin(i), combinations.unit(i));

@@ -2,11 +2,13 @@
 
 #include <array>
 #include <memory>
+#include <utility>
 
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
 
+#include "data/absorb/new_levels.hpp"
 #include "data/triangle.hpp"
 #include "kernels/product.hpp"
 #include "posterior/source.hpp"
@@ -41,8 +43,11 @@ Combinations::Combinations(int width, std::int64_t count) : width_(width), count
   ask_for_huge_pages(values_);
 }
 
-Axes::Axes(const Basis& basis, Predictors predictors)
-    : basis_(basis), predictors_(predictors), position_(basis.data_columns, -1) {
+Axes::Axes(const Basis& basis, Predictors predictors, const Absorbed& absorbed)
+    : basis_(basis),
+      predictors_(predictors),
+      absorbed_(absorbed),
+      position_(basis.data_columns, -1) {
   for (int j = 0; j < length(basis.column); ++j) {
     if (basis.column[j] >= 0) position_[basis.column[j]] = j;
   }
@@ -55,8 +60,8 @@ int Axes::slope_of(int column) const {
 
 void Axes::project(const Block& forced, Block& along, double* tile) const {
   double* leverage = tile + (std::ptrdiff_t{slopes()} * kTileRows);
-  double* offset = leverage + kTileRows;
-  std::fill_n(leverage, 2 * kTileRows, 0.0);
+  double* offset = leverage + (std::ptrdiff_t{2} * kTileRows);
+  std::fill_n(leverage, 3 * kTileRows, 0.0);
   if (basis_.forced == 0) return;
   along = forced;
   const std::ptrdiff_t width = length(basis_.shift);
@@ -73,10 +78,16 @@ void Axes::project(const Block& forced, Block& along, double* tile) const {
       {along[0], kTileRows}, {slopes(), basis_.forced, kTileRows}, -1));
   for (int j = 0; j < basis_.forced; ++j) {
     const double response = basis_.factor[((j + 1) * width) - 1];
-    for (int i = 0; i < kTileRows; ++i) {
-      leverage[i] += square(along[j][i]);
-      offset[i] += response * along[j][i];
-    }
+    for (int i = 0; i < kTileRows; ++i) offset[i] += response * along[j][i];
+  }
+  if (!basis_.forced_root.empty()) {
+    const Block plain = std::exchange(along, Block(basis_.forced, kTileRows));
+    kernels::table().multiply(kernels::product_of(
+        {along[0], kTileRows}, kernels::upright(basis_.forced_root.data(), basis_.forced),
+        {plain[0], kTileRows}, {basis_.forced, basis_.forced, kTileRows}));
+  }
+  for (int j = 0; j < basis_.forced; ++j) {
+    for (int i = 0; i < kTileRows; ++i) leverage[i] += square(along[j][i]);
   }
 }
 
@@ -132,6 +143,10 @@ Combinations Axes::new_rows(const MatrixView& x, const PredictOptions& options,
   out.shifts = {basis_.shift.back()};
   if (options.offset != nullptr) out.shifts.assign(options.offset, options.offset + x.rows);
   const int width = length(basis_.column);
+  const NewLevels levels(absorbed_, options.levels, x.rows);
+  const bool absorbs = !options.levels.empty();
+  if (absorbs) out.shifts.resize(x.rows);
+  for (std::ptrdiff_t i = 0; absorbs && i < x.rows; ++i) out.shifts[i] = levels.effect(i, width);
   const std::int64_t step = 1 + (kValuesAtOnce / ((width + 2) * (basis_.forced + kTileRows)));
   for_each_part(monitor, 0, out.tile_count(), step, [&](auto from, auto to, int /*worker*/) {
     Block forced(basis_.forced, kTileRows);
@@ -148,6 +163,7 @@ Combinations Axes::new_rows(const MatrixView& x, const PredictOptions& options,
         Line values = Line::Ones();
         if (const int column = predictors_.column_of(basis_.column[j]); column != kIntercept) {
           for (int i = 0; i < kTileRows; ++i) values[i] = x(rows[i], column);
+          for (int i = 0; absorbs && i < kTileRows; ++i) values[i] -= levels.effect(rows[i], j);
           values = (values - basis_.shift[j]) * (1 / basis_.scale[j]);
         }
         check += values * values;
@@ -157,11 +173,13 @@ Combinations Axes::new_rows(const MatrixView& x, const PredictOptions& options,
               "X has values that are not finite, or too large to predict at");
       project(forced, along, tile);
       double* leverage = tile + (std::ptrdiff_t{slopes()} * kTileRows);
-      for (int i = 0; i < kTileRows && !options.mean_response; ++i) {
+      for (int i = 0; i < kTileRows; ++i) {
         const double noise = options.weights != nullptr ? 1 / options.weights[rows[i]] : 1;
         require(noise > 0 && noise < kInfinity, "weights of new rows must be positive and finite");
         // bicreg leaves out the uncertainty of every coefficient.
-        leverage[i] = options.bicreg ? noise : leverage[i] + noise;
+        if (options.bicreg) leverage[i] = 0;
+        leverage[kTileRows + i] =
+            (options.mean_response ? 0 : noise) + (options.bicreg ? 0 : levels.leverage(rows[i]));
       }
     }
   });

@@ -18,7 +18,8 @@ inline constexpr int kTileRows = kernels::kPadding;
 // Linear functions of the coefficients: new rows, the intercept, an always column's coefficient.
 // With the forced columns projected out, combination i is, in the data's units,
 //   origin(i) + unit(i) * (x_i . slopes + e),
-// where e is independent of the slopes and has the noise's squared scale times the leverage.
+// where e is independent of the slopes. Its squared scale is the noise's times the leverage, plus
+// the row noise's times the "row leverage": that of a new row's own noise and absorbed levels.
 class Combinations {
  public:
   Combinations(int width, std::int64_t count);
@@ -26,7 +27,8 @@ class Combinations {
   [[nodiscard]] int width() const { return width_; }
   [[nodiscard]] std::int64_t count() const { return count_; }
   [[nodiscard]] std::int64_t tile_count() const { return (count_ + kTileRows - 1) / kTileRows; }
-  // A tile has the lines of x, then of the leverage, then of the forced columns' part in the mean.
+  // A tile has the lines of x, then of both leverages, then of the forced columns' part in the
+  // mean.
   double* tile(std::int64_t index) { return values_.data() + (index * stride()); }
   [[nodiscard]] kernels::Tiles tiles(std::int64_t first, std::int64_t end) const {
     return {values_.data() + (first * stride()), stride(), static_cast<int>(end - first), width_};
@@ -35,9 +37,10 @@ class Combinations {
     return values_[(i / kTileRows * stride()) + (std::int64_t{line} * kTileRows) + (i % kTileRows)];
   }
   [[nodiscard]] double leverage(std::int64_t i) const { return x(i, width_); }
+  [[nodiscard]] double row_leverage(std::int64_t i) const { return x(i, width_ + 1); }
   [[nodiscard]] double unit(std::int64_t i) const { return units[units.size() == 1 ? 0 : i]; }
   [[nodiscard]] double origin(std::int64_t i) const {
-    return shifts[shifts.size() == 1 ? 0 : i] + (unit(i) * x(i, width_ + 1));
+    return shifts[shifts.size() == 1 ? 0 : i] + (unit(i) * x(i, width_ + 2));
   }
 
   // One for each combination, or one for all.
@@ -45,7 +48,7 @@ class Combinations {
   std::vector<double> shifts;
 
  private:
-  [[nodiscard]] std::ptrdiff_t stride() const { return std::ptrdiff_t{width_ + 2} * kTileRows; }
+  [[nodiscard]] std::ptrdiff_t stride() const { return std::ptrdiff_t{width_ + 3} * kTileRows; }
 
   int width_;
   std::int64_t count_;
@@ -56,7 +59,7 @@ class Combinations {
 // columns after the forced ones.
 class Axes {
  public:
-  Axes(const Basis& basis, Predictors predictors);
+  Axes(const Basis& basis, Predictors predictors, const Absorbed& absorbed);
 
   [[nodiscard]] int slopes() const { return length(basis_.column) - basis_.forced; }
   // The slope of a column of the data, or -1.
@@ -89,6 +92,7 @@ class Axes {
 
   const Basis& basis_;
   Predictors predictors_;
+  const Absorbed& absorbed_;
   Indices position_;  // In the basis, of each column of the data.
 };
 

@@ -43,7 +43,7 @@ std::vector<FitFigures> Fits::judged(int models, Monitor& monitor) const {
   PerWorker<Fitter> fitters(monitor, [&] { return fitter_->for_another_thread(); });
   for_each_part(monitor, 0, models, kModelsAtOnce, [&](auto from, auto to, int worker) {
     for (auto model = from; model < to && !monitor.cancelled(); ++model) {
-      if (std::isnan(out[model].bic)) fitters[worker].judge(model, out[model]);
+      if (std::isnan(out[model].bic + out[model].r2)) fitters[worker].judge(model, out[model]);
     }
   });
   return out;
@@ -78,7 +78,8 @@ kernels::Coefficients Fits::means_of(int model) const {
           means_.data() + start,
           nullptr,
           figures_[model].drift,
-          figures_[model].noise};
+          figures_[model].noise,
+          figures_[model].row_noise};
 }
 
 kernels::Coefficients Fits::Reader::operator()(const Fits& fits, int model) {

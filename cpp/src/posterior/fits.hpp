@@ -19,6 +19,11 @@ class Fits {
   [[nodiscard]] int count() const { return length(figures_); }
   [[nodiscard]] bool keeps_all_roots() const { return length(root_start_) > count(); }
   [[nodiscard]] const FitFigures& figures(int model) const { return figures_[model]; }
+  [[nodiscard]] Vector freedoms() const {
+    Vector all;
+    for (const FitFigures& own : figures_) all.push_back(own.freedom);
+    return all;
+  }
   // The figures of so many leading models, with their criteria.
   std::vector<FitFigures> judged(int models, Monitor& monitor) const;
   // The entries of a model are those from start(model) up to start(model + 1).

@@ -3,8 +3,7 @@
 namespace bayesleaps {
 
 Indices places_in_basis(const Indices& place, const Models& models, std::int64_t model) {
-  Indices places(models.terms.begin() + models.start[model],
-                 models.terms.begin() + models.start[model + 1]);
+  Indices places = terms_of(models, model);
   for (int& term : places) {
     term = place[term];
     require(term >= 0, "the posterior has a model with a term that its basis lacks");

@@ -11,10 +11,11 @@
 
 namespace bayesleaps {
 
-// A model's figures beside its coefficients. `drift` and `noise` are as in kernels::Coefficients.
+// A model's figures beside its coefficients. The first three are as in kernels::Coefficients.
 struct FitFigures {
   double drift = 0;
   double noise = 0;
+  double row_noise = 0;
   double freedom = kInfinity;
   double inflation = 1;  // A coefficient's reported variance over its squared scale.
   double rss = 0;        // Of least squares, as a ratio.
@@ -45,8 +46,15 @@ class Fitter {
   // Appends the model's columns, ascending, counted from the first after the basis's forced ones.
   virtual void add_columns(std::int64_t model, Indices& columns) const = 0;
   virtual void fit(std::int64_t model, Fit& out) = 0;
+  // For coefficients from elsewhere: sets the row noise, the shape and r2, as the rows have them.
+  virtual void describe(std::int64_t model, Fit& fit) = 0;
   virtual void judge(std::int64_t /*model*/, FitFigures& /*figures*/) {}
 };
+
+inline Indices terms_of(const Models& models, std::int64_t model) {
+  return {models.terms.begin() + models.start[model],
+          models.terms.begin() + models.start[model + 1]};
+}
 
 // A model's terms, ascending, as places among the basis's. `place` maps the user's terms to those.
 Indices places_in_basis(const Indices& place, const Models& models, std::int64_t model);
@@ -65,6 +73,9 @@ class Refitter {
   // The basis whose columns after the forced ones a Fit has coefficients for.
   [[nodiscard]] virtual const Basis& basis() const = 0;
   [[nodiscard]] virtual std::unique_ptr<Fitter> make_fitter() const = 0;
+  // For the posterior given one of its models.
+  [[nodiscard]] virtual std::unique_ptr<const Refitter> for_single(
+      const Posterior& single) const = 0;
   // Whether a coefficient reports its squared standard error, where a prediction has the larger
   // variance of its t.
   [[nodiscard]] virtual bool reports_standard_errors() const = 0;

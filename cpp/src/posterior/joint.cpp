@@ -109,7 +109,8 @@ Results::Draws Results::draw(const std::vector<int>& columns, std::int64_t size,
       }
 
       out.model[i] = index;
-      out.noise_sd[i] = noise * average_->posterior().basis.scale.back();
+      out.noise_sd[i] =
+          factor * std::sqrt(model.row_noise) * average_->refitter().basis().scale.back();
       double* row = out.coefficients.data() + (i * length(columns));
       for (int j = 0; j < x.columns(); ++j) {
         row[split.forced_positions[j]] =

@@ -13,10 +13,11 @@ class Predictions : public MixtureSource {
   [[nodiscard]] std::int64_t rows() const override { return combinations_.count(); }
   std::vector<double> spreads(Monitor& monitor) const override {
     const Fits& fits = average_->fits(monitor);
-    if (fits.figures(0).shape == 0) return {average_->posterior().glm.dispersion};
-    std::vector<double> shapes(fits.count());
-    for (int model = 0; model < fits.count(); ++model) shapes[model] = fits.figures(model).shape;
-    return shapes;
+    std::vector<double> each(fits.count(), average_->posterior().glm.dispersion);
+    for (int model = 0; model < fits.count(); ++model) {
+      if (fits.figures(model).shape > 0) each[model] = fits.figures(model).shape;
+    }
+    return each;
   }
   std::vector<double> mean(Monitor& monitor) const override {
     return average_->mean(combinations_, monitor);
@@ -42,7 +43,7 @@ class Predictions : public MixtureSource {
 };
 
 double full_model_freedom(const Basis& basis) {
-  return static_cast<double>(basis.rows - basis.forced - basis.optional_columns);
+  return static_cast<double>(basis.rows - basis.fixed - basis.optional_columns);
 }
 
 // R's predict.bicreg. The variance is the mean RSS over the full model's degrees of freedom, plus
@@ -88,17 +89,17 @@ class BicregPredictions final : public Predictions {
       noise += weights[model] * fits.figures(model).rss;
     }
     noise /= full_model_freedom(average().posterior().basis);
-    average().locate(combinations(), first, end, fits.count(), monitor,
-                     [&](const Located& located) {
-                       for (std::int64_t i = located.first; i < located.end; ++i) {
-                         const double* locations = located.locations + located.at(i);
-                         const MeanAndVariance between = mixture_moments(
-                             fits.count(), 1, [&](int model) { return weights[model]; },
-                             [&](std::ptrdiff_t model) { return locations[model * kTileRows]; },
-                             [](int /*model*/) { return 0.0; });
-                         use(located, i, between.variance + (noise * combinations().leverage(i)));
-                       }
-                     });
+    average().locate(
+        combinations(), first, end, fits.count(), monitor, [&](const Located& located) {
+          for (std::int64_t i = located.first; i < located.end; ++i) {
+            const double* locations = located.locations + located.at(i);
+            const MeanAndVariance between = mixture_moments(
+                fits.count(), 1, [&](int model) { return weights[model]; },
+                [&](std::ptrdiff_t model) { return locations[model * kTileRows]; },
+                [](int /*model*/) { return 0.0; });
+            use(located, i, between.variance + (noise * combinations().row_leverage(i)));
+          }
+        });
   }
 };
 

@@ -24,15 +24,21 @@ std::vector<double> narrowed_factor(const Basis& basis, const Indices& places,
   return out;
 }
 
-Basis narrowed(const Basis& basis, const Indices& places, Monitor& monitor) {
+// The optional columns of these terms, counted from `first`, and then the response.
+Indices columns_and_response(const Basis& basis, const Indices& places, int first) {
   Regressors layout;
   layout.first = term_starts(basis);
-  const Indices optional = layout.columns_of(places);
-  Indices columns = index_range(0, basis.forced);
-  for (const int column : joined(optional, {layout.response()}))
-    columns.push_back(basis.forced + column);
+  Indices columns = joined(layout.columns_of(places), {layout.response()});
+  for (int& column : columns) column += first;
+  return joined(index_range(0, first), columns);
+}
 
+Basis narrowed(const Basis& basis, const Indices& places, Monitor& monitor) {
+  Indices optional = columns_and_response(basis, places, 0);
+  Indices columns = columns_and_response(basis, places, basis.forced);
   Basis out = basis;
+  out.between = flat(as_rows(basis.between, optional.back() + 1)(Eigen::all, optional));
+  optional.pop_back();
   out.shift = picked(basis.shift, columns);
   out.scale = picked(basis.scale, columns);
   if (!basis.factor.empty()) out.factor = narrowed_factor(basis, places, columns, monitor);
@@ -41,6 +47,7 @@ Basis narrowed(const Basis& basis, const Indices& places, Monitor& monitor) {
   out.term = picked(basis.term, columns);
   out.magnitude = picked(basis.magnitude, optional);
   erase_where(out.needs, [&](const auto& pair) { return !contains(out.term, pair.first); });
+  out.rivals.clear();
   return out;
 }
 
@@ -61,6 +68,11 @@ Posterior given_terms(const Posterior& posterior, const Indices& terms, const Re
   out.prior_size_probability = out.size_probability;
   out.models = {{0, length(terms)}, sorted(terms), {0}, {0}, {1}, 1};
   out.basis = narrowed(posterior.basis, places, monitor);
+  out.absorbed = posterior.absorbed;
+  out.absorbed.effects = flat(as_rows(posterior.absorbed.effects, length(posterior.basis.shift))(
+      Eigen::all, columns_and_response(posterior.basis, places, posterior.basis.forced)));
+  out.clusters = posterior.clusters;
+  if (out.clusters.active()) out.clusters.basis = narrowed(out.clusters.basis, places, monitor);
   out.evidence = posterior.evidence;
   out.dependencies = posterior.dependencies;
   out.search = posterior.search;
@@ -68,20 +80,16 @@ Posterior given_terms(const Posterior& posterior, const Indices& terms, const Re
   return out;
 }
 
-MedianModel given_median_terms(const Posterior& posterior, std::optional<int> max_size,
-                               const Refitter& refitter, Monitor& monitor) {
+MedianTerms median_terms(const Posterior& posterior, const Vector& inclusion,
+                         std::optional<int> max_size, const Refitter& refitter, Monitor& monitor) {
   const Basis& basis = posterior.basis;
-  if (basis.factor.empty()) {
-    return {given_terms(posterior, posterior.fits.median_terms, refitter, monitor),
-            posterior.fits.median_left_out};
-  }
-  const Regressors regressors = regressors_of(basis);
-  const Indices place = places_of_terms(posterior);
-  const std::vector<double>& inclusion = posterior.inclusion;
   Indices waiting = index_range(0, length(inclusion));
   erase_where(waiting, [&](int term) {
     return !(inclusion[term] >= kHalf) || contains(posterior.always, term);
   });
+  if (basis.factor.empty()) return {waiting, {}};
+  const Regressors regressors = regressors_of(basis);
+  const Indices place = places_of_terms(posterior);
   std::stable_sort(waiting.begin(), waiting.end(),
                    [&](int a, int b) { return inclusion[a] > inclusion[b]; });
 
@@ -93,6 +101,9 @@ MedianModel given_median_terms(const Posterior& posterior, std::optional<int> ma
     if (place[term] < 0) return false;
     for (const auto& [child, parent] : basis.needs) {
       if (child == term && !contains(taken, parent)) return false;
+    }
+    for (const auto& [one, other] : basis.rivals) {
+      if (one == term && contains(taken, other)) return false;
     }
     const Indices places = sorted(picked(place, joined(taken, {term})));
     const Indices columns = regressors.columns_of(places);
@@ -111,7 +122,16 @@ MedianModel given_median_terms(const Posterior& posterior, std::optional<int> ma
       ++next;
     }
   }
-  return {given_terms(posterior, taken, refitter, monitor), sorted(waiting)};
+  return {sorted(taken), sorted(waiting)};
+}
+
+MedianModel given_median_terms(const Posterior& posterior, std::optional<int> max_size,
+                               const Refitter& refitter, Monitor& monitor) {
+  const MedianTerms terms =
+      posterior.basis.factor.empty()
+          ? MedianTerms{posterior.fits.median_terms, posterior.fits.median_left_out}
+          : median_terms(posterior, posterior.inclusion, max_size, refitter, monitor);
+  return {given_terms(posterior, terms.taken, refitter, monitor), terms.left_out};
 }
 
 }  // namespace bayesleaps

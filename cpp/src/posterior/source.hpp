@@ -24,8 +24,13 @@ class MixtureSource {
   virtual ~MixtureSource() = default;
 
   [[nodiscard]] virtual std::int64_t rows() const = 0;
-  // Of the outcomes around these means: a dispersion for all the components, or a shape for each.
-  virtual std::vector<double> spreads(Monitor& /*monitor*/) const { return {1}; }
+  // Of the outcomes around these means: each component's dispersion or shape.
+  virtual std::vector<double> spreads(Monitor& monitor) const {
+    std::vector<double> ones;
+    visit(0, std::min<std::int64_t>(1, rows()), monitor,
+          [&](std::int64_t /*row*/, const Mixture& mixture) { ones.assign(mixture.size(), 1); });
+    return ones;
+  }
   virtual std::vector<double> mean(Monitor& monitor) const = 0;
   virtual std::vector<double> sd(Monitor& monitor) const = 0;
   // The weighted mean of the components' locations, each transformed.

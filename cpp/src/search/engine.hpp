@@ -117,6 +117,13 @@ class Regression {
   [[nodiscard]] virtual const Reduction& reduction() const = 0;
   // What Evidence::usual() stands for.
   [[nodiscard]] virtual Evidence usual_evidence() const = 0;
+  // Where its engine searches a problem that stands for the data's, these lead there and back.
+  virtual void adapt(SearchOptions& /*options*/) const {}
+  virtual void finish(Posterior& /*posterior*/) const {}
+  // Sets all of the data that models of these terms need.
+  virtual void add_data(const Indices& terms, Posterior& posterior) const {
+    reduction().add_data(terms, posterior);
+  }
   // The regression and the options must outlive the engine.
   [[nodiscard]] virtual std::unique_ptr<const Engine> make_engine(
       const SearchOptions& options) const = 0;

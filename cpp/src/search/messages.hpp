@@ -11,7 +11,7 @@
 namespace bayesleaps {
 
 // Raise it with any change to a `fields` function, so that mixed versions refuse each other.
-inline constexpr int kProtocol = 5;
+inline constexpr int kProtocol = 6;
 
 // The first value of each task.
 enum class TaskKind : std::uint8_t {

@@ -15,6 +15,10 @@ ModelSpace::ModelSpace(const TermGraph& graph, const SearchOptions& options, dou
   for (const int term : root_.in) {
     for (const int needed : joined(graph.ancestors[term], {term})) certain[needed] = true;
   }
+  for (const int term : graph.barred) impossible_[term] = true;
+  for (const int term : root_.in) {
+    for (const int rival : graph.rivals[term]) impossible_[rival] = true;
+  }
   for (int term = 0; term < terms(); ++term) {
     for (const int ancestor : graph.ancestors[term]) {
       if (impossible_[ancestor]) impossible_[term] = true;
@@ -23,7 +27,8 @@ ModelSpace::ModelSpace(const TermGraph& graph, const SearchOptions& options, dou
   root_.in.clear();
   for (int term = 0; term < terms(); ++term) {
     require(!(certain[term] && impossible_[term]),
-            "model_prior gives probability 1 to a term and 0 to one that it needs");
+            "model_prior gives probability 1 to a term that can be in no model: it needs a term of "
+            "probability 0, or is exclusive with one that is certain");
     if (width(term) == 0 || impossible_[term]) continue;
     (certain[term] ? root_.in : root_.open).push_back(term);
     has_groups_ = has_groups_ || width(term) > 1;
@@ -159,8 +164,10 @@ double ModelSpace::log_odds(const Indices& terms) const {
 }
 
 std::optional<Branch> ModelSpace::with(const Branch& branch, int term) const {
+  if (graph_.clashes(term, branch.in)) return std::nullopt;
   Branch half{branch.in, {}, branch.most_columns, branch.setting};
   for (const int other : branch.open) {
+    if (graph_.are_rivals(term, other)) continue;
     (other == term || contains(graph_.ancestors[term], other) ? half.in : half.open)
         .push_back(other);
   }
@@ -198,7 +205,8 @@ bool ModelSpace::allows(const Indices& terms) const {
   return count_columns(terms) <= most_columns() &&
          std::all_of(terms.begin(), terms.end(), [&](int term) {
            const Indices& needed = graph_.ancestors[term];
-           return std::includes(terms.begin(), terms.end(), needed.begin(), needed.end());
+           return std::includes(terms.begin(), terms.end(), needed.begin(), needed.end()) &&
+                  !graph_.clashes(term, terms);
          });
 }
 

@@ -38,7 +38,7 @@ class ModelSpace {
   // The cap that max_size and the rows set, whether or not there are so many columns.
   [[nodiscard]] int size_cap() const { return size_cap_; }
   [[nodiscard]] bool has_groups() const { return has_groups_; }
-  [[nodiscard]] bool has_structure() const { return has_groups_ || graph_.has_heredity; }
+  [[nodiscard]] bool has_structure() const { return has_groups_ || graph_.has_rules(); }
 
   // The log prior of a model is log_size(its number of terms) plus each term's log_odds. Terms
   // that the prior makes certain or impossible have log odds 0: root() settles them.
@@ -53,11 +53,11 @@ class ModelSpace {
   [[nodiscard]] bool is_impossible(int term) const { return impossible_[term]; }
 
   [[nodiscard]] const Branch& root() const { return root_; }
-  // How many models the root holds, heredity aside. An upper bound where there are groups.
+  // How many models the root holds, rules aside. An upper bound where there are groups.
   [[nodiscard]] double count_models() const;
   // An open term so wide that fresh factors of the two halves cost less than pivoting it.
   [[nodiscard]] std::optional<int> dominant_term(const Branch& branch) const;
-  // The two halves of a branch. The first is absent if it has too many columns.
+  // The two halves of a branch. The first is absent if it has too many columns, or a rival is in.
   [[nodiscard]] std::optional<Branch> with(const Branch& branch, int term) const;
   [[nodiscard]] Branch without(Branch branch, int term) const;
   // Ascending.
@@ -65,7 +65,7 @@ class ModelSpace {
   // The space in which the first of each set of open terms has the odds of them all, and the others
   // are in no model. It is the same posterior if no model can tell them apart or hold two of them.
   [[nodiscard]] ModelSpace merged(const std::vector<Indices>& sets) const;
-  // Whether ascending terms from the root's lists respect heredity and the size cap.
+  // Whether ascending terms from the root's lists respect the rules and the size cap.
   [[nodiscard]] bool allows(const Indices& terms) const;
 
  private:

@@ -14,8 +14,7 @@ constexpr double kSamplingSteps = 1e6;
 // However many terms there are, each is drawn so often. One sweep in ten is warm-up.
 constexpr int kLeastSweeps = 20;
 constexpr int kSweepsForEachWarmUp = 10;
-// More parents than this are far past counting, and their power of two would overflow.
-constexpr int kMostParents = 60;
+
 // Sums are rescaled when a log weight is this far above their unit, well short of overflow.
 constexpr double kLargestLogWeight = 100;
 // A log weight whose exp is all but 0, and yet positive.
@@ -30,7 +29,8 @@ class Prior {
     int columns = 0;
     for (int term = 0; term < space.terms(); ++term) {
       if (certain[term] || space.is_impossible(term) || width(term) == 0) continue;
-      (graph_.descendants[term].empty() ? leaves_ : parents_).push_back(term);
+      const bool is_leaf = graph_.descendants[term].empty() && graph_.rivals[term].empty();
+      (is_leaf ? leaves_ : parents_).push_back(term);
       columns += width(term);
       extra_columns_ += width(term) - 1;
     }
@@ -45,11 +45,12 @@ class Prior {
 
   PriorSummary summarise() {
     const double states = (most_terms_ + 1.0) * (extra_columns_ + 1.0);
-    if (!space_.has_odds() && !graph_.has_heredity && extra_columns_ == 0) {
+    if (!space_.has_odds() && !graph_.has_rules() && extra_columns_ == 0) {
       count_exchangeable();
-    } else if (std::ldexp(states * (length(leaves_) + 1),
-                          std::min(length(parents_), kMostParents)) <= kMostCountingWork) {
-      count_choices_of_parents();
+    } else if (const auto choices =
+                   choices_of_parents(kMostCountingWork / states / (length(leaves_) + 1));
+               !choices.empty()) {
+      for (const Indices& chosen : choices) count_given(chosen);
     } else {
       sample();
     }
@@ -58,7 +59,7 @@ class Prior {
     for (double& value : out_.inclusion) value /= total;
     for (double& value : out_.size_probability) value /= total;
     for (const int term : certain_) out_.inclusion[term] = 1;
-    if (space_.has_odds() && !graph_.has_heredity && !capped_) {
+    if (space_.has_odds() && !graph_.has_rules() && !capped_) {
       for (const int term : leaves_)
         out_.inclusion[term] = 1 / (1 + std::exp(-space_.log_odds(term)));
     }
@@ -98,27 +99,35 @@ class Prior {
     for (const int term : leaves_) out_.inclusion[term] = terms / count;
   }
 
-  // Given which parents are in, the other terms are free, and a recursion over them counts by
-  // terms and by columns beyond one a term.
-  void count_choices_of_parents() {
-    for (std::uint64_t choice = 0; choice < std::uint64_t{1} << parents_.size(); ++choice) {
-      Indices chosen;
-      for (int i = 0; i < length(parents_); ++i) {
-        if (((choice >> i) & 1U) != 0) chosen.push_back(parents_[i]);
-      }
-      const Indices in = sorted(joined(chosen, certain_));
-      const auto lacks_parent = [&](int term) {
-        return !std::includes(in.begin(), in.end(), graph_.ancestors[term].begin(),
-                              graph_.ancestors[term].end());
-      };
-      if (std::any_of(chosen.begin(), chosen.end(), lacks_parent)) continue;
-      Indices free = leaves_;
-      erase_where(free, lacks_parent);
-      count_free_terms(chosen, free);
-    }
+  [[nodiscard]] bool lacks_parent(int term, const Indices& chosen) const {
+    const Indices& needed = graph_.ancestors[term];
+    return std::any_of(needed.begin(), needed.end(), [&](int ancestor) {
+      return !contains(chosen, ancestor) && !contains(certain_, ancestor);
+    });
   }
 
-  void count_free_terms(const Indices& chosen, const Indices& free) {
+  // The sets of them that the rules allow, or none if those are more than `most`.
+  [[nodiscard]] std::vector<Indices> choices_of_parents(double most) const {
+    Indices order = parents_;
+    std::stable_sort(order.begin(), order.end(), [&](int a, int b) {
+      return graph_.ancestors[a].size() < graph_.ancestors[b].size();
+    });
+    std::vector<Indices> choices(1);
+    for (const int term : order) {
+      for (int i = 0, count = length(choices); i < count && length(choices) <= most; ++i) {
+        if (!lacks_parent(term, choices[i]) && !graph_.clashes(term, choices[i]))
+          choices.push_back(joined(choices[i], {term}));
+      }
+    }
+    if (length(choices) > most) choices.clear();
+    return choices;
+  }
+
+  // Given which parents are in, the other terms are free, and a recursion over them counts by
+  // terms and by columns beyond one a term.
+  void count_given(const Indices& chosen) {
+    Indices free = leaves_;
+    erase_where(free, [&](int term) { return lacks_parent(term, chosen); });
     using Table = Eigen::ArrayXXd;
     const int room = room_ - space_.count_columns(chosen);
     if (room < 0) return;
@@ -176,7 +185,8 @@ class Prior {
                     : log_sizes[size - 1] + std::log(size / (length(terms) - size + 1.0));
       log_sizes[size] = log_size(size) > -kInfinity ? log_size(size) : crossing;
     }
-    // For each term, its ancestors that are out and its descendants that are in.
+    // For each term, its ancestors that are out or rivals that are in, and its descendants that are
+    // in.
     Indices lacks(space_.terms());
     Indices needed_by(space_.terms());
     for (const int term : terms) {
@@ -198,6 +208,7 @@ class Prior {
         if (const int step = in[term] - before; step != 0) {
           for (const int ancestor : graph_.ancestors[term]) needed_by[ancestor] += step;
           for (const int descendant : graph_.descendants[term]) lacks[descendant] -= step;
+          for (const int rival : graph_.rivals[term]) lacks[rival] += step;
         }
         size += in[term];
         columns += in[term] * width(term);
@@ -213,7 +224,7 @@ class Prior {
   void pool_alike_terms(const Indices& terms) {
     std::map<std::pair<int, double>, Indices> kinds;
     for (const int term : terms) {
-      if (graph_.ancestors[term].empty() && graph_.descendants[term].empty()) {
+      if (graph_.is_free(term)) {
         kinds[{width(term), space_.log_odds(term)}].push_back(term);
       }
     }
@@ -227,7 +238,7 @@ class Prior {
   const ModelSpace& space_;
   const TermGraph& graph_;
   const Indices& certain_;
-  Indices parents_;
+  Indices parents_;  // The terms that others depend on, as rivals too.
   Indices leaves_;
   int room_ = 0;
   int most_terms_ = 0;

@@ -38,6 +38,14 @@ inline Buffer zeros(int size) {
   return values;
 }
 
+// A matrix as a posterior stores it, and back.
+inline std::vector<double> flat(const RowMatrix& matrix) {
+  return {matrix.data(), matrix.data() + matrix.size()};
+}
+inline Eigen::Map<const RowMatrix> as_rows(const std::vector<double>& values, Eigen::Index width) {
+  return {values.data(), width == 0 ? 0 : static_cast<Eigen::Index>(values.size()) / width, width};
+}
+
 inline int padded(int columns) {
   return (columns + kernels::kPadding - 1) / kernels::kPadding * kernels::kPadding;
 }

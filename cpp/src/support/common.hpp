@@ -39,6 +39,13 @@ inline Indices index_range(int first, int end) {
   return indices;
 }
 
+// Whether there are some, and each is one more than the last.
+inline bool is_run(const Indices& indices) {
+  return !indices.empty() && std::adjacent_find(indices.begin(), indices.end(), [](int a, int b) {
+                               return b != a + 1;
+                             }) == indices.end();
+}
+
 inline bool contains(const Indices& indices, int index) {
   return std::find(indices.begin(), indices.end(), index) != indices.end();
 }

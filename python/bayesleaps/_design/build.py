@@ -4,15 +4,19 @@ Numbers go to the core as they stand, with no copy where that can be. Factors an
 through `recipe`, which is imported on first use since it needs pandas.
 """
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
+lazy import pandas as pd
 
 from .._data_options import DataOptions, completed
+from .._positions import one_or_many
 from .._types import Floats
 from .arrays import as_matrix, as_vector, default_names, is_arrow_column, is_series, is_table
 from .design import Design, assemble
 from .encoder import Encoder
+from .grouping import by_names
 from .response import Response, response_name
 from .rows import DROP_ADVICE, check_indexes, read_weights, require_finite, usable_rows
 from .terms import Terms, resolve_terms
@@ -45,13 +49,40 @@ def build_design(
     response = Response(options)
     if isinstance(X, str):
         return _formula_design(X, y, response, options, symmetric)
-    x, table = read_predictors(X)
+    if not response.grouping.names_columns:
+        return _predictor_design(X, y, *read_predictors(X), None, response, options, symmetric)
+
+    if is_table(X) or is_series(X):
+        whole = read_predictor_table(X, "X")
+    else:
+        matrix = as_matrix(X, "X")
+        whole = read_table(pd.DataFrame(matrix, columns=default_names(matrix.shape[1])), "X")
+    options = by_names(options, whole)
+    labels = set(response.grouping.find_columns(whole))
+    # The clusters' own column is a predictor only where it is asked for.
+    labels -= set(one_or_many(options["always"])) - set(response.grouping.absorb)
+    table = whole.select([name for name in whole.names if name not in labels])
+    design = _predictor_design(X, y, table.numbers(), table, whole, response, options, symmetric)
+    return replace(design, encoder=replace(design.encoder, layout=whole.names))
+
+
+def _predictor_design(
+    X: Any,
+    y: Any,
+    x: Floats | None,
+    table: Table | None,
+    whole: Table | None,
+    response: Response,
+    options: DataOptions,
+    symmetric: bool,
+) -> Design:
+    """`x` and `table` are as from `read_predictors`. `whole` has any columns of labels too."""
     if x is None:
         assert table is not None
-        vectors = read_vectors(X, y, options, response, len(table))
+        vectors = read_vectors(X, y, options, response, len(table), whole)
         return _table_design(table, vectors, response, response_name(y), options, symmetric)
     terms, encoder = name_numbers(x, table, y, options)
-    vectors = read_vectors(X, y, options, response, len(x))
+    vectors = read_vectors(X, y, options, response, len(x), whole)
     return numeric_design(x, vectors, response, terms, encoder, options, may_be_empty=False)
 
 
@@ -64,15 +95,16 @@ def read_predictors(X: Any) -> tuple[Floats | None, Table | None]:
 
 
 def read_vectors(
-    X: Any, y: Any, options: DataOptions, response: Response, rows: int
+    X: Any, y: Any, options: DataOptions, response: Response, rows: int, whole: Table | None = None
 ) -> dict[str, Floats]:
     """All beside X that has a value for each row."""
     weights, offset = options["weights"], options["offset"]
     vectors = response.read(y, rows) | _read_row_options(weights, offset, rows)
-    vectors |= response.read_strata(options["strata"], rows)
+    vectors |= response.read_strata(options["strata"], rows) | response.grouping.read(whole, rows)
     if isinstance(y, tuple | list) and len(y) <= response.traits.most_columns:
         check_indexes(X=X, **{f"y[{j}]": column for j, column in enumerate(y)})
-    check_indexes(X=X, y=y, weights=weights, offset=offset, strata=options["strata"])
+    labels = {"strata": options["strata"], "cluster": options["cluster"]}
+    check_indexes(X=X, y=y, weights=weights, offset=offset, **labels)
     return vectors
 
 
@@ -90,7 +122,7 @@ def name_numbers(
 ) -> tuple[Terms, Encoder]:
     names = default_names(x.shape[1]) if table is None else table.names
     source = "array" if table is None else "table"
-    terms = resolve_terms(names, options["always"], options["groups"])
+    terms = resolve_terms(names, options)
     return terms, Encoder(terms.names, names, response_name(y), names, source)
 
 
@@ -152,7 +184,11 @@ def _formula_design(
     weight_column, offset_column = _column_name(weights), _column_name(offset)
     if weight_column is not None:
         table.require(weight_column, "weights")
-    parsed = parse_formula(formula, table, weight_column, offset_column, _column_name(strata))
+    labels = response.grouping.find_columns(table)
+    labelled = table.select(labels) if labels else None
+    parsed = parse_formula(
+        formula, table, [weight_column, *labels], offset_column, _column_name(strata)
+    )
     if parsed.strata is not None:
         response.require_baseline("strata()")
     used = [parsed.response, *parsed.variables, *filter(None, [parsed.offset, parsed.strata])]
@@ -167,13 +203,16 @@ def _formula_design(
         # It is now the formula's own, so that new rows can supply it too.
         offset = None
     vectors = _read_row_options(weights, offset, len(table))
+    vectors |= response.grouping.read(labelled, len(table))
     if parsed.offset is not None and offset is not None:
         raise ValueError("The formula has an offset() and offset= is given too. Keep one.")
     if _column_name(strata) is None:
         if parsed.strata is not None and strata is not None:
             raise ValueError("The formula has a strata() and strata= is given too. Keep one.")
         vectors |= response.read_strata(strata, len(table))
-    check_indexes(data=data, weights=weights, offset=offset, strata=strata)
+    check_indexes(
+        data=data, weights=weights, offset=offset, strata=strata, cluster=options["cluster"]
+    )
     kept = keep_rows(table, used, vectors, drop=options["missing"] == "drop")
     kept.vectors.update(formula_response(parsed.response, kept, response))
     if parsed.offset is not None:
@@ -214,8 +253,8 @@ def _encoded_design(
     symmetric: bool,
 ) -> Design:
     require_finite(None, (), kept.vectors, DROP_ADVICE)
-    if response.traits.has_baseline or response.traits.is_ordered:
-        # A baseline hazard, or the classes' thresholds, stand in for an intercept.
+    if response.traits.has_baseline or response.traits.is_ordered or response.grouping.absorb:
+        # A baseline hazard, the classes' thresholds or absorbed levels stand in for an intercept.
         options = options | {"fit_intercept": True}
     x, recipe, columns, terms, term_of_column = encode(
         kept, variables, predictors, options, symmetric

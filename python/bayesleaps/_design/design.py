@@ -1,6 +1,6 @@
 """The numbers that the core takes, however the data came."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .._types import Floats, Int32s
 from .encoder import Encoder
@@ -23,6 +23,10 @@ class Design:
     """Terms, in increasing order; with their parents under heredity."""
     parents: Int32s
     """Pairs of a term and a term that it needs. There are no cycles."""
+    exclusive: list[list[int]]
+    cluster: Int32s | None
+    equal_variance: bool
+    absorbed: tuple[Int32s, ...]
     fit_intercept: bool
     dropped_rows: int
     """How many rows were left out for being incomplete."""
@@ -33,6 +37,10 @@ class Design:
     entry: Floats | None
     strata: Int32s | None
     offset: Floats | None
+
+    @property
+    def has_clusters(self) -> bool:
+        return self.cluster is not None or not self.equal_variance
 
     def raise_if_not_finite(self) -> None:
         """Name any missing or infinite values in x, which is not scanned when it is built."""
@@ -51,6 +59,9 @@ def assemble(
     dropped_rows: int,
 ) -> Design:
     """`vectors` holds all that has a value for each row, under the name that messages use."""
+    cluster, absorbed, levels = response.grouping.coded(vectors)
+    if response.grouping.cluster_name is not None:
+        response.labels["cluster"] = response.grouping.cluster_name
     return Design(
         x=x,
         y=response.coded(vectors),
@@ -62,8 +73,12 @@ def assemble(
         term_of_column=term_of_column,
         always=terms.always,
         parents=terms.parents,
+        exclusive=terms.exclusive,
+        cluster=cluster,
+        equal_variance=response.grouping.equal_variance,
+        absorbed=absorbed,
         fit_intercept=fit_intercept,
         dropped_rows=dropped_rows,
-        encoder=encoder,
+        encoder=replace(encoder, absorbed=levels) if levels else encoder,
         response=response,
     )

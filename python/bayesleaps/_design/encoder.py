@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 lazy import pandas as pd
 
-from .._types import Floats
+from .._types import Floats, Int32s
 from .arrays import as_floats, as_vector, is_series, is_table
 from .rows import NEW_ROW_ADVICE, require_finite
 lazy from .coding import leaning_term
+lazy from .labels import new_row_levels
 lazy from .recipe import Recipe, apply_recipe, replay_numbers, replay_strata
 lazy from .tables import Table, read_table
 
@@ -32,6 +33,10 @@ class Encoder:
     """What was fitted: "array", "table" or "formula"."""
     recipe: _OptionalRecipe = None
     """None where the inputs are the design's columns as they stand."""
+    absorbed: dict[str, Any] = field(default_factory=dict)
+    """The levels of each absorbed factor."""
+    layout: tuple[str, ...] = ()
+    """All the columns of X, where some held labels and so are no inputs."""
 
     def require_symmetric(self) -> None:
         """For a prior on each term's own span, when the data was coded without knowing of it."""
@@ -45,11 +50,22 @@ class Encoder:
 
     def transform(self, X: Any) -> Floats:
         """The design's columns for new rows. The result may share memory with X."""
+        X = self._with_layout(X)
         if self.recipe is not None:
             return apply_recipe(self.recipe, self._table(X), self.columns)
         x = self.read_numbers(X)
         require_finite(x, self.columns, {}, NEW_ROW_ADVICE)
         return x
+
+    def read_levels(self, X: Any) -> list[Int32s]:
+        """The places of new rows' levels, for each absorbed factor."""
+        if not self.absorbed:
+            return []
+        table = self._table(self._with_layout(X)).select(list(self.absorbed))
+        return [
+            new_row_levels(table.column(name), levels, table.describe(name))
+            for name, levels in self.absorbed.items()
+        ]
 
     def read_offset(self, X: Any) -> Floats | None:
         """The offset of new rows, if the fit took it from its table."""
@@ -89,6 +105,8 @@ class Encoder:
             "inputs": list(self.inputs),
             "source": self.source,
             "recipe": deepcopy(self.recipe),
+            "absorbed": deepcopy(self.absorbed),
+            "layout": list(self.layout),
         }
 
     @classmethod
@@ -100,7 +118,23 @@ class Encoder:
             tuple(state["inputs"]),
             state["source"],
             deepcopy(state["recipe"]),
+            deepcopy(state["absorbed"]),
+            tuple(state["layout"]),
         )
+
+    def _with_layout(self, X: Any) -> Any:
+        """An array has the columns of the fit's X. It may leave out those of clusters."""
+        if not self.layout or is_table(X) or is_series(X):
+            return X
+        values = np.atleast_2d(X if isinstance(X, np.ndarray) else np.array(X, dtype=object))
+        if values.ndim == 2 and values.shape[1] == len(self.layout):
+            return pd.DataFrame(values, columns=self.layout, copy=False)
+        if self.absorbed:
+            raise ValueError(
+                f"X has shape {values.shape}, but the fit's had {len(self.layout)} columns, with "
+                "the absorbed factors. Pass them all, in the order of the fit."
+            )
+        return X
 
     def _table(self, X: Any) -> Table:
         if isinstance(X, pd.Series) and self.inputs != (str(X.name).strip(),):

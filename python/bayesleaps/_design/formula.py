@@ -5,6 +5,7 @@ column name is ever parsed or run as code, and none can shadow a transform.
 """
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -40,16 +41,16 @@ class ParsedFormula(NamedTuple):
 def parse_formula(
     formula: str,
     table: Table,
-    weight_column: str | None,
+    label_columns: Sequence[str | None],
     offset_column: str | None,
     strata_column: str | None,
 ) -> ParsedFormula:
-    """`.` leaves out those three columns, as it does the response's and those inside strata()."""
+    """`.` leaves out those columns, as it does the response's and those inside strata()."""
     code = _MENTION.sub(lambda match: _hide_column(match, table), formula)
     left, tilde, _ = code.partition("~")
     if not tilde or not left.strip():
         raise ValueError(f"The formula {formula!r} has no response. Write it as 'y ~ a + b'.")
-    taken = {weight_column, offset_column, strata_column}
+    taken = {*label_columns, offset_column, strata_column}
     for part in left, *_STRATA.findall(code):
         taken.update(table.names[int(j)] for j in _PLACEHOLDER.findall(part))
     others = [f"_column{j}_" for j, name in enumerate(table.names) if name not in taken]
@@ -65,7 +66,7 @@ def parse_formula(
     if not (isinstance(parsed.lhs, SimpleFormula) and isinstance(parsed.rhs, SimpleFormula)):
         raise ValueError(
             f"The formula {formula!r} has parts divided by '|', which is not supported. "
-            "For fixed effects, add the factor as a term and name it in `always`."
+            "For fixed effects, name the factor in absorb=, and for dependent rows in cluster=."
         )
     responses = [factor for term in parsed.lhs for factor in term.factors]
     if len(responses) != 1 or responses[0].eval_method is Factor.EvalMethod.LITERAL:

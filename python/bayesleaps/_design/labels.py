@@ -1,4 +1,4 @@
-"""Values that only name things: the classes of a response, and strata."""
+"""Values that only name things: the classes of a response, strata, clusters and absorbed levels."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from .._messages import quoted
-from .._types import Floats, Indices
+from .._types import Floats, Indices, Int32s
 from .ambiguity import check_spellings
 from .arrays import as_vector, is_arrow_column, is_series, is_table
-from .columns import Column, is_text, tidy
+from .columns import Column, is_categorical, is_text, tidy
 from .rows import NEW_ROW_ADVICE, raise_missing
 from .tables import read_table
 
@@ -58,6 +58,39 @@ def read_strata(values: Any, rows: int) -> tuple[Floats, list[str]]:
     return np.where(factor.codes < 0, np.nan, factor.codes), list(factor.categories)
 
 
+def read_labels(values: Any, label: str, rows: int) -> tuple[Floats, Any]:
+    """As `read_strata`, for one column of very many labels. They are left as values, unnamed."""
+    column, *others = _columns(values, label, rows)
+    if others:
+        raise ValueError(f"{label} must have one column of labels, not {len(others) + 1}.")
+    tidied = tidy(pd.Series(column), label)
+    if isinstance(tidied.dtype, np.dtype) and tidied.dtype.kind in "iu" and rows:
+        whole = tidied.to_numpy()
+        least, most = int(whole.min()), int(whole.max())
+        # Numbers that are about as few as the rows are codes already, at no cost in hashing.
+        if least >= 0 and most <= 2 * rows:
+            return whole.astype(np.float64), np.arange(most + 1)
+    codes, distinct = pd.factorize(tidied)
+    if is_text(tidied):
+        check_spellings(pd.Series(distinct), label)
+    elif is_categorical(tidied):
+        distinct = distinct.astype(distinct.dtype.categories.dtype)
+    return np.where(codes < 0, np.nan, codes), _as_plain(distinct)
+
+
+def _as_plain(distinct: Any) -> Any:
+    """An array of integers, or else of names, which any later release can read."""
+    if distinct.dtype.kind in "iu":
+        return np.asarray(distinct.to_numpy(distinct.dtype.type))
+    return np.array([level_name(level) for level in distinct.tolist()], dtype=str)
+
+
+def new_row_levels(values: Column, levels: Any, label: str) -> Int32s:
+    """Their places among those that `read_labels` gave."""
+    raise_missing({label: int(values.isna().sum())}, NEW_ROW_ADVICE)
+    return level_codes(values, list(map(str, levels.tolist())), label).astype(np.int32)
+
+
 def new_row_strata(values: Any, levels: Sequence[str] | None, rows: int) -> Indices:
     """Their places among the levels, or among their own. A single label stands for all rows."""
     codes, names = read_strata([values] * rows if np.isscalar(values) else values, rows)
@@ -83,6 +116,8 @@ def _columns(values: Any, label: str, rows: int) -> list[Any]:
             f"{label} must hold a label for each row, not the text {values!r}. Only beside a "
             "formula may it name a column."
         )
+    if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "fiub":
+        values = pd.Series(values, copy=False)
     if hasattr(values, "categories"):
         values = pd.Series(values)
     if is_table(values) or is_series(values) or is_arrow_column(values):

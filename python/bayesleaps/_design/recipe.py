@@ -163,7 +163,7 @@ def encode(
 ) -> Encoded:
     names = _unique([term_name(predictor, variables) for predictor in predictors])
     needs = margins(predictors) if options["heredity"] else []
-    terms = resolve_terms(names, options["always"], options["groups"], needs)
+    terms = resolve_terms(names, options, needs)
     forced = set(np.flatnonzero(np.isin(terms.term_of_predictor, terms.always)).tolist())
     values = [learn(v, kept.columns, describe(v, kept.argument)) for v in variables]
     blocks = plan_blocks(
@@ -196,6 +196,39 @@ def apply_recipe(recipe: Recipe, table: Table, columns: Sequence[str]) -> Floats
     x = fill_blocks(recipe["blocks"], variables, values, len(table))
     require_finite(x, columns, {}, NEW_ROW_ADVICE)
     return x
+
+
+def unlike_columns(recipes: Sequence[Recipe]) -> list[int]:
+    """Those whose coefficients mean different things, since the recipes learnt different bases.
+
+    A variable's centre also moves the coefficients of the terms within its interactions.
+    """
+    first = recipes[0]
+    variables = {
+        j
+        for recipe in recipes
+        for j, pair in enumerate(zip(first["variables"], recipe["variables"], strict=True))
+        if not _is_same(*([own["state"], own["contrast"]] for own in pair))
+    }
+    touched = [
+        set(block["variables"])
+        for j, block in enumerate(first["blocks"])
+        if variables.intersection(block["variables"])
+        or not all(_is_same(block, recipe["blocks"][j]) for recipe in recipes)
+    ]
+    is_unlike = [
+        any(other.issuperset(block["variables"]) for other in touched) for block in first["blocks"]
+    ]
+    widths = [len(block["columns"]) for block in first["blocks"]]
+    return np.flatnonzero(np.repeat(is_unlike, widths)).tolist()
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(_is_same(one[key], other[key]) for key in one)
+    if isinstance(one, list | tuple) and isinstance(other, list | tuple):
+        return len(one) == len(other) and all(map(_is_same, one, other, strict=True))
+    return bool(np.array_equal(one, other))
 
 
 def _new_columns(variables: Sequence[Variable], table: Table) -> dict[str, Any]:

@@ -11,6 +11,8 @@ from .._family import SURVIVAL_FAMILIES, traits_of
 from .._messages import quoted
 from .._types import Floats, Int32s
 from .arrays import as_floats, as_vector, is_arrow_column, is_series, is_table
+from .grouping import Grouping
+from .rows import renumbered
 lazy from .ambiguity import check_spellings
 lazy from .columns import column_floats, is_categorical, is_text, read_truths, tidy
 lazy from .labels import read_strata
@@ -45,6 +47,7 @@ class Response:
     def __init__(self, options: DataOptions) -> None:
         self.traits = traits_of(options["family"], options["link"])
         self.family = self.traits.name
+        self.grouping = Grouping(options, self.traits)
         self.ties = options["ties"]
         self.dispersion = options["dispersion"]
         if self.ties != DEFAULTS["ties"]:
@@ -64,7 +67,8 @@ class Response:
         """The names of the strata's codes."""
         self.labels: dict[str, Any] = {}
         """What the posterior records, where it applies: the names of the "classes" and of the
-        "strata", and the "event" whose probability is modelled, unless y is 0 or 1."""
+        "strata", the "cluster" column's, and the "event" whose probability is modelled, unless y is
+        0 or 1."""
 
     def require_baseline(self, option: str) -> None:
         if not self.traits.has_baseline:
@@ -110,12 +114,12 @@ class Response:
     def coded_strata(self, vectors: dict[str, Floats]) -> Int32s | None:
         if "strata" not in vectors:
             return None
-        present, codes = _among_counted(vectors["strata"], vectors.get("weights"))
-        self.labels["strata"] = [self.strata[int(code)] for code in present]
-        return codes.astype(np.int32)
+        present, codes = renumbered(vectors["strata"], vectors.get("weights"))
+        self.labels["strata"] = [self.strata[code] for code in present]
+        return codes
 
     def _as_classes(self, y: Floats, weights: Floats | None) -> Floats:
-        present, codes = _among_counted(y, weights)
+        present = np.unique(y if weights is None else y[weights > 0])
         classes = [
             self.levels[int(v)] if self.levels else int(v) if v.is_integer() else v
             for v in present.tolist()
@@ -128,7 +132,7 @@ class Response:
                 "Pass numbers, or pd.Categorical(y, categories=[...], ordered=True)."
             )
         self.labels["classes"] = classes
-        return codes
+        return np.searchsorted(present, y).astype(np.float64)
 
     def _as_codes(self, values: Any, label: str) -> Any:
         if isinstance(values, np.ndarray) and values.dtype.kind in "fiubc":
@@ -167,12 +171,6 @@ class Response:
             )
         self.labels["event"] = names[1]
         return np.asarray(y == values[1], dtype=np.float64)
-
-
-def _among_counted(values: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
-    """The distinct values in the rows of positive weight, and each row's place among them."""
-    present = np.unique(values if weights is None else values[weights > 0])
-    return present, np.searchsorted(present, values).astype(np.float64)
 
 
 def _columns(y: Any, label: str, rows: int) -> list[Any]:

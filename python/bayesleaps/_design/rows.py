@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._messages import listing
-from .._types import Floats, Indices, Mask
+from .._types import Floats, Indices, Int32s, Mask
 from .arrays import as_floats, as_vector
 
 DROP_ADVICE = 'Fill them in, or pass missing="drop" to leave out incomplete rows.'
@@ -56,6 +56,16 @@ def new_row_weights(weights: Any, rows: int) -> Floats:
     if (values <= 0).any():
         raise ValueError(f"weights of new rows must be positive, but one is {values.min():g}.")
     return values
+
+
+def renumbered(codes: Floats, weights: Floats | None) -> tuple[Indices, Int32s]:
+    """The codes that rows of positive weight have, and each such row's place among them."""
+    whole = codes.astype(np.int32)
+    is_present = np.zeros(whole.max(initial=0) + 1, dtype=bool)
+    is_present[whole if weights is None else whole[weights > 0]] = True
+    if not is_present.all():
+        whole = (np.cumsum(is_present, dtype=np.int32) - 1)[whole]
+    return np.flatnonzero(is_present), whole
 
 
 def all_finite(x: Floats) -> bool:

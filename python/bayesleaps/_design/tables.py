@@ -58,9 +58,11 @@ class Table:
     def describe(self, name: str) -> str:
         return f"{self.label} column {name!r}"
 
+    def raw(self, name: str) -> Column:
+        return self.frame.iloc[:, self.positions[name]].reset_index(drop=True)
+
     def column(self, name: str) -> Column:
-        values = self.frame.iloc[:, self.positions[name]].reset_index(drop=True)
-        return read_truths(tidy(values, self.describe(name)))
+        return read_truths(tidy(self.raw(name), self.describe(name)))
 
     def columns(self, names: Sequence[str], as_text: Container[str] = ()) -> dict[str, Column]:
         """As `column`, in a fraction of the time that one call for each would take.

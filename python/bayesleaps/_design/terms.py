@@ -1,12 +1,14 @@
-"""What is selected: `groups`, `always` and heredity, resolved to indices."""
+"""What is selected: `groups`, `always`, heredity and the other rules, resolved to indices."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._data_options import ChunkOptions
 from .._messages import quoted
 from .._positions import by_name, one_or_many, position_of
 from .._types import Int32s
@@ -19,16 +21,20 @@ class Terms(NamedTuple):
     term_of_predictor: Int32s
     always: Int32s
     parents: Int32s
+    exclusive: list[list[int]]
 
 
 def resolve_terms(
-    predictors: tuple[str, ...], always: Any, groups: Any, needs: Sequence[tuple[int, int]] = ()
+    predictors: tuple[str, ...], options: ChunkOptions, needs: Sequence[tuple[int, int]] = ()
 ) -> Terms:
     """`needs` holds pairs of a predictor and another without which it may not enter."""
-    wanted = _items(always)
-    if not wanted and groups is None and not needs:
+    wanted, groups = _items(options["always"]), options["groups"]
+    requires, lists = options["requires"], _items(options["exclusive"])
+    if not (wanted or needs or lists) and groups is None and requires is None:
         each_its_own = np.arange(len(predictors), dtype=np.int32)
-        return Terms(predictors, each_its_own, np.empty(0, np.int32), np.empty((0, 2), np.int32))
+        return Terms(
+            predictors, each_its_own, np.empty(0, np.int32), np.empty((0, 2), np.int32), []
+        )
 
     positions = by_name(predictors)
     members = _read_groups(groups, positions)
@@ -41,16 +47,25 @@ def resolve_terms(
     term_of_predictor = [numbers.setdefault(name, len(numbers)) for name in names]
     terms = tuple(numbers)
 
+    def term_of(item: Any, argument: str) -> int:
+        if isinstance(item, str) and item in members:
+            return numbers[item]
+        return term_of_predictor[column_position(item, positions, argument)]
+
     pairs = {(term_of_predictor[a], term_of_predictor[b]) for a, b in needs}
+    pairs |= _read_requires(requires, term_of)
     parents = sorted((term, parent) for term, parent in pairs if term != parent)
     forced = {term_of_predictor[j] for j in _forced_predictors(wanted, positions, members)}
-    if parents:
-        _force_parents(forced, parents, terms)
+    ancestors = _ancestors(parents, terms)
+    forced.update(*(ancestors.get(term, ()) for term in list(forced)))
+    exclusive = _read_exclusive(lists, term_of, terms)
+    _check_exclusive(exclusive, forced, ancestors, terms)
     return Terms(
         terms,
         np.array(term_of_predictor, dtype=np.int32),
         np.array(sorted(forced), dtype=np.int32),
         np.array(parents, dtype=np.int32).reshape(-1, 2),
+        exclusive,
     )
 
 
@@ -58,7 +73,9 @@ def _items(given: Any) -> list[Any]:
     return [] if given is None else one_or_many(given)
 
 
-def _position(item: Any, positions: Mapping[str, int], argument: str) -> int:
+def column_position(
+    item: Any, positions: Mapping[str, int], argument: str, things: str = "predictors"
+) -> int:
     """A table's columns may have integers for names, so here an integer can mean either."""
     if isinstance(item, bool) or not isinstance(item, str | int | Integral):
         raise TypeError(
@@ -66,7 +83,7 @@ def _position(item: Any, positions: Mapping[str, int], argument: str) -> int:
             "For a mask, pass numpy.flatnonzero(mask)."
         )
     if isinstance(item, str) or str(item) not in positions:
-        return position_of(argument, item, positions, "predictors")
+        return position_of(argument, item, positions, things)
     number, count, named = int(item), len(positions), positions[str(item)]
     if -count <= number < count and number % count != named:
         raise ValueError(
@@ -90,7 +107,7 @@ def _read_groups(groups: Any, positions: Mapping[str, int]) -> dict[str, list[in
         if group in members:
             raise ValueError(f"groups has two groups named {group!r}. Rename one.")
         argument = f"groups[{key!r}]"
-        columns = sorted({_position(item, positions, argument) for item in _items(items)})
+        columns = sorted({column_position(item, positions, argument) for item in _items(items)})
         if not columns:
             raise ValueError(f"{argument} is empty. List its columns, or remove it.")
         for j in columns:
@@ -115,7 +132,7 @@ def _forced_predictors(
         if isinstance(item, str) and item in members:
             forced.update(members[item])
         else:
-            forced.add(_position(item, positions, "always"))
+            forced.add(column_position(item, positions, "always"))
     for group, columns in members.items():
         if (inside := forced.intersection(columns)) and len(inside) < len(columns):
             raise ValueError(
@@ -125,7 +142,64 @@ def _forced_predictors(
     return forced
 
 
-def _force_parents(forced: set[int], parents: list[tuple[int, int]], terms: Sequence[str]) -> None:
+def _read_requires(requires: Any, term_of: Callable[[Any, str], int]) -> set[tuple[int, int]]:
+    if requires is None:
+        return set()
+    if not isinstance(requires, Mapping):
+        raise TypeError(
+            f'requires must be a dict such as {{"b": ["a"]}}, not a {type(requires).__name__}.'
+        )
+    return {
+        (term_of(key, "requires"), term_of(item, f"requires[{key!r}]"))
+        for key, items in requires.items()
+        for item in _items(items)
+    }
+
+
+def _read_exclusive(
+    lists: list[Any], term_of: Callable[[Any, str], int], terms: Sequence[str]
+) -> list[list[int]]:
+    """A bare list of terms is one list."""
+    if lists and not any(np.iterable(item) and not isinstance(item, str) for item in lists):
+        lists = [lists]
+    exclusive = [[term_of(item, "exclusive") for item in one_or_many(items)] for items in lists]
+    for members in exclusive:
+        if len(members) < 2:
+            raise ValueError(
+                'exclusive takes lists of two terms or more, such as [["a", "b"]], but one has '
+                f"{quoted(terms[term] for term in members) or 'none'}."
+            )
+        if repeated := [term for term, count in Counter(members).items() if count > 1]:
+            raise ValueError(
+                f"exclusive has the term {terms[repeated[0]]!r} twice in one list, so it would "
+                "exclude itself. Name each term, or group, once."
+            )
+    return exclusive
+
+
+def _check_exclusive(
+    exclusive: list[list[int]],
+    forced: set[int],
+    ancestors: Mapping[int, set[int]],
+    terms: Sequence[str],
+) -> None:
+    for members in map(set, exclusive):
+        if len(both := sorted(members & forced)) > 1:
+            raise ValueError(
+                f"The rules contradict each other: {quoted(terms[term] for term in both)} are "
+                "exclusive, but always puts them in every model. Change one of the two."
+            )
+        for term, needed in ancestors.items():
+            if len(both := sorted(members & (needed | {term}))) > 1:
+                raise ValueError(
+                    f"The rules contradict each other: {quoted(terms[each] for each in both)} are "
+                    f"exclusive, but under requires or heredity a model with {terms[term]!r} holds "
+                    "them together. Change one of the two."
+                )
+
+
+def _ancestors(parents: list[tuple[int, int]], terms: Sequence[str]) -> dict[int, set[int]]:
+    """What each term needs, directly or not."""
     graph: dict[int, list[int]] = {}
     for term, parent in parents:
         graph.setdefault(term, []).append(parent)
@@ -134,9 +208,11 @@ def _force_parents(forced: set[int], parents: list[tuple[int, int]], terms: Sequ
     except CycleError as error:
         cycle = quoted(terms[term] for term in error.args[1][1:])
         raise ValueError(
-            f"groups makes the terms {cycle} need each other under heredity. Merge them into one "
-            "group, or pass heredity=False."
+            f"The terms {cycle} need each other, in a cycle of requires or of groups under "
+            "heredity. Merge them into one group, drop a rule, or pass heredity=False."
         ) from None
-    for term in reversed(parents_first):
-        if term in forced:
-            forced.update(graph.get(term, ()))
+    ancestors: dict[int, set[int]] = {}
+    for term in parents_first:
+        own = graph.get(term, [])
+        ancestors[term] = set(own).union(*(ancestors[parent] for parent in own))
+    return ancestors

@@ -14,12 +14,9 @@ from .._types import Floats
 from .._watch import Watch
 from .calls import call, require_memory
 from .frozen import Frozen, read_only
-from .stored import Stored
+from .stored import Builder, Stored
 
 _FEWER = "Ask for fewer at a time."
-
-type Builder = Callable[[], _core.Distributions]
-"""A picklable call that makes the core's mixtures, which do not pickle themselves."""
 
 
 class Components(NamedTuple):

@@ -15,9 +15,9 @@ from .._messages import quoted
 from .._positions import checked_index
 from .._types import Floats, Indices
 from .calls import require_memory
-from .distributions import Builder, Components, Distributions, Predictive, interval_ends
+from .distributions import Components, Distributions, Predictive, interval_ends
 from .frozen import read_only
-from .stored import Stored
+from .stored import Builder, Stored
 lazy from .._design.labels import class_codes
 
 _NO_CRPS = "crps scores a linear model's continuous response. For this family, use log_score."

@@ -30,6 +30,9 @@ def migrated(stored: Mapping[str, Any]) -> State:
 
 def _from_format_1(state: State) -> None:
     core = state["core"]
+    core["basis.fixed"] = core["basis.forced"]
+    core |= {"basis.rivals": [], "basis.between": [], "basis.forced_root": []}
+    state["encoder"] |= {"absorbed": {}, "layout": []}
     if "glm.family" in core:
         y, event, weight = core["glm.y"], core["glm.event"], core["glm.weight"]
         core["glm.dispersion"] = 1.0

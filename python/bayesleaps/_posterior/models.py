@@ -154,6 +154,10 @@ class Models(Frozen):
         return self._estimates(self._stored.intercepts)
 
     def _estimates(self, positions: list[int]) -> Estimates:
+        self._stored.require_alike(positions)
+        return self._tabulate(positions)
+
+    def _tabulate(self, positions: list[int]) -> Estimates:
         shape = (len(self), len(positions))
         advice = "Use models.head(count) or models.estimates(columns)."
         require_memory("The models' coef and se", shape, advice, bytes_each=16)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 lazy import pandas as pd
 
-from .. import _core, _options
-from .._design import Encoder, new_row_weights
+from .. import _options
+from .._design import new_row_weights
 from .._strength import ratio_from_log, strength
 from .._types import Floats, Indices
 from .calls import require_memory
@@ -18,8 +18,9 @@ from .frozen import Frozen, read_only
 from .glm import ClassPredictive, ResponsePredictive, Survival, new_row_offset
 from .inclusion import inclusion_bayes_factor, jointness, pair_cells
 from .models import Models
+from .pooled import Pooled
 from .status import headline
-from .stored import Search, Stored
+from .stored import Builder, Search, Stored
 from .summary import left_out_note, summarise
 from .survival import log_partial_likelihood, survival_curves
 from .tables import Summary
@@ -36,7 +37,7 @@ class Draws(NamedTuple):
 
 
 class Posterior(Frozen):
-    """The result of `occam_window` or `average`: immutable, self-contained and picklable.
+    """The result of `occam_window`, `average` or `pool`: immutable, self-contained and picklable.
 
     Numbers are in the order and units of the data. Details are worked out on first use.
     """
@@ -46,14 +47,14 @@ class Posterior(Frozen):
 
     _stored: Stored
 
-    def __init__(self, core: _core.Posterior, encoder: Encoder, settings: dict[str, Any]) -> None:
-        vars(self)["_stored"] = Stored(core, encoder, settings)
+    def __init__(self, stored: Stored) -> None:
+        vars(self)["_stored"] = stored
 
     def __getstate__(self) -> dict[str, Any]:
         return self._stored.to_state()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self)["_stored"] = Stored.from_state(state)
+        vars(self)["_stored"] = (Pooled if "parts" in state else Stored).from_state(state)
 
     def __repr__(self) -> str:
         return f"<Posterior: {headline(self._stored)}>"
@@ -183,6 +184,7 @@ class Posterior(Frozen):
             columns, intercept=_options.switch("intercept", intercept)
         )
         given = _options.switch("given_inclusion", given_inclusion)
+        stored.require_alike(positions)
         return effects_at(stored, positions, given_inclusion=given)
 
     def ratios(
@@ -208,6 +210,7 @@ class Posterior(Frozen):
         positions = self._stored.column_positions(
             columns, intercept=_options.switch("intercept", intercept)
         )
+        self._stored.require_alike(positions)
         shape = (len(positions), len(positions))
         require_memory("The covariance", shape, "Choose fewer with columns=.", bytes_each=16)
         return self._stored.call(self._stored.results.covariance, positions).reshape(shape)
@@ -216,6 +219,7 @@ class Posterior(Frozen):
         """Draws of a model, and then of its coefficients and its noise."""
         size = _options.count("size", size, least=0)
         positions = self._stored.column_positions(columns, intercept=True)
+        self._stored.require_alike(positions)
         require_memory("The sample", (size, len(positions)), "Lower size, or pass columns=.")
         seed = _options.seed(seed)
         model, values, noise = self._stored.call(self._stored.results.draw, positions, size, seed)
@@ -249,11 +253,7 @@ class Posterior(Frozen):
 
     def model(self, model: Any) -> Posterior:
         """The posterior given one listed model: a place in `models`, or a list of terms."""
-        index = self.models.index(model)
-        label = "The best model" if index == 0 else f"The model ranked {index + 1:,}"
-        return self._given(
-            self._stored.call(_core.single_model, self._stored.core, index), label, []
-        )
+        return Posterior(self._stored.model(self.models.index(model)))
 
     def best_model(self) -> Posterior:
         """The posterior given the most probable model."""
@@ -264,14 +264,10 @@ class Posterior(Frozen):
 
         Where those terms make no model, the less probable are left out, with a warning.
         """
-        stored = self._stored
-        core, left_out = stored.call(
-            _core.median_model, stored.core, stored.settings.get("max_size")
-        )
-        names = [self.terms[term] for term in left_out]
-        if names:
-            warnings.warn(left_out_note(names), stacklevel=2)
-        return self._given(core, "The median-probability model", names)
+        median = self._stored.median_model()
+        if median.settings["left_out"]:
+            warnings.warn(left_out_note(median), stacklevel=2)
+        return Posterior(median)
 
     def predict(
         self,
@@ -299,12 +295,21 @@ class Posterior(Frozen):
         """
         bicreg = _options.choice("method", method, ("mixture", "bicreg")) == "bicreg"
         mean_response = _options.switch("mean_response", mean_response)
-        x = self._stored.encoder.transform(X)
-        precisions = None if weights is None else new_row_weights(weights, len(x))
-        offsets = new_row_offset(self._stored, X, offset, len(x))
-        build = partial(
-            self._stored.predict, x, precisions, offsets, mean_response, bicreg, threads=threads
-        )
+
+        def builder(part: Stored) -> Builder:
+            x = part.encoder.transform(X)
+            precisions = None if weights is None else new_row_weights(weights, len(x))
+            arguments = (
+                x,
+                precisions,
+                new_row_offset(part, X, offset, len(x)),
+                mean_response,
+                bicreg,
+            )
+            levels = part.encoder.read_levels(X)
+            return partial(part.predict, *arguments, levels=levels, threads=threads)
+
+        build = self._stored.mixed([builder(part) for part in self._stored.parts])
         columns = self._stored.encoder.columns
         if self._stored.traits.is_linear:
             predictive = Predictive(build, threads, columns=columns)
@@ -354,12 +359,14 @@ class Posterior(Frozen):
         positions = stored.column_positions(None, intercept=True)
         names = stored.column_names(positions)
         count = len(stored.intercepts)
+        effects = effects_at(stored, positions, given_inclusion=False)
+        is_unlike = np.isin(positions, list(stored.unlike))
         table = {
             "term": [*names[:count], *(self.terms[term] for term in self.term_of_column)],
-            "inclusion": self._effects.inclusion,
+            "inclusion": effects.inclusion,
             "inclusion_error": stored.by_column("inclusion_error", positions, 0),
-            "mean": self._effects.mean,
-            "sd": self._effects.sd,
+            "mean": np.where(is_unlike, np.nan, effects.mean),
+            "sd": np.where(is_unlike, np.nan, effects.sd),
         }
         frame = pd.DataFrame(table, index=list(names))
         return frame if stored["basis.has_intercept"] else frame.iloc[count:]
@@ -382,8 +389,3 @@ class Posterior(Frozen):
         first, second = self.models.index(model), self.models.index(other)
         difference = sum(self._stored[part][first] - self._stored[part][second] for part in parts)
         return ratio_from_log(difference, log)
-
-    def _given(self, core: _core.Posterior, label: str, left_out: list[str]) -> Posterior:
-        settings = self._stored.settings | {"single_model": label, "left_out": left_out}
-        settings |= {"window_share": None, "window_share_is_bound": None}
-        return Posterior(core, self._stored.encoder, settings)

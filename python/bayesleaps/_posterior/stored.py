@@ -20,6 +20,9 @@ FORMAT = 2
 INTERCEPT = -1
 """Stands for the intercept among the positions of coefficients. Further ones count down from it."""
 
+type Builder = Callable[[], _core.Distributions]
+"""A picklable call that makes the core's mixtures, which do not pickle themselves."""
+
 
 @dataclass(frozen=True)
 class Search:
@@ -58,6 +61,28 @@ class Stored:
         return traits_named(self._fields.get("glm.family", LINEAR.name))
 
     @property
+    def parts(self) -> list[Stored]:
+        """The posteriors that it is a mixture of. Each encodes new rows in its own way."""
+        return [self]
+
+    @property
+    def clusters(self) -> int:
+        """How many count, or 0 if the rows are independent."""
+        return int(self._fields.get("clusters.basis.rows", 0))
+
+    @property
+    def has_rows(self) -> bool:
+        return len(self._fields.get("glm.y", ())) > 0
+
+    @cached_property
+    def unlike(self) -> frozenset[int]:
+        """The positions of the coefficients that mean different things in its parts."""
+        return frozenset()
+
+    def require_alike(self, positions: Iterable[int]) -> None:
+        """Refuse those."""
+
+    @property
     def classes(self) -> tuple[Any, ...]:
         return tuple(self.settings.get("classes", ()))
 
@@ -84,8 +109,12 @@ class Stored:
         return read_only(np.repeat(self["basis.term_of_column"], self.blocks))
 
     @cached_property
-    def results(self) -> _core.Results:
+    def own_results(self) -> _core.Results:
         return _core.Results(self.core)
+
+    @property
+    def results(self) -> _core.Results | _core.Pool:
+        return self.own_results
 
     def call[Result](
         self, function: Callable[..., Result], *arguments: Any, threads: int | None = None
@@ -95,12 +124,43 @@ class Stored:
     def effects(self, positions: list[int], given_inclusion: bool) -> _core.Distributions:
         return self.results.effects(positions, given_inclusion)
 
-    def predict(self, *arguments: Any, threads: int | None) -> _core.Distributions:
-        """Unlike the core's own methods, this, `effects` and `survival` can be pickled."""
-        return self.call(self.results.predict, *arguments, bool(self.classes), threads=threads)
+    def predict(
+        self, *arguments: Any, levels: Sequence[Any] = (), threads: int | None
+    ) -> _core.Distributions:
+        """Of one part. Unlike the core's methods, this, `effects` and `survival` can be pickled."""
+        predict = self.own_results.predict
+        return self.call(predict, *arguments, levels, bool(self.classes), threads=threads)
 
-    def survival(self, *arguments: Any, threads: int | None) -> Floats:
-        return self.call(self.results.survival, *arguments, threads=threads)
+    def mixed(self, builders: list[Builder]) -> Builder:
+        """From a prediction of each part."""
+        return builders[0]
+
+    def survival(
+        self, rows: list[Any], times: Floats, q: list[float] | None, *, threads: int | None
+    ) -> Floats:
+        """`rows` has each part's columns, offsets and strata."""
+        return self.call(self.own_results.survival, rows[0], times, q, threads=threads)
+
+    def model(self, index: int) -> Stored:
+        label = "The best model" if index == 0 else f"The model ranked {index + 1:,}"
+        return self.given_model(index, self._settings_of_single(label))
+
+    def median_model(self) -> Stored:
+        return self.given_median(self._settings_of_single("The median-probability model"))
+
+    def given_model(self, index: int, settings: dict[str, Any]) -> Stored:
+        return Stored(self.call(_core.single_model, self.core, index), self.encoder, settings)
+
+    def given_median(self, settings: dict[str, Any]) -> Stored:
+        core, left_out = self.call(_core.median_model, self.core, settings.get("max_size"))
+        return Stored(core, self.encoder, self.with_left_out(settings, left_out))
+
+    def with_left_out(self, settings: dict[str, Any], terms: list[int]) -> dict[str, Any]:
+        return settings | {"left_out": [self.encoder.terms[term] for term in terms]}
+
+    def _settings_of_single(self, label: str) -> dict[str, Any]:
+        settings = self.settings | {"single_model": label, "left_out": []}
+        return settings | {"window_share": None, "window_share_is_bound": None}
 
     def column_positions(self, columns: Any, *, intercept: bool = False) -> list[int]:
         """The name of a column of the data stands for all its coefficients."""
@@ -142,13 +202,14 @@ class Stored:
         return np.append(values, [intercept] * len(self.intercepts))[list(positions)]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Stored.from_state, (self.to_state(),)
+        return type(self).from_state, (self.to_state(),)
 
     def to_state(self) -> dict[str, Any]:
         """Dicts, lists, tuples, text, numbers, None and numpy arrays only. No training row."""
         fields = self._fields
-        if len(fields.get("glm.y", ())):
-            fields = self.call(self.results.without_rows, self.settings.get("max_size")).fields()
+        if self.has_rows:
+            max_size = self.settings.get("max_size")
+            fields = self.call(self.own_results.without_rows, max_size).fields()
         return {
             "format": FORMAT,
             "core": dict(fields),

@@ -2,12 +2,13 @@
 
 import math
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from .._family import FamilyTraits
 from .._messages import counted, listing, quoted
+from .._types import Floats
 from .distributions import effects_at
 from .glm import separation_note
 from .inclusion import most_probable
@@ -24,10 +25,12 @@ _PLAIN_SIZES = (0.01, 1e6)
 _MOST_DIGITS, _MOST_DECIMALS = 6, 4
 
 
-def left_out_note(names: Sequence[str]) -> str:
+def left_out_note(stored: Stored) -> str:
+    pooled = " Or no table's result has the data of them all." * ("imputations" in stored.settings)
     return (
-        f"The median-probability model leaves out {quoted(names)}. With the more probable terms "
-        "it would have dependent columns, lack a term that an interaction needs, or be too large."
+        f"The median-probability model leaves out {quoted(stored.settings['left_out'])}. With the "
+        "more probable terms it would have dependent columns, break a rule such as heredity, or be "
+        f"too large.{pooled}"
     )
 
 
@@ -42,16 +45,21 @@ def summarise(stored: Stored, rows: int, models: int) -> Summary:
     if stored["search.method"] == "sample" and not stored.settings.get("single_model"):
         errors = stored.by_column("inclusion_error", positions, 0)
         table["Error"] = [f"{error:.3f}" for error in errors]
-    table["Mean"] = [_number(value) for value in effects.mean]
-    table["SD"] = [_number(value) for value in effects.sd]
+
+    def numbers(values: Floats) -> list[str]:
+        pairs = zip(positions, values, strict=True)
+        return ["*" if j in stored.unlike else _number(value) for j, value in pairs]
+
+    table["Mean"] = numbers(effects.mean)
+    table["SD"] = numbers(effects.sd)
     blank = ("",) * len(table)
-    coef = best.estimates(shown, intercept=intercept).coef
+    coef = best._tabulate(positions).coef
     # The intercepts stand last, as a term that every model holds.
     terms = np.append(stored.term_of_column, [-1] * len(stored.intercepts))[positions]
     for rank, which in enumerate(best.which):
         held = np.append(which, True)[terms]
         table[f"Model {rank + 1}"] = [
-            _number(value) if is_in else "." for value, is_in in zip(coef[rank], held, strict=True)
+            text if is_in else "." for text, is_in in zip(numbers(coef[rank]), held, strict=True)
         ]
     return Summary(
         title=headline(stored),
@@ -90,8 +98,11 @@ def _facts(stored: Stored) -> Iterator[tuple[str, str]]:
         counted(stored["basis.rows"], "row"),
         counted(len(stored.encoder.terms) - always, "optional term"),
         *([f"{always:,} always in"] if always else []),
-        *([] if stored["basis.has_intercept"] or traits.has_baseline else ["no intercept"]),
     ]
+    if not (stored["basis.has_intercept"] or traits.has_baseline or stored.encoder.absorbed):
+        data.append("no intercept")
+    if tables := settings.get("imputations"):
+        data.append(f"pooled over {counted(tables, 'imputed table')}")
     if dropped := settings.get("dropped_rows"):
         data.append(f"{counted(dropped, 'incomplete row')} dropped")
     event = f" = {settings['event']}" if "event" in settings else ""
@@ -99,6 +110,7 @@ def _facts(stored: Stored) -> Iterator[tuple[str, str]]:
     if not traits.is_linear:
         yield "Family", ", ".join(_family_facts(stored))
     yield "Data", ", ".join(data)
+    yield from _row_facts(stored)
     for label, name in ("Evidence", "evidence"), ("Model prior", "model_prior"):
         yield label, textwrap.shorten(settings[name], _LONGEST_PRIOR, placeholder=" ...)")
     yield "Search", _search_facts(stored)
@@ -106,6 +118,16 @@ def _facts(stored: Stored) -> Iterator[tuple[str, str]]:
         both = stored["size_probability"], stored["prior_size_probability"]
         after, before = (np.arange(len(prob)) @ prob for prob in both)
         yield "Mean size", f"{after:.2f} terms ({before:.2f} under the prior)"
+
+
+def _row_facts(stored: Stored) -> Iterator[tuple[str, str]]:
+    if absorbed := stored.encoder.absorbed:
+        sizes = (f"{name!r} ({counted(len(own), 'level')})" for name, own in absorbed.items())
+        yield "Absorbed", ", ".join(sizes)
+    if stored.clusters:
+        name = stored.settings.get("cluster")
+        which = "one for each row" if stored["clusters.are_rows"] else name and f"by {name!r}"
+        yield "Clusters", ", ".join(filter(None, [f"{stored.clusters:,}", which]))
 
 
 def _search_facts(stored: Stored) -> str:
@@ -158,14 +180,18 @@ def _scope_notes(stored: Stored, best: Models) -> Iterator[str]:
         yield "All figures are conditional on this model, and ignore that it was chosen."
         if not stored["exact"]:
             yield "The search that chose it was not proven."
-        if left_out := stored.settings["left_out"]:
-            yield left_out_note(left_out)
+        if stored.settings["left_out"]:
+            yield left_out_note(stored)
         return
     if len(best):
         count = counted(len(best), "model")
         yield f"Cumulative probability of the best {count}: {best.prob.sum():.4g}."
     if stored["search.method"] == "window":
         yield "All figures are conditional on the window."
+    if (tables := len(stored.parts)) > 1:
+        spread = np.std([part["inclusion"] for part in stored.parts], axis=0, ddof=1)
+        error = spread.max(initial=0) / math.sqrt(tables)
+        yield f"With so few tables, inclusion has standard errors of up to {error:.2g}."
     if (share := stored.settings.get("window_share")) is not None:
         bound = "at most " if stored.settings["window_share_is_bound"] else ""
         yield f"The window holds {bound}{100 * share:.3g}% of the whole posterior."
@@ -181,14 +207,26 @@ def _column_notes(stored: Stored, shown: list[int]) -> Iterator[str]:
             parts.append(f"{counted(len(optional), 'column')} with inclusion up to {largest:.3f}")
         yield f"Not shown: {' and '.join(parts)}. See to_frame()."
     names = stored.encoder.columns
+    if stored.unlike.intersection(shown):
+        yield "* Not pooled, since knots, centres or scales differ between the tables."
+    if stored.encoder.absorbed and (singletons := stored["absorbed.singletons"]):
+        rows = counted(singletons, "row")
+        yield f"Singletons, which are alone in an absorbed level and so tell nothing: {rows}."
+    if stored.clusters and len(lone := stored["clusters.lone"]):
+        yield (
+            "Determined by single clusters, so with errors that take their rows as independent: "
+            f"{quoted(names[j] for j in lone)}."
+        )
     if separating := stored.core.separating:
         yield separation_note(tuple(names[j] for j in separating))
     if len(constant := stored["dependencies.constant"]):
         cause = " within the strata" if "strata" in stored.settings else ""
         cause += ", or explained by the columns always in" if len(stored["always"]) else ""
+        cause += ", or absorbed" if stored.encoder.absorbed else ""
         yield f"Constant{cause}, so in no model: {quoted(names[j] for j in constant)}."
     if len(redundant := stored["dependencies.redundant"]):
-        yield f"Redundant, so given a coefficient of 0: {quoted(names[j] for j in redundant)}."
+        cause = "Redundant or absorbed" if stored.encoder.absorbed else "Redundant"
+        yield f"{cause}, so given a coefficient of 0: {quoted(names[j] for j in redundant)}."
     if sets := stored["dependencies.sets"]:
         groups = listing(f"({quoted(names[j] for j in columns)})" for columns in sets)
         yield f"Linearly dependent, so never all in one model: {groups}."

@@ -17,7 +17,7 @@ from .._types import Int32s
 from .._watch import Watch
 from .calls import require_memory
 from .glm import Survival, new_row_offset
-from .stored import Stored
+from .stored import Builder, Stored
 lazy from .._design.labels import new_row_strata
 
 
@@ -26,17 +26,19 @@ def survival_curves(
 ) -> Survival:
     _require_baseline(stored, "Survival curves need")
     if times is None:
-        times = np.unique(stored["glm.event_times"])
+        times = np.unique(np.concatenate([part["glm.event_times"] for part in stored.parts]))
     at = np.array(as_floats(times, "times"), ndmin=1)
     if at.ndim != 1:
         raise ValueError(f"times must be a number or a list of them, not of shape {at.shape}.")
-    x = stored.encoder.transform(X)
-    require_memory("The curves", (len(x), len(at)), "Pass fewer rows or times.")
-    offsets = new_row_offset(stored, X, offset, len(x))
-    codes = _strata(stored, X, strata, stored.settings.get("strata"), len(x))
-    # Copies, since the intervals may be asked for after the caller has changed the arrays.
-    arguments = (x.copy(), at.copy(), None if offsets is None else offsets.copy(), codes)
-    evaluate = partial(stored.survival, *arguments, threads=threads)
+    rows = []
+    for part in stored.parts:
+        x = part.encoder.transform(X)
+        require_memory("The curves", (len(x), len(at)), "Pass fewer rows or times.")
+        offsets = new_row_offset(part, X, offset, len(x))
+        codes = _strata(part, X, strata, part.settings.get("strata"), len(x))
+        # Copies, since the intervals may be asked for after the caller has changed the arrays.
+        rows.append((x.copy(), None if offsets is None else offsets.copy(), codes))
+    evaluate = partial(stored.survival, rows, at.copy(), threads=threads)
     curves = Survival(at, evaluate(None).reshape(len(x), len(at)))
     curves._evaluate = evaluate
     return curves
@@ -58,7 +60,13 @@ def log_partial_likelihood(
     if weights is not None:
         vectors["weights"] = read_weights(new_row_values(weights, "weights", len(x)), len(x))
     require_finite(None, (), vectors, NEW_ROW_ADVICE)
-    offsets = new_row_offset(stored, X, offset, len(x))
+
+    def builder(part: Stored) -> Builder:
+        own = x if part is stored else part.encoder.transform(X)
+        offsets = new_row_offset(part, X, offset, len(x))
+        return partial(part.predict, own, None, offsets, False, False, threads=None)
+
+    linear = stored.mixed([builder(part) for part in stored.parts])()
     outcomes = SimpleNamespace(
         response=response,
         y=vectors["y"],
@@ -66,7 +74,7 @@ def log_partial_likelihood(
         entry=vectors.get(ENTRY),
         weights=vectors.get("weights"),
         strata=_strata(stored, X, strata, None, len(x)),
-        offset=stored.call(stored.predict(x, None, offsets, False, False, threads=None).mean),
+        offset=stored.call(linear.mean),
     )
     with Watch(None, None, False):
         return _core.log_partial_likelihood(outcomes)

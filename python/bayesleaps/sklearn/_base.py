@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from .. import _options
+from .._data_options import completed
 from .._design.arrays import is_table
 from .._design.rows import check_indexes
 from .._design.tables import read_table
@@ -115,7 +116,9 @@ class BMAEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             own = {name: getattr(self, name) for name in _WINDOW_OPTIONS}
             posterior = occam_window(X, y, **own, **options)
         features = posterior._stored.encoder.inputs
-        term_of_feature = resolve_terms(features, (), self.groups).term_of_predictor
+        term_of_feature = resolve_terms(
+            features, completed({"groups": self.groups})
+        ).term_of_predictor
         self.inclusion_ = posterior.inclusion[term_of_feature]
         self.coef_ = posterior.coef
         self.intercept_ = posterior.intercept

@@ -12,8 +12,6 @@ namespace {
 constexpr double kLeastShape = 1e-8;
 // Times the largest count. The counts are then Poisson, as far as any loss can tell.
 constexpr double kMostShapeOverCount = 1e9;
-// The kernels take a larger eta for this.
-constexpr double kLargestEta = 300;
 
 class NegativeBinomialResponse final : public CountResponse {
  public:

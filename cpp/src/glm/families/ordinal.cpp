@@ -112,6 +112,15 @@ class OrdinalResponse final : public Response {
   [[nodiscard]] std::unique_ptr<Likelihood> make_likelihood() const override {
     return std::make_unique<OrdinalLikelihood>(*this);
   }
+  [[nodiscard]] std::vector<Part> parts() const override {
+    std::vector<Part> all = Response::parts();
+    for (int i = 0; i < cases(); ++i) {
+      const int own = static_cast<int>(source.y[i]);
+      if (own > 0 && own < source.classes - 1)
+        all.push_back({i, first_gap(layout) + own - 1, source.weight[i] / sizes_[own]});
+    }
+    return all;
+  }
   [[nodiscard]] Vector intercept_guess() const override {
     Vector guess;
     for (auto above = sizes_.begin() + 1; above != sizes_.end(); ++above) {

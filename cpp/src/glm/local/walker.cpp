@@ -66,8 +66,7 @@ void GlmWalker::select(const Indices& terms, Stay stay) {
   const TermGraph& graph = space().graph();
   for (const int term : terms) {
     if (is_frozen(term)) continue;
-    if (target_.design.width(term) > 1 || !graph.ancestors[term].empty() ||
-        !graph.descendants[term].empty()) {
+    if (target_.design.width(term) > 1 || !graph.is_free(term)) {
       special_.push_back(place_of(term));
     } else {
       plain_odds_[place_of(term)] = space().log_odds(term) / kLog2;

@@ -44,7 +44,7 @@ void visit_derived(const Average& average, const Combinations& rows, std::int64_
     for (int model = 0; model < fits.count() && !monitor.cancelled(); ++model)
       derived.derive(model, readers[worker](fits, model), lines, means[model], variances[model]);
     Mixture& mixture = mixtures[worker];
-    if (mixture.size() == 0) mixture.set_shapes(average.weights(), Vector(fits.count(), kInfinity));
+    if (mixture.size() == 0) mixture.set_shapes(average.weights(), fits.freedoms());
     for (int i = 0; i < means.columns() && !monitor.cancelled(); ++i) {
       mixture.place(means[0] + i, variances[0] + i, means.stride(), 0, 1);
       work((from * derived.each_row) + i, mixture);

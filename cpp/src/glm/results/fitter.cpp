@@ -77,6 +77,14 @@ class GlmFitter final : public Fitter {
     set_criteria(columns, loss, loss, out.figures);
   }
 
+  void describe(std::int64_t model, Fit& fit) override {
+    fit.figures.r2 = kNotANumber;
+    if (!basis_->design.family->traits.has_shape) return;
+    Expansion& point = newton_.fit().point;
+    point.move_exactly_to(basis_->columns_of(models_, model), fit.mean, {});
+    fit.figures.shape = point.shape();
+  }
+
   void judge(std::int64_t model, FitFigures& figures) override {
     const Indices columns = basis_->columns_of(models_, model);
     const double loss = newton_.least_loss(columns, basis_->hints(columns).start);
@@ -120,6 +128,9 @@ class GlmRefitter final : public Refitter {
   [[nodiscard]] std::unique_ptr<Fitter> make_fitter() const override {
     if (!posterior_.glm.has_rows()) return make_stored_fitter(posterior_);
     return std::make_unique<GlmFitter>(posterior_.models, std::make_shared<GlmBasis>(posterior_));
+  }
+  [[nodiscard]] std::unique_ptr<const Refitter> for_single(const Posterior& single) const override {
+    return make_glm_refitter(single);
   }
   [[nodiscard]] bool reports_standard_errors() const override { return false; }
   void check(const PredictOptions& options) const override {

@@ -11,8 +11,6 @@
 namespace bayesleaps {
 namespace {
 
-// The square of its exp is still finite.
-constexpr double kLargestEta = 300;
 // With a variance this near its mean a count is Poisson, and the beta function would lose more.
 constexpr double kLeastExtraVariance = 1e-7;
 // Likewise, with its variance this many times its mean, a count this large is gamma.
@@ -158,8 +156,7 @@ Vector for_each_row(const Distributions& linear, const std::string& name, std::i
     for (int i = 0; i < mixture.size(); ++i) {
       const Mixture::Component part = mixture.component(i);
       const double mean = family.mean(std::clamp(part.location, -kLargestEta, kLargestEta));
-      parts.push_back(
-          {part.weight, mean, family.outcome_shape(mean, spreads[spreads.size() == 1 ? 0 : i])});
+      parts.push_back({part.weight, mean, family.outcome_shape(mean, spreads[i])});
     }
     const OutcomeMixture own(family.traits.outcomes == "counts", std::move(parts));
     const auto value = fill(row, own);

@@ -5,11 +5,6 @@
 #include "posterior/source.hpp"
 
 namespace bayesleaps {
-namespace {
-
-// The square of its exp is still finite.
-constexpr double kLargestEta = 300;
-}  // namespace
 
 Vector response_mean(const Distributions& linear, const std::string& family,
                      const RunOptions& options) {
@@ -53,18 +48,19 @@ Vector log_probability(const Distributions& linear, const std::string& family, c
   const Vector spreads = linear.source().spreads(monitor);
   require(y.rows == linear.rows(), "y needs one row for each distribution");
   Vector out(y.rows * y.columns);
-  for (std::ptrdiff_t cell = 0; cell < y.rows * y.columns; ++cell)
-    out[cell] = kind.log_base_measure(y(cell / y.columns, cell % y.columns), spreads[0]);
+
   linear.source().visit(0, y.rows, monitor, [&](std::int64_t row, const Mixture& mixture) {
     for (std::ptrdiff_t j = 0; j < y.columns; ++j) {
       double total = -kInfinity;
+      double base = 0;
       for (int i = 0; i < mixture.size(); ++i) {
         const Mixture::Component part = mixture.component(i);
-        const double own =
-            kind.log_kernel(y(row, j), part.location, spreads[spreads.size() == 1 ? 0 : i]);
+        if (i == 0 || (kind.traits.has_dispersion && spreads[i] != spreads[i - 1]))
+          base = kind.log_base_measure(y(row, j), spreads[i]);
+        const double own = base + kind.log_kernel(y(row, j), part.location, spreads[i]);
         total = log_add(total, std::log(part.weight) + own);
       }
-      out[(row * y.columns) + j] += total;
+      out[(row * y.columns) + j] = total;
     }
   });
   return out;

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "data/reduction.hpp"
-#include "glm/results/fitter.hpp"
 #include "glm/survival/baselines.hpp"
 #include "posterior/single_model.hpp"
 #include "support/memory.hpp"
@@ -12,11 +11,6 @@ namespace bayesleaps {
 namespace {
 
 std::int64_t triangle_of(std::int64_t size) { return size * (size + 1) / 2; }
-
-Indices terms_of(const Models& models, std::int64_t model) {
-  return {models.terms.begin() + models.start[model],
-          models.terms.begin() + models.start[model + 1]};
-}
 
 // Where each fit's values are. The median model's is numbered after the others.
 class Layout {
@@ -83,6 +77,12 @@ class StoredFitter final : public Fitter {
     columns = joined(std::move(columns), layout_->columns_of(model));
   }
   void fit(std::int64_t model, Fit& out) override { layout_->read(model, out); }
+  void describe(std::int64_t model, Fit& fit) override {
+    Fit stored;
+    layout_->read(model, stored);
+    fit.figures.shape = stored.figures.shape;
+    fit.figures.r2 = stored.figures.r2;
+  }
 
  private:
   std::shared_ptr<const Layout> layout_;
@@ -153,7 +153,7 @@ Posterior with_stored_fits(const Average& average, const Results::Criteria& crit
   const Posterior& posterior = average.posterior();
   MedianModel found = given_median_terms(posterior, max_size, average.refitter(), monitor);
   const auto single = std::make_shared<const Posterior>(std::move(found.posterior));
-  const Average median(single, make_glm_refitter(*single));
+  const Average median(single, average.refitter().for_single(*single));
 
   Posterior out = posterior;
   out.glm = without_rows(posterior.glm);

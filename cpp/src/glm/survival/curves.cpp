@@ -1,5 +1,7 @@
 // Survival curves at new rows, and their intervals.
 
+#include "glm/survival/curves.hpp"
+
 #include "glm/results/derived.hpp"
 #include "glm/survival/baselines.hpp"
 
@@ -101,6 +103,73 @@ class Curves {
   std::vector<Hazard> held_;
 };
 
+// Within a model it is normal, with Tsiatis's (1981) variance.
+class CumulativeHazards final : public MixtureSource {
+ public:
+  CumulativeHazards(const Average& average, const MatrixView& x, const Vector& times,
+                    const PredictOptions& options)
+      : average_(average), x_(x), times_(times), options_(options) {}
+
+  [[nodiscard]] std::int64_t rows() const override { return x_.rows * length(times_); }
+  Vector mean(Monitor& /*monitor*/) const override { throw InputError(kOnlyQuantiles); }
+  Vector sd(Monitor& /*monitor*/) const override { throw InputError(kOnlyQuantiles); }
+
+  void visit(std::int64_t first, std::int64_t end, Monitor& monitor,
+             const Work& work) const override {
+    const std::int64_t each = std::max(1, length(times_));
+    const std::int64_t top = first / each;
+    MatrixView x = x_;
+    x.data += top * x.row_stride;
+    x.rows = ((end + each - 1) / each) - top;
+    PredictOptions options = options_;
+    if (options.offset != nullptr) options.offset += top;
+    if (options.strata != nullptr) options.strata += top;
+    // Part of one row needs only its own times.
+    const std::int64_t early = x.rows == 1 ? first % each : 0;
+    const Vector times(times_.begin() + early,
+                       x.rows == 1 ? times_.begin() + (end - (top * each)) : times_.end());
+    Curves curves(average_, x, times, options, monitor);
+    curves.for_each_stretch(true, [&](int start, int count) {
+      const Derived hazards{count, [&](auto&&... what) { derive(curves, count, what...); }};
+      visit_derived(average_, curves.rows, 0, x.rows, hazards, monitor,
+                    [&](std::int64_t cell, const Mixture& mixture) {
+                      const std::int64_t own =
+                          ((top + (cell / count)) * each) + early + start + (cell % count);
+                      if (own >= first && own < end) work(own, mixture);
+                    });
+    });
+  }
+
+ private:
+  static constexpr const char* kOnlyQuantiles = "cumulative hazards have only quantiles";
+
+  static void derive(const Curves& curves, int count, int model, const kernels::Coefficients& own,
+                     const RowLines& lines, double* means, double* variances) {
+    const Hazard& baseline = curves.of(model);
+    Vector row(own.size);
+    Eigen::RowVectorXd along(own.size);
+    for (int i = 0; i < lines.lines.columns(); ++i) {
+      for (int j = 0; j < own.size; ++j) row[j] = lines.lines[own.columns[j]][i];
+      multiply_root(own.root, row, along.data());
+      const double eta = std::inner_product(row.begin(), row.end(), own.mean, lines.offsets[i]);
+      for (int t = curves.place(lines.first + i), end = t + count; t < end; ++t) {
+        const double log_total = baseline.log_total[t];
+        const double total = *means++ =
+            log_total == -kInfinity
+                ? 0
+                : std::exp(std::clamp(log_total + eta, -kLargestLogHazard, kLargestLogHazard));
+        *variances++ =
+            square(total) * (baseline.variance[t] + (along - baseline.means.row(t)).squaredNorm());
+      }
+    }
+  }
+
+  const Average& average_;
+  const MatrixView& x_;
+  const Vector& times_;
+  const PredictOptions& options_;
+};
+
 }  // namespace
 
 Vector Results::survival(const MatrixView& x, const Vector& times,
@@ -133,46 +202,31 @@ Vector Results::survival(const MatrixView& x, const Vector& times,
   return out;
 }
 
-// Tsiatis's (1981) variance of the cumulative hazard.
+Distributions cumulative_hazards(const Average& average, const MatrixView& x, const Vector& times,
+                                 const PredictOptions& options) {
+  const Clusters& clusters = average.posterior().clusters;
+  require(!clusters.active() || clusters.are_rows,
+          "with clusters, survival curves have no intervals, since the baseline's error would take "
+          "the rows as independent. Hazard ratios have them");
+  return Distributions(std::make_shared<CumulativeHazards>(average, x, times, options));
+}
+
+Vector quantiles_of_survival(const Distributions& hazards, Vector probabilities,
+                             const RunOptions& options) {
+  for (double& each : probabilities) {
+    require(each >= 0 && each <= 1, "q must hold probabilities from 0 to 1");
+    each = 1 - each;
+  }
+  Vector out = hazards.quantile(probabilities, options);
+  for (double& each : out) each = std::exp(-std::max(0.0, each));
+  return out;
+}
+
 Vector Results::survival_quantiles(const MatrixView& x, const Vector& times,
                                    const Vector& probabilities,
                                    const PredictOptions& options) const {
-  for (const double each : probabilities)
-    require(each >= 0 && each <= 1, "q must hold probabilities from 0 to 1");
-  Monitor monitor(options);
-  Curves curves(*average_, x, times, options, monitor);
-  Vector out(x.rows * times.size() * probabilities.size());
-  curves.for_each_stretch(true, [&](int first, int count) {
-    const auto derive = [&](int model, const kernels::Coefficients& own, const RowLines& lines,
-                            double* means, double* variances) {
-      const Hazard& baseline = curves.of(model);
-      Vector row(own.size);
-      Eigen::RowVectorXd along(own.size);
-      for (int i = 0; i < lines.lines.columns(); ++i) {
-        for (int j = 0; j < own.size; ++j) row[j] = lines.lines[own.columns[j]][i];
-        multiply_root(own.root, row, along.data());
-        const double eta = std::inner_product(row.begin(), row.end(), own.mean, lines.offsets[i]);
-        for (int t = curves.place(lines.first + i), end = t + count; t < end; ++t) {
-          const double log_total = baseline.log_total[t];
-          const double total = *means++ =
-              log_total == -kInfinity
-                  ? 0
-                  : std::exp(std::clamp(log_total + eta, -kLargestLogHazard, kLargestLogHazard));
-          *variances++ = square(total) *
-                         (baseline.variance[t] + (along - baseline.means.row(t)).squaredNorm());
-        }
-      }
-    };
-    visit_derived(*average_, curves.rows, 0, x.rows, {count, derive}, monitor,
-                  [&](std::int64_t cell, const Mixture& mixture) {
-                    double* own =
-                        out.data() + (((cell / count * length(times)) + first + (cell % count)) *
-                                      length(probabilities));
-                    for (const double each : probabilities)
-                      *own++ = std::exp(-std::max(0.0, mixture.quantile(1 - each)));
-                  });
-  });
-  return out;
+  return quantiles_of_survival(cumulative_hazards(*average_, x, times, options), probabilities,
+                               options);
 }
 
 }  // namespace bayesleaps

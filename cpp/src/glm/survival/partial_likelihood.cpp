@@ -18,6 +18,7 @@ class CoxLikelihood final : public Likelihood {
   void add_coupling(const kernels::ColumnList& columns, Block& hessian) override;
   void add_diagonal(const kernels::ColumnList& columns, double* out) override;
   void respond(const double* change, double* out) override;
+  void share_out(const double* change, double* score, double* left, double* right) override;
   void add_skew(const double* change, double* out) override;
   kernels::Excess excess(const double* change) override;
 
@@ -239,6 +240,25 @@ void CoxLikelihood::respond(const double* change, double* out) {
   for_each_mean([change](int i) { return Four::Constant(change[i]); },
                 [means](int e, const Four& mean) { means[e] = mean[0]; });
   spread([means](int e) { return means[e]; }, [out](int i, double sum) { out[i] -= sum; });
+}
+
+// The score residuals. A row's information is taken as if it kept one distance from its sets'
+// means.
+void CoxLikelihood::share_out(const double* change, double* score, double* left, double* right) {
+  respond(change, score);
+  line(right) = line(left) =
+      (line(curvature()) > 0).select(line(score) * line(curvature()).rsqrt(), 0);
+  const std::vector<Spans::Time>& times = layout_.spans.times;
+  Vector means(times.size());
+  Vector events(times.size());
+  for (int e = 0; e < length(sets_); ++e) {
+    means[sets_[e].time] += events_[e] * means_[0][e];
+    events[sets_[e].time] += events_[e];
+  }
+  for (int time = 0; time < length(times); ++time) {
+    for (int i = times[time].first_row; i < times[time].end_row; ++i)
+      score[i] -= observed_[i] * (change[i] - (means[time] / events[time]));
+  }
 }
 
 // Within a set, a row's share of the risk grows by u: its change less the set's mean change. Beyond

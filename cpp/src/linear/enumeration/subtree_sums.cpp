@@ -128,13 +128,15 @@ void SubtreeSums::add(const Branch& branch, BranchFactor& factor, bool guarded, 
   add_moments(root, totals, factor);
 }
 
-// Whether the column is a whole term that no open term needs.
+// Whether the column is a whole term that no open term needs or rivals.
 bool SubtreeSums::is_plain(const Node& node, int slot) const {
   const int term = term_of_[slots_[slot]];
   const Indices& needing = space_.graph().descendants[term];
   return space_.width(term) == 1 &&
-         std::none_of(slots_.begin() + 1, slots_.begin() + node.open + 1,
-                      [&](int other) { return contains(needing, term_of_[other]); });
+         std::none_of(slots_.begin() + 1, slots_.begin() + node.open + 1, [&](int other) {
+           return contains(needing, term_of_[other]) ||
+                  space_.graph().are_rivals(term, term_of_[other]);
+         });
 }
 
 // Returns -1 for a leaf. Terms that the leaf kernel cannot take go first once the node is small.
@@ -212,6 +214,7 @@ SubtreeSums::Totals SubtreeSums::visit(Node node) {
   double* const top = top_;
   const std::size_t exchanges = exchanges_.size();
   Totals totals{};
+  if (space_.graph().has_rivals) leave_out_rivals(node);
   for (++tally_->nodes; !hand_back(node); ++tally_->nodes) {
     tally_->work += kWorkOfNode;
     poll();
@@ -230,7 +233,7 @@ SubtreeSums::Totals SubtreeSums::visit(Node node) {
     }
     // Splitting on the dearest term, the halves are the first part and the rest.
     const MassBound::Part* parts = std::exchange(node.parts, nullptr);
-    const bool known = parts != nullptr && parts->term == term && !space_.graph().has_heredity;
+    const bool known = parts != nullptr && parts->term == term && !space_.graph().has_rules();
     // The likelier half first, so that the shortlists fill with models that stay.
     if (known) node.parts = parts + 1;
     if (!known || !skip(node.parts->all)) totals += take_in(node, term);
@@ -278,6 +281,15 @@ void SubtreeSums::leave_out(Node& node, int term) {
     tally_->work += kWorkOfEntry * static_cast<double>(packed::at(last));
     double* smaller = take(packed::at(last));
     packed::pivot(std::exchange(node.inverse, smaller), last, node.open, smaller);
+  }
+}
+
+void SubtreeSums::leave_out_rivals(Node& node) {
+  for (int slot = node.open; slot > 0; slot = std::min(slot - 1, node.open)) {
+    if (const int term = term_of_[slots_[slot]]; space_.graph().clashes(term, in_)) {
+      leave_out(node, term);
+      slot = node.open + 1;
+    }
   }
 }
 

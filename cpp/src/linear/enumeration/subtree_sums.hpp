@@ -81,6 +81,7 @@ class SubtreeSums {
   void exchange(const Node& node, int slot, int later);
   void undo_exchanges(std::size_t kept);
   void leave_out(Node& node, int term);
+  void leave_out_rivals(Node& node);
   Totals take_in(const Node& node, int term);
   Totals take_in_column(const Node& node);
   Totals take_in_columns(const Node& node, int count);

@@ -62,8 +62,7 @@ void LinearWalker::select(const Indices& terms, Stay stay) {
     index_at_[places[i]] = i;
     if (is_frozen(term)) continue;
     products += std::pow(space().width(term), 3);
-    if (space().width(term) > 1 || !target_.scores_by_size_and_rss() ||
-        !graph.ancestors[term].empty() || !graph.descendants[term].empty()) {
+    if (space().width(term) > 1 || !target_.scores_by_size_and_rss() || !graph.is_free(term)) {
       special_.push_back(places[i]);
     } else {
       kernel_odds_[places[i]] = space().log_odds(term) / kLog2;

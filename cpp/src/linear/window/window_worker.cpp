@@ -55,11 +55,11 @@ struct Companions {
   Indices start{0};
   Indices columns;
 
-  // For each column: those of its own term, and of the terms related to it.
-  Companions(const Indices& term_of, const std::vector<Indices>& related) {
+  // For each column: those of the terms related to it, and of its own if asked.
+  Companions(const Indices& term_of, const std::vector<Indices>& related, bool with_own = true) {
     assert(std::is_sorted(term_of.begin(), term_of.end()));
     for (const int term : term_of) {
-      for (const int other : sorted(joined(related[term], {term}))) {
+      for (const int other : with_own ? sorted(joined(related[term], {term})) : related[term]) {
         const auto [first, end] = std::equal_range(term_of.begin(), term_of.end(), other);
         for (auto at = first; at != end; ++at)
           columns.push_back(static_cast<int>(at - term_of.begin()));
@@ -389,6 +389,9 @@ void WindowWorker::run_kernel(kernels::Tree tree) {
     tree.enters_with = entering.emplace(term_of_, space_.graph().ancestors).lists();
     tree.leaves_with = leaving.emplace(term_of_, space_.graph().descendants).lists();
   }
+  std::optional<Companions> rivals;
+  if (space_.graph().has_rivals)
+    tree.rivals = rivals.emplace(term_of_, space_.graph().rivals, /*with_own=*/false).lists();
   tree.arena_size = arena_size(tree);
   if (arena_.size() < tree.arena_size) {
     arena_.clear();

@@ -8,7 +8,7 @@ constexpr double kTurn = 0.6180339887498949;
 // As a share. It moves a score by no more.
 constexpr double kSamePrecision = 1e-7;
 
-// Heredity can tell copies apart, as can a prior that sees their forced parts, and a certain term
+// Rules can tell copies apart, as can a prior that sees their forced parts, and a certain term
 // leaves its copies no chance.
 std::vector<Indices> interchangeable(const Engine& engine) {
   const ModelSpace& space = engine.space();
@@ -16,8 +16,7 @@ std::vector<Indices> interchangeable(const Engine& engine) {
   std::vector<Indices> sets;
   for (Indices rest : engine.reduction().copies) {
     erase_where(rest, [&](int term) {
-      return !std::binary_search(open.begin(), open.end(), term) ||
-             !space.graph().ancestors[term].empty() || !space.graph().descendants[term].empty();
+      return !std::binary_search(open.begin(), open.end(), term) || !space.graph().is_free(term);
     });
     while (length(rest) > 1) {
       const double first = engine.prior_precision(rest[0]);

@@ -74,7 +74,8 @@ bool Walker::may_flip(int term, int columns_in) const {
     return std::none_of(graph.descendants[term].begin(), graph.descendants[term].end(), held);
   }
   return columns_in + space_.width(term) <= space_.most_columns() &&
-         std::all_of(graph.ancestors[term].begin(), graph.ancestors[term].end(), held);
+         std::all_of(graph.ancestors[term].begin(), graph.ancestors[term].end(), held) &&
+         std::none_of(graph.rivals[term].begin(), graph.rivals[term].end(), held);
 }
 
 Walker::Swaps Walker::swap_ratios(int place) {

@@ -90,7 +90,7 @@ class Walker {
  protected:
   // For select(). `places` parallels `terms`.
   void lay_out(const Indices& terms, const Indices& places, int width);
-  // Whether heredity, the size cap and freezing let the term flip.
+  // Whether the rules, the size cap and freezing let the term flip.
   [[nodiscard]] bool may_flip(int term, int columns_in) const;
   // The terms that the prior makes certain always are.
   [[nodiscard]] bool is_frozen(int term) const { return is_frozen_[place_of_[term]] != 0; }

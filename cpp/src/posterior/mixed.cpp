@@ -1,0 +1,176 @@
+#include "posterior/mixed.hpp"
+
+#include <utility>
+
+#include "bayesleaps/pool.hpp"
+#include "data/rows.hpp"
+#include "posterior/source.hpp"
+
+namespace bayesleaps {
+namespace {
+
+// Of the rows that are held at once: 64 MB. The first few tell how many each has.
+constexpr std::int64_t kMostComponents = 1 << 21;
+constexpr std::int64_t kFirstRows = 16;
+// One thread's part.
+constexpr int kRowsAtOnce = 8;
+
+using Components = std::vector<Mixture::Component>;
+
+// A mixture that keeps its shapes from row to row, while they stay the same.
+class Loader {
+ public:
+  const Mixture& load(const Components& all) {
+    Vector weights;
+    Vector freedoms;
+    double total = 0;
+    double largest = 0;
+    for (const auto& own : all) {
+      total += own.weight;
+      largest = std::fmax(largest, own.scale);
+    }
+    const double unit = power_of_two_near(largest);
+    locations_.clear();
+    squares_.clear();
+    for (const auto& own : all) {
+      weights.push_back(own.weight / total);
+      freedoms.push_back(own.freedom);
+      locations_.push_back(own.location / unit);
+      squares_.push_back(square(own.scale / unit));
+    }
+    if (weights != weights_ || freedoms != freedoms_)
+      mixture_.set_shapes(weights_ = std::move(weights), freedoms_ = std::move(freedoms));
+    mixture_.place(locations_.data(), squares_.data(), 1, 0, unit);
+    return mixture_;
+  }
+
+ private:
+  Mixture mixture_;
+  Vector weights_, freedoms_, locations_, squares_;
+};
+
+class Mixed final : public MixtureSource {
+ public:
+  Mixed(std::vector<Distributions> parts, RowMatrix weights)
+      : parts_(std::move(parts)), weights_(std::move(weights)) {}
+
+  [[nodiscard]] std::int64_t rows() const override { return parts_[0].rows(); }
+  Vector spreads(Monitor& monitor) const override {
+    Vector all;
+    for (const Distributions& part : parts_) {
+      const Vector own = part.source().spreads(monitor);
+      all.insert(all.end(), own.begin(), own.end());
+    }
+    return all;
+  }
+  Vector mean(Monitor& monitor) const override {
+    return combined(false, [&](const MixtureSource& part) { return part.mean(monitor); }, monitor);
+  }
+  Vector sd(Monitor& monitor) const override {
+    return combined(true, [&](const MixtureSource& part) { return part.mean(monitor); }, monitor);
+  }
+  Vector mean_through(const Transform& transform, Monitor& monitor) const override {
+    return combined(
+        false, [&](const MixtureSource& part) { return part.mean_through(transform, monitor); },
+        monitor);
+  }
+
+  void visit(std::int64_t first, std::int64_t end, Monitor& monitor,
+             const Work& work) const override {
+    PerWorker<Loader> loaders(monitor);
+    std::vector<Components> held;
+    for (std::int64_t step = kFirstRows, last = first; first < end; first = last) {
+      last = std::min(end, first + step);
+      held.resize(last - first);
+      for (Components& own : held) own.clear();
+      for (int part = 0; part < length(parts_); ++part) {
+        parts_[part].source().visit(first, last, monitor, [&](auto row, const Mixture& mixture) {
+          if (std::isnan(mixture.component(0).scale)) return;
+          for (int i = 0; i < mixture.size(); ++i)
+            held[row - first].emplace_back(mixture.component(i)).weight *= weight(row, part);
+        });
+      }
+      std::int64_t most = 1;
+      for (Components& own : held) {
+        if (std::none_of(own.begin(), own.end(), [](const auto& each) { return each.weight > 0; }))
+          own = {{1, kInfinity, 0, kNotANumber}};
+        most = std::max<std::int64_t>(most, length(own));
+      }
+      for_each_part(monitor, first, last, kRowsAtOnce, [&](auto from, auto to, int worker) {
+        for (auto row = from; row < to; ++row) work(row, loaders[worker].load(held[row - first]));
+      });
+      step = std::clamp(kMostComponents / most, kFirstRows, kFirstRows * step);
+    }
+  }
+
+ private:
+  [[nodiscard]] double weight(std::int64_t row, int part) const {
+    return weights_(weights_.rows() == 1 ? 0 : row, part);
+  }
+
+  template <class Means>
+  Vector combined(bool gives_sd, const Means& means_of, Monitor& monitor) const {
+    std::vector<Vector> means;
+    std::vector<Vector> sds;
+    for (const Distributions& part : parts_) {
+      means.push_back(means_of(part.source()));
+      if (gives_sd) sds.push_back(part.source().sd(monitor));
+    }
+    Vector out(rows());
+    Vector weights(parts_.size());
+    Vector own_means = weights;
+    Vector own_sds = weights;
+    for (std::int64_t row = 0; row < rows(); ++row) {
+      for (int part = 0; part < length(parts_); ++part) {
+        weights[part] = weight(row, part);
+        own_means[part] = means[part][row];
+        if (gives_sd) own_sds[part] = sds[part][row];
+      }
+      const auto [mean, sd] = mean_and_sd(weights, own_means, own_sds);
+      out[row] = gives_sd ? sd : mean;
+    }
+    return out;
+  }
+
+  std::vector<Distributions> parts_;
+  RowMatrix weights_;
+};
+
+}  // namespace
+
+std::pair<double, double> mean_and_sd(const Vector& weights, const Vector& means,
+                                      const Vector& sds) {
+  const auto counts = [&](int part) { return weights[part] > 0 && !std::isnan(means[part]); };
+  double total = 0;
+  double largest = 0;
+  int first = -1;
+  for (int part = length(weights) - 1; part >= 0; --part) {
+    if (!counts(part)) continue;
+    first = part;
+    total += weights[part];
+    largest = std::max({largest, std::abs(means[part]), sds[part] < kInfinity ? sds[part] : 0});
+  }
+  if (first < 0) return {kNotANumber, kNotANumber};
+  const double unit = power_of_two_near(largest);
+  const MeanAndVariance both = mixture_moments(
+      length(weights), total, [&](int part) { return counts(part) ? weights[part] : 0; },
+      [&](int part) { return means[counts(part) ? part : first] / unit; },
+      [&](int part) { return square(sds[part] / unit); });
+  return {unit * both.mean, unit * std::sqrt(both.variance)};
+}
+
+Distributions mixed_by_row(std::vector<Distributions> parts, RowMatrix weights) {
+  require(!parts.empty() && weights.cols() == length(parts),
+          "a mixture needs some parts, and a weight for each");
+  for (const Distributions& part : parts)
+    require(part.rows() == parts[0].rows(), "the parts of a mixture must have the same rows");
+  require(weights.allFinite() && (weights.array() >= 0).all(),
+          "weights must be finite and not negative");
+  return Distributions(std::make_shared<Mixed>(std::move(parts), std::move(weights)));
+}
+
+Distributions mixed(std::vector<Distributions> parts, const Vector& weights) {
+  return mixed_by_row(std::move(parts), as_rows(weights, length(weights)));
+}
+
+}  // namespace bayesleaps
