@@ -39,6 +39,24 @@ struct Call {
   bayesleaps_summary summary;
 };
 
+TEST(c_passes_on_clusters_and_exclusive_terms) {
+  const Example example(60, 4, 3, 0);
+  std::vector<int> cluster(60);
+  for (int i = 0; i < 60; ++i) cluster[i] = i / 3;
+  const std::vector<int> lists{7, -1, 7, -1};
+  Terms terms;
+  terms.exclusive = {{0, 2}};
+  for (const bool by_rows : {false, true}) {
+    Data data = example.data();
+    bayesleaps_data plain = data_of(example);
+    plain.cluster = data.cluster = by_rows ? nullptr : cluster.data();
+    plain.unequal_variance = by_rows ? 1 : 0;
+    data.equal_variance = !by_rows;
+    plain.exclusive = lists.data();
+    CHECK(Call(bayesleaps_average, plain).gives(average(Problem(data, terms))));
+  }
+}
+
 TEST(c_passes_on_the_terms_and_options) {
   const Example example(40, 7, 4, 0);
   const std::vector<double> weights(example.x.end() - 40, example.x.end());
