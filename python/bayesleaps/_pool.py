@@ -8,7 +8,10 @@ from ._posterior import Posterior
 from ._posterior.pooled import Pooled
 from ._posterior.stored import Stored
 
-_SETTINGS = ("evidence", "model_prior", "max_size", "ratio", "strict", "nbest", "event", "strata")
+_SETTINGS = (
+    *("evidence", "model_prior", "max_size", "ratio", "strict", "nbest", "event", "strata"),
+    *("cluster", "weights", "dispersion", "requires", "exclusive"),
+)
 # What must agree, under its name in messages. The core checks the numbers.
 _SHARED: dict[str, Callable[[Stored], Any]] = {
     "search": lambda part: "occam_window" if part["search.method"] == "window" else "average",
@@ -20,7 +23,6 @@ _SHARED: dict[str, Callable[[Stored], Any]] = {
     "always": lambda part: tuple(part.encoder.terms[term] for term in part["always"]),
     "absorb": lambda part: tuple(part.encoder.absorbed),
     "number of rows": lambda part: part["basis.rows"],
-    "number of clusters": lambda part: part.clusters,
 }
 
 
@@ -67,7 +69,9 @@ def _stored_of(posterior: Any, place: int) -> Stored:
 def _require_same(name: str, first: Any, other: Any, place: int) -> None:
     if first == other:
         return
-    if isinstance(first, tuple | list) and isinstance(other, tuple | list):
+    if name in ("requires", "exclusive"):
+        detail = "their rules are not the same"
+    elif isinstance(first, tuple | list) and isinstance(other, tuple | list):
         apart = [str(each) for each in set(first).symmetric_difference(other)]
         detail = f"only one has {quoted(sorted(apart))}" if apart else "their order differs"
     else:

@@ -112,12 +112,12 @@ TEST(bad_labels_are_refused) {
   std::vector<int> codes = labels(5);
   Data data = example.data();
   data.cluster = codes.data();
-  CHECK_REFUSED("too few clusters", Problem(data));
+  CHECK_REFUSED("too few clusters", Problem(data, {}));
   CHECK_REFUSED("not chunks", ProblemBuilder(3).add(data));
   codes[7] = -1;
-  CHECK_REFUSED("cluster must number", Problem(data));
+  CHECK_REFUSED("cluster must number", Problem(data, {}));
   data.absorb = {codes.data()};
-  CHECK_REFUSED("absorb must number", Problem(data));
+  CHECK_REFUSED("absorb must number", Problem(data, {}));
 }
 
 TEST(exclusive_terms_keep_the_other_models_scores) {

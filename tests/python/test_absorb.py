@@ -169,3 +169,30 @@ def test_bad_uses_are_named():
             bl.average("y ~ .", table, **{"absorb": "firm"} | options)
     with pytest.raises(ValueError, match="missing values: 1 in X column 'x0'"):
         bl.average(data.drop(columns="y").assign(x0=data.x0.shift()), data.y, absorb="firm")
+
+
+def test_a_new_row_needs_each_pair_of_its_levels_linked():
+    data = richer_panel(5)
+    post = bl.average("y ~ x0", data, absorb=["firm", "year", "sector"])
+    with pytest.raises(ValueError, match="no training rows link"):
+        post.predict(data.assign(sector=(data.sector + 1) % 4))
+
+
+def test_categories_of_one_name_are_one_level():
+    data = panel(np.random.default_rng(6))
+    padded = (data.firm // 2).astype(str) + np.where(data.firm % 2, " ", "")
+    tables = data.assign(firm=padded.astype("category")), data.assign(firm=data.firm // 2)
+    one, other = (bl.average("y ~ x0", each, absorb="firm").predict(each).mean for each in tables)
+    np.testing.assert_allclose(one, other)
+
+
+def test_a_long_panel_comes_close_to_the_direct_jackknife():
+    data = panel(np.random.default_rng(7), firms=60, years=700, p=3, keep=0.3)
+    data["shift"] = np.random.default_rng(7).integers(0, 200, len(data))
+    X, y = data.drop(columns="y"), data.y
+    options = {"absorb": ["firm", "year", "shift"], "always": ["x0", "x1", "x2"]}
+    _, V = jackknife(
+        lambda rows: bl.occam_window(X[rows], y[rows], cluster=False, **options).coef, data.firm
+    )
+    post = bl.occam_window(X, y, **options)
+    np.testing.assert_allclose(post.coef_sd, np.sqrt(V.diagonal()), rtol=0.03)

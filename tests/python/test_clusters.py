@@ -1,10 +1,12 @@
 """`cluster` and `equal_variance=False`, against one fit for each cluster that is left out."""
 
 import pickle
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import statsmodels.api as sm
 from scipy import stats
@@ -315,3 +317,39 @@ def test_random_walks_are_not_taken_for_signals():
             post = bl.average(data, walks[:, 0], absorb=["firm", "year"], cluster=cluster)
             claims[j] += np.mean(post.inclusion > 0.95) / 20
     assert claims[0] <= 0.01 < 0.15 < claims[1]
+
+
+@pytest.mark.parametrize(("size", "in_stratum"), [(1, 2), (5, 2), (3, 5)])
+def test_cox_clusters_that_share_small_strata_match_the_direct_jackknife(size, in_stratum):
+    X, y, options = family_data("cox", 300, 9)
+    labels = np.arange(300) // size
+    options["strata"] = labels // in_stratum
+    _, V = jackknife(refitted(X, y, options), labels)
+    post = forced(X, y, cluster=labels, **options)
+    np.testing.assert_allclose(post.coef_sd, np.sqrt(V.diagonal()), rtol=0.025)
+
+
+@pytest.mark.parametrize("size", [1, 5])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_cox_column_within_one_cluster_is_not_judged(seed, size):
+    rng = np.random.default_rng(seed)
+    labels = np.arange(250) // size
+    X = np.column_stack([rng.standard_normal((250, 2)), labels == 0])
+    y = np.column_stack([rng.exponential(size=250), np.ones(250)])
+    with pytest.raises(ValueError, match="'x2'"):
+        bl.average(X, y, family="cox", cluster=labels)
+    plain, post = (forced(X, y, family="cox", cluster=each) for each in (None, labels))
+    assert post.coef_sd[2] == pytest.approx(plain.coef_sd[2], rel=0.25)
+
+
+def test_long_identifiers_stay_distinct_or_are_refused():
+    data = panel(np.random.default_rng(9))
+    expected = bl.average("y ~ x0 + x1", data, absorb="firm")
+    long = [10**16 + int(each) for each in data.firm]
+    for labels in pd.Series(long, dtype=object), [uuid.UUID(int=each) for each in long]:
+        post = bl.average("y ~ x0 + x1", table := data.assign(firm=labels), absorb="firm")
+        np.testing.assert_allclose(post.predict(table).sd, expected.predict(data).sd)
+    by_index = bl.average("y ~ x0 + x1", data, absorb="firm", cluster=pd.Index(long))
+    np.testing.assert_allclose(by_index.coef_sd, expected.coef_sd)
+    with pytest.raises(ValueError, match="too long to stay distinct"):
+        bl.average("y ~ x0", data, cluster=pl.Series([None, *long[1:]]), missing="drop")

@@ -209,6 +209,8 @@ def test_mismatched_posteriors_are_named():
         (bl.occam_window(X, y, family="gamma"), "family"),
         (bl.occam_window(X, y, fit_intercept=False), "intercepts"),
         (bl.occam_window(X, y, exclusive=["Po1", "Po2"]), "rules"),
+        (bl.occam_window(X, y, weights=X.Pop), "weights"),
+        (bl.occam_window(X, y, equal_variance=False), "clusters"),
         (bl.average(X, y), "search"),
         (first.best_model(), "one chosen model"),
         (bl.pool([first]), "pooled already"),

@@ -66,11 +66,13 @@ struct Absorbed {
   std::vector<int> levels;  // How many each factor has,
   std::vector<int> first_level;
   std::int64_t singletons = 0;  // Rows that are alone in a level, and so tell nothing.
-  // For each level: its weight, the least level that rows link it to, and its part in each column
-  // of the basis and then in y, in the data's units.
+  // For each level: its weight, and its part in each column of the basis and then in y, in the
+  // data's units.
   std::vector<double> weight;
-  std::vector<int> component;
   std::vector<double> effects;
+  // For each factor in that order, with each earlier one: the least level that rows link each level
+  // to through those two.
+  std::vector<int> component;
   // For leverages, unless the other factors have over 1,000 levels. By compressed rows, the share
   // of each of those levels in each of the first factor's. Then a row for each of them, of a root
   // of the inverse of their information.

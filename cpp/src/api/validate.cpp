@@ -34,7 +34,8 @@ bool is_whole(const Basis& basis, int terms, bool has_factor, int intercepts = 1
 bool is_whole(const Absorbed& absorbed, const Basis& basis) {
   const int count = length(absorbed.weight);
   if (absorbed.first_level.size() != absorbed.levels.size() ||
-      length(absorbed.component) != count ||
+      2 * absorbed.component.size() !=
+          count * absorbed.levels.size() * (absorbed.levels.size() - 1) ||
       absorbed.effects.size() != count * basis.shift.size() ||
       std::accumulate(absorbed.levels.begin(), absorbed.levels.end(), std::int64_t{0}) != count)
     return false;

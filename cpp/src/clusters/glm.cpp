@@ -1,6 +1,7 @@
 // The jackknife of a GLM. One Newton step from the fit of all the rows serves where it is short.
 // Any other cluster gets a fit of its own, which also finds whether the rest of the rows separate.
 
+#include <optional>
 #include <utility>
 
 #include "clusters/jackknife.hpp"
@@ -14,9 +15,10 @@ namespace {
 // A step errs by about half its largest move in eta, as a share, and by far less on average. On the
 // way to a limit it moves some eta by 1.
 constexpr double kMostReach = 0.25;
-// Where rows interact, a cluster's information is only estimated. It may bend the step by this
-// share.
-constexpr double kMostBend = 0.02;
+// In a Cox model, a cluster's rows tell its score and its information only while it has a small
+// share: of its strata's events, of the information along its step, and of that in all directions.
+constexpr double kMostShare = 0.02;
+constexpr double kMostTrace = 0.25;
 // A Hessian has lost half of its digits at worst.
 constexpr double kLeastShare = 1e-7;
 
@@ -25,7 +27,9 @@ constexpr double kLeastShare = 1e-7;
   const Indices columns = design.data_columns_of(diverging);
   const std::string need = "clusters need finite coefficients, but " + fit;
   if (columns.empty()) throw InputError(need + " has too few kinds of outcome. Merge rare classes");
-  throw InputError(need + " separates on the columns {}. Remove them, or merge their rare levels",
+  throw InputError(need +
+                       " separates on the columns {}. Remove them, merge their rare levels, or "
+                       "leave out the rows of levels that have one outcome",
                    columns);
 }
 
@@ -54,6 +58,8 @@ class WholeFit {
     inverse.matrix() = root.transpose();
     factor = inverse.inverse(size).matrix().topLeftCorner(size, size).transpose();
 
+    eta.assign(fit.point.eta(), fit.point.eta() + design.rows());
+    expected.assign(likelihood.curvature(), likelihood.curvature() + design.rows());
     const HeldLines lines = design.x->held(columns);
     for (Block* each : {&coordinates, &scores, &lefts, &rights}) each->reset(size, design.rows());
     for (int j = 0; j < size; ++j) {
@@ -75,6 +81,8 @@ class WholeFit {
   Indices columns;
   Vector start;
   RowMatrix factor;
+  Vector eta;
+  Vector expected;  // Each row's curvature, which in a Cox model is its expected events.
   Block coordinates, scores, lefts, rights;
   double longest = 0;  // Of the rows' coordinates.
 };
@@ -88,11 +96,88 @@ double reach_of(const WholeFit& whole, const Eigen::RowVectorXd& move, const Ind
   return change.matrix().cwiseAbs().maxCoeff();
 }
 
+bool has_events(const GlmRows& rows) {
+  return std::count(rows.event.begin(), rows.event.end(), 1) > 0;
+}
+
+// What a Cox model's clusters do to the strata that they have rows in.
+class Strata {
+ public:
+  explicit Strata(const WholeFit& whole) : whole_(whole), source_(whole.design.response->source) {
+    for (int row = 0; row < length(source_.y); ++row) {
+      if (row == 0 || stratum_of(row) != stratum_of(row - 1)) {
+        start_.push_back(row);
+        events_.push_back(0);
+      }
+      place_.push_back(length(start_) - 1);
+      events_.back() += whole.expected[row];
+    }
+    start_.push_back(length(source_.y));
+  }
+
+  // The largest share of a stratum's expected events that these ascending rows have.
+  [[nodiscard]] double largest_share(const Indices& rows) const {
+    double largest = 0;
+    double own = 0;
+    for (int i = 0; i < length(rows); ++i) {
+      own += whole_.expected[rows[i]];
+      if (i + 1 == length(rows) || place_[rows[i + 1]] != place_[rows[i]]) {
+        if (own > 0) largest = std::max(largest, std::exchange(own, 0) / events_[place_[rows[i]]]);
+      }
+    }
+    return largest;
+  }
+
+  // Gives `out` the exact change in the gradient and the Hessian when these rows leave.
+  void leave(const Indices& rows, LeaveOut& out, Monitor& monitor) const {
+    Indices all;
+    for (const int stratum : sorted(picked(place_, rows)))
+      all = joined(std::move(all), index_range(start_[stratum], start_[stratum + 1]));
+    const RowMatrix change = derivatives(all, monitor) - derivatives(without(all, rows), monitor);
+    out.set_information(change.topRows(change.cols()));
+    out.score() = change.bottomRows(1);
+  }
+
+ private:
+  [[nodiscard]] int stratum_of(int row) const {
+    return source_.stratum.empty() ? 0 : source_.stratum[row];
+  }
+
+  // The Hessian of these cases alone, and below it their gradient.
+  [[nodiscard]] RowMatrix derivatives(const Indices& cases, Monitor& monitor) const {
+    const int size = whole_.coordinates.rows();
+    RowMatrix out = RowMatrix::Zero(size + 1, size);
+    GlmRows rows = cases_of(source_, cases);
+    if (!has_events(rows)) return out;
+    rows.offset = picked(whole_.eta, cases);
+    Basis layout;
+    layout.column = index_range(0, size);
+    layout.shift.resize(size);
+    layout.scale.assign(size, 1);
+    const GlmDesign design(
+        std::move(rows),
+        std::make_shared<Lines>(Block::from(whole_.coordinates.matrix()(Eigen::all, cases))),
+        layout, {0}, monitor);
+    Expansion point(design, &monitor);
+    point.move_exactly_to(layout.column, Vector(size), {});
+    point.differentiate();
+    out.topRows(size) =
+        point.hessian().matrix().topLeftCorner(size, size).selfadjointView<Eigen::Lower>();
+    out.row(size) = Eigen::RowVectorXd::Map(point.gradient().data(), size);
+    return out;
+  }
+
+  const WholeFit& whole_;
+  const GlmRows& source_;
+  Indices start_;
+  Indices place_;  // Of each row's stratum.
+  Vector events_;
+};
+
 Vector fit_cases(const GlmRegression& regression, const WholeFit& whole, const Indices& cases,
                  Monitor& monitor) {
   const GlmDesign& all = whole.design;
-  GlmRows rows = all.response->source;
-  keep_cases(rows, cases);
+  GlmRows rows = cases_of(all.response->source, cases);
   Block values(all.cases->count(), length(cases));
   const HeldLines lines = all.cases->held(index_range(0, values.rows()), Lines::Use::kOnce);
   for (int j = 0; j < values.rows(); ++j) {
@@ -102,7 +187,7 @@ Vector fit_cases(const GlmRegression& regression, const WholeFit& whole, const I
   Basis layout = regression.layout();
   layout.forced = layout.forced > 0 && layout.column[0] == kIntercept ? 1 : 0;
   const char* const name = "the model without one of them";
-  if (!rows.event.empty() && std::count(rows.event.begin(), rows.event.end(), 1) == 0)
+  if (!rows.event.empty() && !has_events(rows))
     throw InputError("all the events are in one cluster. Use smaller clusters");
   const GlmDesign design(std::move(rows), std::make_shared<Lines>(std::move(values)), layout, {0},
                          monitor);
@@ -143,26 +228,34 @@ Jackknife glm_jackknife(const int* labels, const GlmRegression& regression, cons
   const WholeFit whole(regression, columns, monitor);
   const Eigen::VectorXd estimates = whole.position(whole.start);
 
+  const auto strata =
+      design.family->traits.has_baseline ? std::make_optional<Strata>(whole) : std::nullopt;
+
   const auto leave_each_out = [&](int cluster, int end, Moves& moves) {
     LeaveOut leave_out(length(columns), kLeastShare);
     Eigen::VectorXd left;
     Eigen::VectorXd right;
     for (Indices own_rows; cluster < end; ++cluster, own_rows.clear()) {
       monitor.throw_if_cancelled();
+      double trace = 0;
       for (int i = members.start[cluster]; i < members.start[cluster + 1]; ++i) {
         const Response::Part& part = parts[members.order[i]];
         left = whole.lefts.matrix().col(part.row);
         right = part.share * whole.rights.matrix().col(part.row);
         leave_out.add(left.data(), right.data());
+        trace += left.dot(right);
         leave_out.score() += part.share * whole.scores.matrix().col(part.row).transpose();
         own_rows.push_back(part.row);
       }
       const Eigen::RowVectorXd score = leave_out.score();
       Eigen::RowVectorXd move = leave_out.finish();
+      if (strata && (trace > kMostTrace || (move - score).norm() > kMostShare * move.norm() ||
+                     strata->largest_share(own_rows) > kMostShare)) {
+        strata->leave(own_rows, leave_out, monitor);
+        move = leave_out.finish();
+      }
       const RowMatrix& lost = leave_out.lost();
-      const bool is_bent =
-          design.family->traits.has_baseline && (move - score).norm() > kMostBend * move.norm();
-      if (is_bent || reach_of(whole, move, own_rows) > kMostReach) {
+      if (reach_of(whole, move, own_rows) > kMostReach) {
         const int label = part_labels[members.order[members.start[cluster]]];
         Indices cases = index_range(0, design.response->cases());
         erase_where(cases, [&](int own) { return cluster_of(own) == label; });

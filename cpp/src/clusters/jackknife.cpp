@@ -44,7 +44,8 @@ void require_enough_clusters(int clusters, int coefficients) {
                    " optional coefficients need at least " + std::to_string(least) +
                    ", and there are " + std::to_string(clusters) +
                    " that tell anything. Use fewer candidates, put some in always, or use smaller "
-                   "clusters. If the rows are independent, use none");
+                   "clusters. If the rows are independent, pass cluster=False, which also keeps an "
+                   "absorbed factor from being the cluster");
 }
 
 Span::Span(const Reduction& reduction, Monitor& monitor)

@@ -51,6 +51,12 @@ void LeaveOut::add(const double* row, double residual) {
   std::copy_n(row, size_, left_[waiting_++]);
 }
 
+void LeaveOut::set_information(const RowMatrix& information) {
+  sum_ = Block::from(information);
+  has_sum_ = true;
+  trace_ = kInfinity;
+}
+
 void LeaveOut::tally() {
   const kernels::GlmKernels& kernels = *kernels::table().glm;
   double trace = 0;

@@ -19,6 +19,8 @@ class LeaveOut {
   // Adds row row' to H, and the row times its residual to s. One object takes one kind or the
   // other.
   void add(const double* row, double residual);
+  // In place of any rows, H itself. It may be indefinite.
+  void set_information(const RowMatrix& information);
   [[nodiscard]] auto score() { return Eigen::RowVectorXd::Map(vectors_[kScore], size_); }
   // Returns the move, and starts the next cluster. There is none along lost().
   Eigen::Map<const Eigen::RowVectorXd> finish();

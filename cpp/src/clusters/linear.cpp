@@ -16,8 +16,10 @@ namespace {
 constexpr int kRowsAtOnce = 64;
 // Far above what rounding leaves of a leverage of 1, unless the columns are near dependence.
 constexpr double kLeastShare = 1e-9;
-// Rows times further coordinates: some seconds' work at most.
-constexpr double kMostFurtherValues = 1e8;
+// Products that the further coordinates may cost: some tenths of a second. A row takes as many for
+// each of them as there are of them or of its cluster's rows, and about so many more.
+constexpr double kMostFurtherWork = 5e8;
+constexpr double kWorkOfCoordinate = 20;
 
 // What all threads share.
 struct Plan {
@@ -49,8 +51,11 @@ Plan::Plan(const Rows& rows, const int* labels, const Levels* levels)
     }
   }
   const double further = FurtherCoordinates(levels->stored).size();
-  has_further = further > 0 && further * static_cast<double>(rows.kept()) <= kMostFurtherValues &&
-                std::find(is_nested.begin(), is_nested.end(), 0) != is_nested.end();
+  has_further = further > 0 && std::find(is_nested.begin(), is_nested.end(), 0) != is_nested.end();
+  const auto count = static_cast<double>(rows.kept());
+  const double in_cluster = labels != nullptr ? count / rows.count_labels(labels, "cluster") : 1;
+  if (count * further * (std::min(further, in_cluster) + kWorkOfCoordinate) > kMostFurtherWork)
+    has_further = false;
 }
 
 Indices Plan::rows_by_level() const {

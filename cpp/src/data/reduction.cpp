@@ -12,6 +12,9 @@ namespace {
 // Below this RSS ratio the fit of all the columns is all but exact, and no safe floor for the
 // others.
 constexpr double kLeastTrustedRss = 1e-6;
+// A term with more is part of a long chain, whose checks would take the fourth power of its length.
+// Where they explain it, it is then in no model, as any dependent term is.
+constexpr int kMostAncestors = 32;
 // Fingerprints only choose the pairs to test, so they may differ by this multiple of the tolerance.
 constexpr double kFingerprintMargin = 10;
 
@@ -40,13 +43,14 @@ void Reduction::set_aside_redundant_columns(Monitor& monitor) {
   Triangle triangle;
   for (int term = 0; term < length(graph.columns); ++term) {
     Indices& own = graph.columns[term];
-    if (length(own) == 1 && graph.ancestors[term].empty() && !vanishes(all_magnitudes[own[0]]))
-      continue;
+    const int ancestors =
+        length(graph.ancestors[term]) > kMostAncestors ? 0 : length(graph.ancestors[term]);
+    if (length(own) == 1 && ancestors == 0 && !vanishes(all_magnitudes[own[0]])) continue;
     monitor.throw_if_cancelled();
     const Indices original = own;
     Indices columns;
-    for (const int ancestor : graph.ancestors[term])
-      columns = joined(std::move(columns), declared[ancestor]);
+    for (int i = 0; i < ancestors; ++i)
+      columns = joined(std::move(columns), declared[graph.ancestors[term][i]]);
     columns = joined(columns, own);
     const auto is_constant = [&](int column) { return vanishes(all_magnitudes[column]); };
     erase_where(columns, is_constant);

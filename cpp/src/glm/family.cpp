@@ -122,17 +122,24 @@ Cases::Cases(const Rows& rows, const Glm& glm) {
 
 void Cases::keep(const Indices& places) {
   row = picked(row, places);
-  keep_cases(values, places);
+  values = cases_of(values, places);
   for (Vector* each : {&second, &trials}) {
     if (!each->empty()) *each = picked(*each, places);
   }
 }
 
-void keep_cases(GlmRows& rows, const Indices& places) {
-  if (!rows.stratum.empty()) rows.stratum = picked(rows.stratum, places);
-  for (Vector* each : {&rows.y, &rows.event, &rows.weight, &rows.offset, &rows.entry}) {
-    if (!each->empty()) *each = picked(*each, places);
+GlmRows cases_of(const GlmRows& rows, const Indices& places) {
+  GlmRows out;
+  out.family = rows.family;
+  out.breslow = rows.breslow;
+  out.dispersion = rows.dispersion;
+  out.classes = rows.classes;
+  if (!rows.stratum.empty()) out.stratum = picked(rows.stratum, places);
+  for (const auto each :
+       {&GlmRows::y, &GlmRows::event, &GlmRows::weight, &GlmRows::offset, &GlmRows::entry}) {
+    if (!(rows.*each).empty()) out.*each = picked(rows.*each, places);
   }
+  return out;
 }
 
 void refuse_outcomes(const Vector& values, bool (*is_wrong)(double), const char* kind,

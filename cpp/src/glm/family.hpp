@@ -33,7 +33,8 @@ struct Cases {
   Vector trials;
 };
 
-void keep_cases(GlmRows& rows, const Indices& places);
+// The outcomes at these places, in this order. It has no x.
+GlmRows cases_of(const GlmRows& rows, const Indices& places);
 
 // All that is particular to one kind of response. Each is a file of families/ and a line of
 // family.cpp.

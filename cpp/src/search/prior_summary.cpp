@@ -99,10 +99,13 @@ class Prior {
     for (const int term : leaves_) out_.inclusion[term] = terms / count;
   }
 
+  // `chosen` ascends.
   [[nodiscard]] bool lacks_parent(int term, const Indices& chosen) const {
     const Indices& needed = graph_.ancestors[term];
+    if (needed.size() > chosen.size() + certain_.size()) return true;
     return std::any_of(needed.begin(), needed.end(), [&](int ancestor) {
-      return !contains(chosen, ancestor) && !contains(certain_, ancestor);
+      return !std::binary_search(chosen.begin(), chosen.end(), ancestor) &&
+             !contains(certain_, ancestor);
     });
   }
 
@@ -115,8 +118,9 @@ class Prior {
     std::vector<Indices> choices(1);
     for (const int term : order) {
       for (int i = 0, count = length(choices); i < count && length(choices) <= most; ++i) {
-        if (!lacks_parent(term, choices[i]) && !graph_.clashes(term, choices[i]))
-          choices.push_back(joined(choices[i], {term}));
+        if (lacks_parent(term, choices[i]) || graph_.clashes(term, choices[i])) continue;
+        Indices& grown = choices.emplace_back(Indices(choices[i]));
+        grown.insert(std::upper_bound(grown.begin(), grown.end(), term), term);
       }
     }
     if (length(choices) > most) choices.clear();

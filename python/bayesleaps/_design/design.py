@@ -60,8 +60,14 @@ def assemble(
 ) -> Design:
     """`vectors` holds all that has a value for each row, under the name that messages use."""
     cluster, absorbed, levels = response.grouping.coded(vectors)
-    if response.grouping.cluster_name is not None:
-        response.labels["cluster"] = response.grouping.cluster_name
+    question = {
+        "cluster": response.grouping.cluster_name,
+        "weights": "weights" in vectors,
+        "dispersion": response.dispersion,
+        "requires": terms.parents.tolist(),
+        "exclusive": terms.exclusive,
+    }
+    response.labels |= {name: value for name, value in question.items() if value}
     return Design(
         x=x,
         y=response.coded(vectors),

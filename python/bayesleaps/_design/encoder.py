@@ -63,7 +63,7 @@ class Encoder:
             return []
         table = self._table(self._with_layout(X)).select(list(self.absorbed))
         return [
-            new_row_levels(table.column(name), levels, table.describe(name))
+            new_row_levels(table.raw(name), levels, table.describe(name))
             for name, levels in self.absorbed.items()
         ]
 

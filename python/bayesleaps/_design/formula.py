@@ -93,6 +93,8 @@ def parse_formula(
                 f"The formula's term {_restore(str(term), table)!r} is scaled by a number. "
                 "Put arithmetic inside I()."
             )
+        if any(factor.expr.startswith("cluster(") for factor in term.factors):
+            raise ValueError("A formula takes no cluster(). Name the column in cluster=.")
         if any(factor.expr.startswith("offset(") for factor in term.factors):
             offsets += [_variable(factor.expr, table) for factor in term.factors]
             continue

@@ -33,13 +33,16 @@ class Grouping:
         if self.absorb and not traits.is_linear:
             other = "strata" if traits.has_baseline else "always"
             raise ValueError(f"absorb applies only to linear models. Put the factor in {other}.")
-        if len(self.absorb) > len(set(self.absorb)):
+        are_names = all(isinstance(each, str | Integral) for each in self.absorb)
+        if not are_names or len(self.absorb) > len(set(self.absorb)):
             raise ValueError(
                 "absorb takes the names of columns, each once. Add a vector to the table first."
             )
         cluster = options["cluster"]
         if cluster is True:
             raise TypeError("cluster must be a column's name, a label for each row, or False.")
+        if isinstance(cluster, list | tuple) and len(cluster) == 1:
+            (cluster,) = cluster
         if cluster is None and self.absorb:
             cluster = self.absorb[0]
         self.cluster = None if cluster is False else cluster

@@ -11,9 +11,11 @@ from .._messages import quoted
 from .._types import Floats, Indices, Int32s
 from .ambiguity import check_spellings
 from .arrays import as_vector, is_arrow_column, is_series, is_table
-from .columns import Column, is_categorical, is_text, tidy
+from .columns import Column, is_text, read_truths, tidy
 from .rows import NEW_ROW_ADVICE, raise_missing
 from .tables import read_table
+
+_LEAST_ROUNDED = 2.0**53
 
 
 def level_name(level: object) -> str:
@@ -54,39 +56,49 @@ def _names(column: Any) -> Column:
 
 def read_strata(values: Any, rows: int) -> tuple[Floats, list[str]]:
     """Each row's place among the names, NaN where it has none."""
-    factor = crossed(*_columns(values, "strata", rows)).cat
+    factor = crossed(
+        *(_exact_labels(each, "strata") for each in _columns(values, "strata", rows))
+    ).cat
     return np.where(factor.codes < 0, np.nan, factor.codes), list(factor.categories)
 
 
 def read_labels(values: Any, label: str, rows: int) -> tuple[Floats, Any]:
-    """As `read_strata`, for one column of very many labels. They are left as values, unnamed."""
+    """As `read_strata`, for one column of very many labels, which come back as an array."""
     column, *others = _columns(values, label, rows)
     if others:
         raise ValueError(f"{label} must have one column of labels, not {len(others) + 1}.")
-    tidied = tidy(pd.Series(column), label)
-    if isinstance(tidied.dtype, np.dtype) and tidied.dtype.kind in "iu" and rows:
-        whole = tidied.to_numpy()
-        least, most = int(whole.min()), int(whole.max())
+    labels = _exact_labels(column, label)
+    if isinstance(labels.dtype, np.dtype) and labels.dtype.kind in "iu" and rows:
+        whole = labels.to_numpy()
         # Numbers that are about as few as the rows are codes already, at no cost in hashing.
-        if least >= 0 and most <= 2 * rows:
+        if whole.min() >= 0 and (most := int(whole.max())) <= 2 * rows:
             return whole.astype(np.float64), np.arange(most + 1)
-    codes, distinct = pd.factorize(tidied)
-    if is_text(tidied):
+    codes, distinct = pd.factorize(labels)
+    if is_text(labels):
         check_spellings(pd.Series(distinct), label)
-    elif is_categorical(tidied):
-        distinct = distinct.astype(distinct.dtype.categories.dtype)
-    return np.where(codes < 0, np.nan, codes), _as_plain(distinct)
-
-
-def _as_plain(distinct: Any) -> Any:
-    """An array of integers, or else of names, which any later release can read."""
     if distinct.dtype.kind in "iu":
-        return np.asarray(distinct.to_numpy(distinct.dtype.type))
-    return np.array([level_name(level) for level in distinct.tolist()], dtype=str)
+        return np.where(codes < 0, np.nan, codes), np.asarray(distinct, distinct.dtype.type)
+    # Categories that have one name are one level, as they are in new rows.
+    places, names = pd.factorize(np.array(list(map(level_name, distinct.tolist())), dtype=object))
+    return np.append(places, np.nan)[codes], names.astype(str)
+
+
+def _exact_labels(values: Column, label: str) -> Column:
+    """An identifier may be any object, and must not be rounded into another."""
+    if values.dtype == object and pd.api.types.infer_dtype(values) not in ("string", "boolean"):
+        values = values.map(level_name, na_action="ignore").astype("str")
+    values = read_truths(tidy(values, label))
+    if values.dtype.kind == "f" and (values.abs() >= _LEAST_ROUNDED).any():
+        raise ValueError(
+            f"{label} has labels such as {values.abs().max():.0f}, too long to stay distinct as "
+            "floats, which a missing value makes of them. Pass them as text."
+        )
+    return values
 
 
 def new_row_levels(values: Column, levels: Any, label: str) -> Int32s:
     """Their places among those that `read_labels` gave."""
+    values = _exact_labels(values, label)
     raise_missing({label: int(values.isna().sum())}, NEW_ROW_ADVICE)
     return level_codes(values, list(map(str, levels.tolist())), label).astype(np.int32)
 
@@ -103,7 +115,7 @@ def class_codes(y: Any, classes: Sequence[Any], rows: int) -> Indices:
     column, *others = _columns([y] * rows if np.isscalar(y) else y, "y", rows)
     if others:
         raise ValueError("y must have one column of classes.")
-    values = tidy(pd.Series(column), "y")
+    values = read_truths(tidy(column, "y"))
     raise_missing({"y": int(values.isna().sum())}, NEW_ROW_ADVICE)
     if values.dtype.kind == "b" and not isinstance(classes[0], str):
         values = values.astype(int)
@@ -116,13 +128,12 @@ def _columns(values: Any, label: str, rows: int) -> list[Any]:
             f"{label} must hold a label for each row, not the text {values!r}. Only beside a "
             "formula may it name a column."
         )
-    if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "fiub":
+    is_vector = type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "fiub"
+    if is_vector or isinstance(values, pd.Index | pd.api.extensions.ExtensionArray):
         values = pd.Series(values, copy=False)
-    if hasattr(values, "categories"):
-        values = pd.Series(values)
     if is_table(values) or is_series(values) or is_arrow_column(values):
         table = read_table(values, label)
-        columns: list[Any] = [table.column(name) for name in table.names]
+        columns: list[Any] = [table.raw(name) for name in table.names]
     else:
         array = np.ma.filled(np.ma.array(values, dtype=object, ndmin=1), np.nan)
         columns = [pd.Series(each).infer_objects() for each in np.atleast_2d(array.T)]

@@ -67,8 +67,8 @@ class Response:
         """The names of the strata's codes."""
         self.labels: dict[str, Any] = {}
         """What the posterior records, where it applies: the names of the "classes" and of the
-        "strata", the "cluster" column's, and the "event" whose probability is modelled, unless y is
-        0 or 1."""
+        "strata"; the "event" whose probability is modelled, unless y is 0 or 1; and the options
+        that posteriors must share to be pooled."""
 
     def require_baseline(self, option: str) -> None:
         if not self.traits.has_baseline:

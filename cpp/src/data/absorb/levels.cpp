@@ -16,39 +16,35 @@ constexpr double kLeastResidual = 1e-14;
 // A chain of levels takes a step for each link, and no other layout takes more.
 constexpr int kStepsForLevel = 4;
 
-// For each level, the least one that rows link it to through these factors.
-Indices components(const std::vector<const Indices*>& factors, const Rows& rows, int levels) {
+// For each level, the least one that rows link it to through two factors.
+Indices components(const Indices& first, const Indices& second, const Rows& rows, int levels) {
   Indices parent = index_range(0, levels);
   const auto root = [&](int level) {
     while (parent[level] != level) level = parent[level] = parent[parent[level]];
     return level;
   };
-  for (int f = 1; f < length(factors); ++f) {
-    for (int row = 0; row < rows.count(); ++row) {
-      if (rows.weight(row) == 0) continue;
-      const int one = root((*factors[0])[row]);
-      const int other = root((*factors[f])[row]);
-      parent[std::max(one, other)] = std::min(one, other);
-    }
+  for (int row = 0; row < rows.count(); ++row) {
+    if (rows.weight(row) == 0) continue;
+    const int one = root(first[row]);
+    const int other = root(second[row]);
+    parent[std::max(one, other)] = std::min(one, other);
   }
   for (int level = 0; level < levels; ++level) parent[level] = root(level);
   return parent;
 }
 
 // Each set of levels that an earlier factor links loses one degree of freedom.
-int rank_by_links(const std::vector<Indices>& of_row, const Rows& rows, int levels) {
-  const Indices kept = [&] {
-    const auto all = rows.kept_rows();
-    return Indices(all.begin(), all.end());
-  }();
+int rank_by_links(const Absorbed& absorbed, const Indices& order) {
   int rank = 0;
-  for (int f = 0; f < length(of_row); ++f) {
-    const Indices seen = sorted(picked(of_row[f], kept));
+  auto linked = absorbed.component.begin();
+  for (int f = 0; f < length(order); ++f) {
+    const int first = absorbed.first_level[order[f]];
+    Indices seen = index_range(first, first + absorbed.levels[order[f]]);
+    erase_where(seen, [&](int level) { return absorbed.weight[level] == 0; });
     int sets = 0;
-    for (int earlier = 0; earlier < f; ++earlier) {
-      const Indices linked = components({&of_row[earlier], &of_row[f]}, rows, levels);
-      sets = std::max(sets, length(sorted(picked(linked, seen))));
-    }
+    for (int earlier = 0; earlier < f; ++earlier, linked += length(absorbed.weight))
+      sets = std::max(
+          sets, length(sorted(picked(Indices(linked, linked + length(absorbed.weight)), seen))));
     rank += length(seen) - sets;
   }
   return rank;
@@ -90,12 +86,14 @@ Levels::Levels(const Rows& rows, const std::vector<const int*>& factors, Monitor
     if (rows.weight(row) > 0 && std::any_of(of_row.begin(), of_row.end(), is_alone))
       ++stored.singletons;
   }
-  std::vector<const Indices*> all;
-  for (const Indices& own : of_row) all.push_back(&own);
-  stored.component = components(all, rows, count());
+  for (int f = 1; f < length(of_row); ++f) {
+    for (int earlier = 0; earlier < f; ++earlier)
+      stored.component = joined(std::move(stored.component),
+                                components(of_row[earlier], of_row[f], rows, count()));
+  }
   tabulate(rows);
   if (count() - leading() > kMostDirectLevels) {
-    rank = rank_by_links(of_row, rows, count());
+    rank = rank_by_links(stored, order);
     return;
   }
   rank = static_cast<int>(std::count_if(rows_in_level.begin(), rows_in_level.begin() + leading(),

@@ -11,7 +11,10 @@ NewLevels::NewLevels(const Absorbed& absorbed, const std::vector<const int*>& co
           "new rows need their levels of each absorbed factor, and of no other");
   if (codes.empty()) return;
   width_ = absorbed.effects.size() / absorbed.weight.size();
-  for (int f = 0; f < length(codes); ++f) {
+  Indices order = index_range(0, length(codes));
+  std::sort(order.begin(), order.end(),
+            [&](int a, int b) { return absorbed.first_level[a] < absorbed.first_level[b]; });
+  for (const int f : order) {
     require(rows == 0 || codes[f] != nullptr, "the levels of new rows are a null pointer");
     Indices own(codes[f], codes[f] + rows);
     for (int& level : own) {
@@ -20,13 +23,17 @@ NewLevels::NewLevels(const Absorbed& absorbed, const std::vector<const int*>& co
               "a new row has an absorbed level that the fit did not see");
       level += absorbed.first_level[f];
     }
-    of_row_.insert(absorbed.first_level[f] == 0 ? of_row_.begin() : of_row_.end(), std::move(own));
+    of_row_.push_back(std::move(own));
   }
-  const Indices sets = picked(absorbed.component, of_row_[0]);
-  for (const Indices& own : of_row_) {
-    require(picked(absorbed.component, own) == sets,
+  const int* linked = absorbed.component.data();
+  for (int f = 1; f < length(of_row_); ++f) {
+    for (int earlier = 0; earlier < f; ++earlier, linked += absorbed.weight.size()) {
+      for (std::ptrdiff_t row = 0; row < rows; ++row)
+        require(
+            linked[of_row_[earlier][row]] == linked[of_row_[f][row]],
             "a new row combines absorbed levels that no training rows link, so the sum of their "
             "effects is unknown. Leave out such rows");
+    }
   }
   find_leverages();
 }

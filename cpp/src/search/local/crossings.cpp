@@ -10,6 +10,8 @@ constexpr double kLeastValley = 4;
 // In all, for each tick. A jump costs several steps where it applies.
 constexpr double kModeJumpsPerTick = 2;
 constexpr double kHeredityJumpsPerTick = 0.5;
+// Past this, as in a long chain, a term is paired only with its nearest parent.
+constexpr int kMostParents = 16;
 // A jump that is always accepted must not always be tried, or the chain would alternate.
 constexpr double kMostChance = 0.5;
 // A size is in a gap if some on each side of it have this much more log mass.
@@ -116,7 +118,11 @@ std::vector<Jump> find_jumps(ModeFinder& finder, Monitor& monitor, int& between_
   for (const int term : space.root().open) {
     const Indices parents = without(space.graph().ancestors[term], space.root().in);
     if (!parents.empty()) families.emplace(Indices(), sorted(joined(parents, {term})));
-    for (const int parent : parents) families.emplace(Indices(), sorted({parent, term}));
+    for (const int parent : parents) {
+      if (length(parents) <= kMostParents ||
+          length(space.graph().ancestors[parent]) + 1 == length(space.graph().ancestors[term]))
+        families.emplace(Indices(), sorted({parent, term}));
+    }
   }
   std::vector<Jump> jumps;
   add_jumps(valleys, kModeJumpsPerTick, jumps);
