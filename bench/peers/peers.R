@@ -178,9 +178,25 @@ genotypes <- function(X, y) {
   timed(function() N3finemapping$X, repeat_for = 0)
 }
 
+first_trait <- function(X, y) {
+  utils::data("N3finemapping", package = "susieR", envir = environment())
+  timed(function() N3finemapping$Y[, 1], repeat_for = 0)
+}
+
+# Inclusion, and then each credible set as a mask of the columns.
+susie_answer <- function(fit) c(fit$pip, unlist(lapply(fit$sets$cs, tabulate, length(fit$pip))))
+
 susie <- function(X, y) {
   loadNamespace("susieR")
-  timed(function() suppressMessages(susieR::susie(X, y, L = 10)), repeat_for = 2)$pip
+  susie_answer(timed(function() suppressMessages(susieR::susie(X, y, L = 10)), repeat_for = 1))
+}
+
+susie_rss <- function(X, y) {
+  own <- susieR::univariate_regression(X, y)
+  correlation <- cor(X)
+  susie_answer(timed(function() suppressMessages(susieR::susie_rss(
+    own$betahat / own$sebetahat, correlation, n = nrow(X), L = 10, estimate_residual_variance = TRUE
+  )), repeat_for = 1))
 }
 
 arguments <- commandArgs(TRUE)

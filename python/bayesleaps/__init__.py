@@ -8,10 +8,12 @@ from ._cmake import cmake_dir
 from ._compare import Comparison, compare
 from ._core import instruction_sets
 from ._fit import NotProvenWarning, average, occam_window
+from ._gram import reduce_gram, reduce_summary
 from ._pool import pool
 from ._posterior import Effects, Posterior, Predictive
 from ._posterior.glm import SeparationWarning
-from ._reduce import Reduced, reduce, reduce_chunks
+from ._reduce import reduce, reduce_chunks
+from ._reduced import Reduced
 from ._sensitivity import Sensitivity, sensitivity
 from .evidence import (
     AIC,
@@ -59,6 +61,8 @@ __all__ = [
     "pool",
     "reduce",
     "reduce_chunks",
+    "reduce_gram",
+    "reduce_summary",
     "sensitivity",
 ]
 

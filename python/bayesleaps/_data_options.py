@@ -23,13 +23,18 @@ class _Option:
         self.check = check
 
 
-class ChunkOptions(TypedDict, total=False):
-    """Those that `reduce_chunks` takes too."""
+class TermOptions(TypedDict, total=False):
+    """Those that need no rows."""
 
     always: Annotated[Any, _Option(())]
     groups: Annotated[Mapping[str, Any] | None, _Option(None)]
     requires: Annotated[Mapping[Any, Any] | None, _Option(None)]
     exclusive: Annotated[Any, _Option(())]
+
+
+class ChunkOptions(TermOptions, total=False):
+    """Those that `reduce_chunks` takes too."""
+
     fit_intercept: Annotated[bool, _Option(True, switch)]
     missing: Annotated[str, _Option("raise", partial(choice, choices=("raise", "drop")))]
 

@@ -165,7 +165,9 @@ def _search(
         data = as_reduced(X, y, options, watch, symmetric=isinstance(evidence, GaussianPrior))
         request = settings | {
             "evidence": evidence._for_core(),
-            "model_prior": model_prior._for_core(data._encoder.terms, data._always),
+            "model_prior": model_prior._for_core(
+                data._encoder.terms, data._structure.always.tolist()
+            ),
         }
         core = run(data._problem, request | watch.options())
         record = settings | {

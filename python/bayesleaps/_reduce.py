@@ -1,59 +1,16 @@
 """Data reduced once, for any number of searches."""
 
-import zlib
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Unpack
-
-import numpy as np
 
 from . import _core
 from ._data_options import DEFAULTS, ChunkOptions, DataOptions, require_known, spelt_out
-from ._design import Design, Encoder, build_chunk_designs, build_design
+from ._design import Design, build_chunk_designs, build_design
 from ._design.grouping import has_clusters
 from ._family import traits_of
-from ._types import Floats
+from ._reduced import Borrowed, Reduced
 from ._watch import Watch
-
-# Values at a time: 256 KB, which a core's cache holds.
-_CHECKSUM_BLOCK = 1 << 15
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Reduced:
-    """A regression that `occam_window` and `average` take in place of X and y."""
-
-    _problem: _core.Problem
-    _encoder: Encoder
-    _always: Sequence[int]
-    _dropped_rows: int
-    _is_linear: bool
-    _labels: Mapping[str, Any]
-    """As `Response.labels`."""
-    _borrowed: Any
-    """Wide data is read in place, so it must stay alive."""
-    _checksum: int | None = None
-    """Of the borrowed data, where the caller has had the chance to change it."""
-
-    def __repr__(self) -> str:
-        return f"<Reduced: {len(self._encoder.terms)} terms>"
-
-    def _require_unchanged(self) -> None:
-        if self._checksum is not None and self._checksum != _checksum_of(self._borrowed):
-            raise ValueError(
-                "X has changed since it was given to reduce, which reads wide data in place. "
-                "Reduce it again, or give reduce a copy."
-            )
-
-
-def _checksum_of(x: Floats) -> int:
-    """In memory order and in blocks, so that no layout costs a copy of the whole."""
-    checksum = 0
-    for block in np.nditer(
-        x, ["external_loop", "buffered", "zerosize_ok"], buffersize=_CHECKSUM_BLOCK
-    ):
-        checksum = zlib.crc32(np.ascontiguousarray(block).data, checksum)
-    return checksum
 
 
 def is_searched_as_linear(X: Any, options: Mapping[str, Any]) -> bool:
@@ -89,11 +46,11 @@ def _described(problem: _core.Problem, design: Design, dropped_rows: int) -> Red
     return Reduced(
         _problem=problem,
         _encoder=design.encoder,
-        _always=design.always.tolist(),
+        _structure=design.structure,
         _dropped_rows=dropped_rows,
         _is_linear=design.response.traits.is_linear or design.has_clusters,
         _labels=design.response.labels,
-        _borrowed=design.x if problem.borrows_data else None,
+        _borrowed=Borrowed.of(design) if problem.borrows_data else None,
     )
 
 
@@ -116,7 +73,7 @@ def reduce(
         reduced = _reduce_design(build_design(X, y, **options), watch)
     if reduced._borrowed is None:
         return reduced
-    return replace(reduced, _checksum=_checksum_of(reduced._borrowed))
+    return replace(reduced, _borrowed=reduced._borrowed.guarded())
 
 
 @spelt_out

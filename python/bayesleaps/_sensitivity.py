@@ -14,7 +14,8 @@ from ._positions import one_or_many
 from ._posterior import Posterior
 from ._posterior.status import headline
 from ._posterior.tables import Summary
-from ._reduce import Reduced, is_searched_as_linear, reduce
+from ._reduce import is_searched_as_linear, reduce
+from ._reduced import Reduced
 from ._types import Floats
 from .evidence import Evidence, GaussianPrior, GPrior, HyperG, Robust, ZellnerSiow
 from .priors import Bernoulli, BetaBinomial, ModelPrior, Uniform

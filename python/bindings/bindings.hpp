@@ -29,6 +29,29 @@ inline MatrixView view_of(const py::array_t<double>& array) {
           array.strides(1) / kBytes};
 }
 
+template <class Number, class... Others>
+AnyMatrix dense_matrix_of(const py::array& array) {
+  if (py::array_t<Number>::check_(array)) {
+    constexpr py::ssize_t kBytes = sizeof(Number);
+    return AnyMatrix::dense(static_cast<const Number*>(array.data()), array.shape(0),
+                            array.shape(1), array.strides(0) / kBytes, array.strides(1) / kBytes);
+  }
+  if constexpr (sizeof...(Others) > 0) return dense_matrix_of<Others...>(array);
+  throw py::type_error("the matrix has a type that is not read in place");
+}
+
+// What _design/matrices.py gives. The caller keeps it alive.
+inline AnyMatrix matrix_of(const py::handle& x) {
+  if (py::isinstance<py::array>(x))
+    return dense_matrix_of<double, float, std::int8_t, std::uint8_t, std::int16_t>(
+        py::reinterpret_borrow<py::array>(x));
+  const auto [rows, columns] = x.attr("shape").cast<std::pair<py::ssize_t, py::ssize_t>>();
+  const auto data = [&](const char* name) { return x.attr(name).cast<py::array>().data(); };
+  return AnyMatrix::sparse(rows, columns, static_cast<const int*>(data("indptr")),
+                           static_cast<const int*>(data("indices")),
+                           static_cast<const double*>(data("data")));
+}
+
 // The caller keeps the list of int32 arrays alive.
 inline std::vector<const int*> pointers_to(const py::handle& arrays) {
   std::vector<const int*> pointers;
@@ -57,6 +80,14 @@ inline void read_run(const py::dict& options, RunOptions& run) {
       return false;
     }
   };
+}
+
+// Calls work(run) without the GIL.
+template <class Work>
+auto run_with(const py::dict& options, const Work& work) {
+  RunOptions run;
+  read_run(options, run);
+  return unlocked([&] { return work(run); });
 }
 
 void bind_executor(py::module_& module);

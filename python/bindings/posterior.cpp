@@ -111,6 +111,8 @@ void for_each_field(AnyPosterior& posterior, Visit visit) {
     BAYESLEAPS_FIELD(fits.median_terms);
     BAYESLEAPS_FIELD(fits.median_left_out);
     BAYESLEAPS_FIELD(fits.median_log_evidence);
+    BAYESLEAPS_FIELD(fits.correlated);
+    BAYESLEAPS_FIELD(fits.correlation);
     BAYESLEAPS_FIELD(fits.hazards.best);
     BAYESLEAPS_FIELD(fits.hazards.start);
     BAYESLEAPS_FIELD(fits.hazards.knot);
@@ -165,7 +167,8 @@ void bind_posterior(py::module_& module) {
       .def_property_readonly("separating",
                              [](const Posterior& self) { return self.glm.separating; })
       .def(py::init(&from_fields))
-      .def("fields", &fields_of);
+      .def("fields", &fields_of)
+      .def("any_inclusion", &any_inclusion);
 }
 
 }  // namespace bayesleaps::bindings

@@ -12,14 +12,6 @@ namespace {
 using Matrix = py::array_t<double>;
 using ByRow = std::optional<Contiguous<double>>;
 
-// Calls work(run) without the GIL.
-template <class Work>
-auto run_with(const py::dict& options, const Work& work) {
-  RunOptions run;
-  read_run(options, run);
-  return unlocked([&] { return work(run); });
-}
-
 template <class... Vectors>
 py::tuple owned_tuple(Vectors&... vectors) {
   return py::make_tuple(owned(std::move(vectors))...);
@@ -115,10 +107,10 @@ void bind_families(py::module_& module) {
   }
 }
 
-Distributions predict(const Results& self, const Matrix& x, const ByRow& weights,
+Distributions predict(const Results& self, const py::object& x, const ByRow& weights,
                       const ByRow& offset, bool mean_response, bool bicreg,
                       const py::object& levels, bool classes, const py::dict& options) {
-  const MatrixView view = view_of(x);
+  const AnyMatrix view = matrix_of(x);
   PredictOptions all;
   read_run(options, all);
   all.weights = weights ? weights->data() : nullptr;
@@ -130,12 +122,12 @@ Distributions predict(const Results& self, const Matrix& x, const ByRow& weights
       [&] { return classes ? self.predict_classes(view, all) : self.predict(view, all); });
 }
 
-using SurvivalRows = std::tuple<Matrix, ByRow, std::optional<Contiguous<int>>>;
+using SurvivalRows = std::tuple<py::object, ByRow, std::optional<Contiguous<int>>>;
 using Probabilities = std::optional<std::vector<double>>;
 
 Pool::NewRows new_rows_of(const SurvivalRows& rows, const py::dict& options) {
   const auto& [x, offset, strata] = rows;
-  Pool::NewRows out{view_of(x), {}};
+  Pool::NewRows out{matrix_of(x), {}};
   read_run(options, out.options);
   out.options.offset = offset ? offset->data() : nullptr;
   out.options.strata = strata ? strata->data() : nullptr;
@@ -165,6 +157,15 @@ py::array_t<double> pooled_survival(const Pool& self, const std::vector<Survival
       unlocked([&] { return q ? self.survival_quantiles(all, at, *q) : self.survival(all, at); }));
 }
 
+std::vector<CredibleSet> sets_of(const Results& self, double level, double least,
+                                 const RunOptions& run) {
+  return credible_sets(self.posterior(), level, least, run);
+}
+std::vector<CredibleSet> sets_of(const Pool& self, double level, double least,
+                                 const RunOptions& run) {
+  return self.credible_sets(level, least, run);
+}
+
 // The members that a pool has too.
 template <class Class>
 py::class_<Class> bind_averaged(py::module_& module, const char* name) {
@@ -172,6 +173,14 @@ py::class_<Class> bind_averaged(py::module_& module, const char* name) {
   using Columns = const std::vector<int>&;
   return py::class_<Class>(module, name)
       .def("effects", &Class::effects, py::call_guard<Unlocked>())
+      .def("credible_sets",
+           [](Self self, double level, double least, const py::dict& options) {
+             py::list out;
+             for (const CredibleSet& set :
+                  run_with(options, [&](auto& run) { return sets_of(self, level, least, run); }))
+               out.append(py::make_tuple(set.terms, set.probability));
+             return out;
+           })
       .def("covariance",
            [](Self self, Columns columns, const py::dict& options) {
              return owned(

@@ -32,12 +32,13 @@ const Value* numbers_of(const py::handle& design, const char* name) {
 }
 
 Data data_of(const py::handle& design) {
-  return {view_of(py::reinterpret_borrow<py::array_t<double>>(design.attr("x"))),
+  return {{},
           numbers_of(design, "y"),
           numbers_of(design, "weights"),
           numbers_of<int>(design, "cluster"),
           design.attr("equal_variance").cast<bool>(),
-          pointers_to(design.attr("absorbed"))};
+          pointers_to(design.attr("absorbed")),
+          matrix_of(design.attr("x"))};
 }
 
 Glm glm_of(const py::handle& design) {
@@ -51,16 +52,18 @@ Glm glm_of(const py::handle& design) {
           numbers_of<int>(design, "strata")};
 }
 
-Terms terms_of(const py::handle& design) {
+Terms terms_of(const py::handle& structure) {
   const auto numbers = [&](const char* name) {
-    return to_vector(design.attr(name).cast<Contiguous<int>>());
+    return to_vector(structure.attr(name).cast<Contiguous<int>>());
   };
-  Terms terms{
-      numbers("term_of_column"), numbers("always"), {}, design.attr("fit_intercept").cast<bool>()};
+  Terms terms{numbers("term_of_column"),
+              numbers("always"),
+              {},
+              structure.attr("fit_intercept").cast<bool>()};
   const std::vector<int> pairs = numbers("parents");
   for (std::size_t i = 0; i < pairs.size(); i += 2)
     terms.parents.emplace_back(pairs[i], pairs[i + 1]);
-  terms.exclusive = design.attr("exclusive").cast<std::vector<std::vector<int>>>();
+  terms.exclusive = structure.attr("exclusive").cast<std::vector<std::vector<int>>>();
   return terms;
 }
 
@@ -85,7 +88,7 @@ void bind_problems(py::module_& module) {
   py::class_<Problem>(module, "Problem")
       .def(py::init([](const py::object& design, const py::dict& options) {
              const Data data = data_of(design);
-             const Terms terms = terms_of(design);
+             const Terms terms = terms_of(design.attr("structure"));
              RunOptions run;
              read_run(options, run);
              const Glm glm = glm_of(design);
@@ -95,11 +98,48 @@ void bind_problems(py::module_& module) {
              });
            }),
            "design"_a, "options"_a)
-      .def_property_readonly("borrows_data", &Problem::borrows_data);
+      .def_property_readonly("borrows_data", &Problem::borrows_data)
+      .def_static("of_products",
+                  [](const py::array_t<double>& matrix, const Contiguous<double>& vector,
+                     std::optional<double> yty, std::int64_t rows, const py::object& terms,
+                     const py::dict& options) {
+                    const MatrixView view = view_of(matrix);
+                    const Terms own = terms_of(terms);
+                    return run_with(options, [&](auto& run) {
+                      return yty ? Problem::of_products({view, vector.data(), *yty, rows}, own, run)
+                                 : Problem::of_statistics(view, vector.data(), rows, own, run);
+                    });
+                  })
+      .def("stored",
+           [](const Problem& self) {
+             StoredProblem out = unlocked([&] { return self.stored(); });
+             return std::pair(
+                 std::move(out.data),
+                 py::dict("rows"_a = out.rows, "response_magnitude"_a = out.response_magnitude,
+                          "has_counts"_a = out.has_counts, "lopsided"_a = out.lopsided,
+                          "start"_a = out.start));
+           })
+      .def_static("restored", [](const Posterior& data, const py::dict& rest,
+                                 const py::object& terms, const py::dict& options) {
+        StoredProblem stored;
+        stored.data = data;
+        read(rest, "rows", stored.rows);
+        read(rest, "response_magnitude", stored.response_magnitude);
+        read(rest, "has_counts", stored.has_counts);
+        read(rest, "lopsided", stored.lopsided);
+        read(rest, "start", stored.start);
+        const Terms own = terms_of(terms);
+        return run_with(options, [&](auto& run) { return Problem::restored(stored, own, run); });
+      });
+  module.def("doubtful_statistics",
+             [](const py::array_t<double>& correlation, const Contiguous<double>& t) {
+               return doubtful_statistics(view_of(correlation), t.data());
+             });
 
   py::class_<ProblemBuilder>(module, "ProblemBuilder")
       .def(py::init([](const py::object& design) {
-             return ProblemBuilder(static_cast<int>(data_of(design).x.columns), terms_of(design));
+             return ProblemBuilder(matrix_of(design.attr("x")).columns(),
+                                   terms_of(design.attr("structure")));
            }),
            "design"_a)
       .def(

@@ -14,6 +14,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from bayesleaps._design import build_chunk_designs, build_design, new_row_values, new_row_weights
+from bayesleaps._design.matrices import IN_PLACE
 
 X = np.random.default_rng(0).integers(0, 50, (12, 4)).astype(float)
 Y = np.arange(12.0)
@@ -56,10 +57,11 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_x_gives_the_same_numbers(form):
     design = checked(FORMS[form], Y)
-    assert design.x.dtype == np.float64
-    assert design.x.flags.aligned
-    assert_array_equal(design.x, X)
-    assert_array_equal(design.encoder.transform(FORMS[form]), X)
+    for x in design.x, design.encoder.transform(FORMS[form]):
+        values = x.toarray() if sparse.issparse(x) else x
+        assert values.dtype in IN_PLACE
+        assert values.flags.aligned
+        assert_array_equal(values, X)
 
 
 @pytest.mark.parametrize(
@@ -168,7 +170,8 @@ def test_a_row_of_zero_weight_may_hold_anything(missing, value):
         (X[None], Y, {}, "rows and columns"),
         ([[1, 2], [3]], [1, 2], {}, "different lengths"),
         ([[1, 2], [3, "n/a"]], [1, 2], {}, "column 'x1'.*'n/a'"),
-        (sparse.csr_array(X), Y, {}, "toarray"),
+        (sparse.csr_array(X + 1j), Y, {}, "X holds complex"),
+        (sparse.csr_array(X), Y, {"absorb": 0}, "sparse X holds no labels"),
         (pl.DataFrame(COLUMNS).lazy(), Y, {}, "collected"),
         (FRAME.set_axis(["a", "b", "a ", "d"], axis=1), Y, {}, "repeated column names: 'a'"),
         (pa.table([Y, Y], names=["a", "a"]), Y, {}, "'a'"),
@@ -196,21 +199,21 @@ def test_bad_input_names_its_cause(x, y, options, message):
 
 @pytest.mark.parametrize("always", ["d", 3, -1, [3, "d"], {"d"}, np.array([3]), pd.Index(["d"])])
 def test_always_by_name_or_position(always):
-    assert build_design(FRAME, Y, always=always).always.tolist() == [3]
+    assert build_design(FRAME, Y, always=always).structure.always.tolist() == [3]
 
 
 def test_integer_names_are_text():
     design = build_design(FRAME.set_axis([1990, 2000, 0, 3], axis=1), Y, always=[2000, "0", 3])
     assert design.encoder.terms == ("1990", "2000", "0", "3")
-    assert design.always.tolist() == [1, 2, 3]
+    assert design.structure.always.tolist() == [1, 2, 3]
 
 
 def test_a_group_keeps_its_columns_in_place():
     design = build_design(FRAME, Y, groups={"g": ["c", 0]}, always=["g", 3])
     assert design.encoder.terms == ("g", "b", "d")
     assert design.encoder.columns == ("a", "b", "c", "d")
-    assert_array_equal(design.term_of_column, np.int32([0, 1, 0, 2]), strict=True)
-    assert_array_equal(design.always, np.int32([0, 2]), strict=True)
+    assert_array_equal(design.structure.term_of_column, np.int32([0, 1, 0, 2]), strict=True)
+    assert_array_equal(design.structure.always, np.int32([0, 2]), strict=True)
 
 
 def test_no_predictors_and_one_predictor():
@@ -254,7 +257,9 @@ def test_chunks_share_the_first_one_s_names():
     designs = list(build_chunk_designs(iter(chunks), always="b", missing="drop"))
     assert_array_equal(np.vstack([d.x for d in designs]), np.delete(X, [4, 5], axis=0))
     assert [d.dropped_rows for d in designs] == [0, 2, 0, 0]
-    assert all(d.encoder is designs[0].encoder and d.always.tolist() == [1] for d in designs)
+    assert all(
+        d.encoder is designs[0].encoder and d.structure.always.tolist() == [1] for d in designs
+    )
 
 
 def test_chunks_after_an_array_are_matched_as_new_rows_are():

@@ -34,14 +34,14 @@ def projector(columns):
 
 
 def model_columns(design, chosen):
-    columns = design.x[:, np.asarray(chosen, dtype=bool)[design.term_of_column]]
-    return np.c_[np.ones((len(columns), int(design.fit_intercept))), columns]
+    columns = design.x[:, np.asarray(chosen, dtype=bool)[design.structure.term_of_column]]
+    return np.c_[np.ones((len(columns), int(design.structure.fit_intercept))), columns]
 
 
 def allowed_models(design):
     for chosen in product([False, True], repeat=len(design.encoder.terms)):
-        if all(chosen[t] for t in design.always) and all(
-            chosen[parent] for term, parent in design.parents if chosen[term]
+        if all(chosen[t] for t in design.structure.always) and all(
+            chosen[parent] for term, parent in design.structure.parents if chosen[term]
         ):
             yield chosen
 
@@ -72,7 +72,7 @@ def test_no_model_depends_on_the_order_of_levels(terms, heredity, fit_intercept,
 
 def test_without_heredity_an_empty_cell_leaves_independent_columns():
     design = build_design("y ~ f * g", EMPTY_CELL, heredity=False)
-    assert np.bincount(design.term_of_column).tolist() == [2, 2, 3]
+    assert np.bincount(design.structure.term_of_column).tolist() == [2, 2, 3]
     assert np.linalg.matrix_rank(model_columns(design, [True] * 3)) == 8
     with pytest.raises(ValueError, match=r"\('a', 'u'\) of 'f:g'"):
         design.encoder.transform(DATA)
@@ -125,14 +125,14 @@ def test_the_state_is_plain_and_does_not_grow_with_the_rows():
 def test_heredity_and_always():
     design = build_design("y ~ x * z * f", DATA, always="x:f")
     terms = design.encoder.terms
-    assert {terms[t] for t in design.always} == {"x", "f", "x:f"}
-    needed = {terms[parent] for term, parent in design.parents if terms[term] == "x:z:f"}
+    assert {terms[t] for t in design.structure.always} == {"x", "f", "x:f"}
+    needed = {terms[parent] for term, parent in design.structure.parents if terms[term] == "x:z:f"}
     assert needed == set(terms) - {"x:z:f"}
     free = build_design("y ~ x * f", DATA, always="x:f", heredity=False)
-    assert (free.always.tolist(), free.parents.shape) == ([2], (0, 2))
+    assert (free.structure.always.tolist(), free.structure.parents.shape) == ([2], (0, 2))
     grouped = build_design("y ~ x * z + f", DATA, groups={"both": ["x", "z"]})
     assert grouped.encoder.terms == ("both", "f", "x:z")
-    assert grouped.parents.tolist() == [[2, 0]]
+    assert grouped.structure.parents.tolist() == [[2, 0]]
     with pytest.raises(ValueError, match="need each other"):
         build_design("y ~ x*f + z*g", DATA, groups={"A": ["x", "z:g"], "B": ["z", "x:f"]})
 
@@ -140,7 +140,7 @@ def test_heredity_and_always():
 @pytest.mark.parametrize("formula", ["y ~ g + f - 1", "y ~ 0 + g + f"])
 def test_without_an_intercept_a_forced_factor_takes_its_place(formula):
     design = build_design(formula, DATA, always="f")
-    assert not design.fit_intercept
+    assert not design.structure.fit_intercept
     assert design.encoder.columns == ("g[T.v]", "g[T.w]", "f[a]", "f[b]", "f[c]")
 
 

@@ -66,9 +66,10 @@ def test_a_median_model_that_is_not_listed_is_stored(family):
     X, y = np.column_stack([hidden] * 3 + [rng.normal(size=200)]), respond(family, hidden, rng)
     post = bl.occam_window(X, y, family=family)
     assert () not in post.models.terms
-    median = again(post).median_model()
+    with pytest.warns(UserWarning, match="credible set"):
+        median, expected = again(post).median_model(), post.median_model()
     assert median.models.terms == ((),)
-    assert_allclose(median.predict(X).interval(), post.median_model().predict(X).interval())
+    assert_allclose(median.predict(X).interval(), expected.predict(X).interval())
 
 
 @pytest.mark.parametrize("columns", [5, 400])

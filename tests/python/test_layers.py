@@ -19,7 +19,7 @@ LAYERS = [
     "_design",
     "_watch _executor",
     "_posterior",
-    "_reduce _fit _pool models",
+    "_reduced _reduce _gram _fit _pool models",
     "_compare _sensitivity",
     "plot sklearn",
     "__init__",

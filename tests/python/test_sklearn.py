@@ -18,6 +18,7 @@ from bayesleaps.sklearn import BMAClassifier, BMARegressor
 EXACT = "Its y is an exact combination of columns, so the evidence is unbounded."
 EXPECTED_FAILURES = {
     "check_sample_weight_equivalence_on_dense_data": "Weights are precisions, not repeated rows.",
+    "check_sample_weight_equivalence_on_sparse_data": "The same.",
     "check_sample_weights_shape": EXACT,
     "check_sample_weights_not_overwritten": EXACT,
     "check_regressors_no_decision_function": EXACT,
@@ -76,8 +77,10 @@ def test_selects_features(crime):
     X, y = crime
     pipeline = make_pipeline(BMARegressor("occam_window", threshold=0.9), LinearRegression())
     pipeline.fit(X, y)
-    assert list(pipeline[0].get_feature_names_out()) == ["M", "Ed", "Ineq", "Prob"]
-    assert_array_equal(pipeline[0].transform(X), X[["M", "Ed", "Ineq", "Prob"]])
+    # Po1 leads a credible set with Po2.
+    kept = ["M", "Ed", "Po1", "Ineq", "Prob"]
+    assert list(pipeline[0].get_feature_names_out()) == kept
+    assert_array_equal(pipeline[0].transform(X), X[kept])
 
 
 @pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame])

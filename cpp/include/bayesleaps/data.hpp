@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -25,6 +28,30 @@ struct MatrixView {
   }
 };
 
+class Storage;
+
+// Borrowed numbers of any type and layout, which are read in place. Cheap to copy.
+class AnyMatrix {
+ public:
+  AnyMatrix(const MatrixView& x);  // NOLINT(*-explicit-*)
+  explicit AnyMatrix(std::shared_ptr<const Storage> storage) : storage_(std::move(storage)) {}
+  // Of double, float, std::int8_t, std::uint8_t or std::int16_t. Strides count those.
+  template <class Number>
+  static AnyMatrix dense(const Number* data, std::ptrdiff_t rows, std::ptrdiff_t columns,
+                         std::ptrdiff_t row_stride, std::ptrdiff_t column_stride);
+  // Compressed columns: column j has value[i] in row[i], for i from start[j] up to start[j + 1].
+  // Its rows ascend.
+  static AnyMatrix sparse(std::ptrdiff_t rows, std::ptrdiff_t columns, const int* start,
+                          const int* row, const double* value);
+
+  [[nodiscard]] std::ptrdiff_t rows() const;
+  [[nodiscard]] int columns() const;
+  [[nodiscard]] const std::shared_ptr<const Storage>& storage() const { return storage_; }
+
+ private:
+  std::shared_ptr<const Storage> storage_;
+};
+
 struct Data {
   MatrixView x;  // No intercept column.
   const double* y = nullptr;
@@ -38,7 +65,22 @@ struct Data {
   // For a linear model: factors whose levels are in every model, in place of the intercept. Each
   // has the number of each row's level. A panel usually needs the first as `cluster` too.
   std::vector<const int*> absorb{};
+  // If set, it stands in for x.
+  std::optional<AnyMatrix> matrix{};
 };
+
+// What a linear regression needs of rows that are not at hand. All is about the means.
+struct CrossProducts {
+  MatrixView xtx;
+  const double* xty = nullptr;
+  double yty = 0;
+  std::int64_t rows = 0;
+};
+
+// Each column's own t statistic has a sign that its neighbours' should share. These are the columns
+// of pairs that disagree so much that they would pass for a strong signal, the likeliest culprit
+// first.
+std::vector<int> doubtful_statistics(const MatrixView& correlation, const double* t);
 
 // What is selected. A term is one or more columns that enter and leave together.
 struct Terms {

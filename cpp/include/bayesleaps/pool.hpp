@@ -38,9 +38,14 @@ class Pool {
   [[nodiscard]] Results::Criteria criteria(std::int64_t models,
                                            const RunOptions& options = {}) const;
 
+  // Two terms' correlation is its mean over the parts that know it.
+  [[nodiscard]] std::vector<CredibleSet> credible_sets(double level = 0.95,
+                                                       double min_correlation = 0.5,
+                                                       const RunOptions& options = {}) const;
+
   // The new rows as one part takes them.
   struct NewRows {
-    MatrixView x;
+    AnyMatrix x;
     PredictOptions options;
   };
   [[nodiscard]] std::vector<double> survival(const std::vector<NewRows>& rows,

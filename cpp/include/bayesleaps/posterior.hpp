@@ -143,6 +143,10 @@ struct GlmFits {
   std::vector<int> median_left_out;
   double median_log_evidence = 0;
 
+  // The terms that credible sets may hold, and the matrix of their correlations in size.
+  std::vector<int> correlated;
+  std::vector<float> correlation;
+
   // A Cox model's log cumulative baseline hazards, at the event times. Fit i differs from the best
   // model's by gap[j] at the time knot[j], for j from start[i] up to start[i + 1], and along
   // straight lines between those.

@@ -50,22 +50,21 @@ class Results {
   [[nodiscard]] std::vector<double> covariance(const std::vector<int>& columns,
                                                const RunOptions& options = {}) const;
   // What it needs of `x` is copied. For a GLM it is the linear predictor: see glm.hpp.
-  [[nodiscard]] Distributions predict(const MatrixView& x,
-                                      const PredictOptions& options = {}) const;
+  [[nodiscard]] Distributions predict(const AnyMatrix& x, const PredictOptions& options = {}) const;
 
   // A Cox model's averaged survival curves: rows by times.
-  [[nodiscard]] std::vector<double> survival(const MatrixView& x, const std::vector<double>& times,
+  [[nodiscard]] std::vector<double> survival(const AnyMatrix& x, const std::vector<double>& times,
                                              const PredictOptions& options = {}) const;
 
   // Their quantiles: rows by times by probabilities. Within a model the cumulative hazard is
   // normal, with the uncertainty of the baseline and of the coefficients.
-  [[nodiscard]] std::vector<double> survival_quantiles(const MatrixView& x,
+  [[nodiscard]] std::vector<double> survival_quantiles(const AnyMatrix& x,
                                                        const std::vector<double>& times,
                                                        const std::vector<double>& probabilities,
                                                        const PredictOptions& options = {}) const;
   // An ordinal or multinomial fit's prediction: the log odds of each class against all the others,
   // for one row after another. The family "binomial" takes them to chances, as in glm.hpp.
-  [[nodiscard]] Distributions predict_classes(const MatrixView& x,
+  [[nodiscard]] Distributions predict_classes(const AnyMatrix& x,
                                               const PredictOptions& options = {}) const;
 
   struct Draws {
@@ -104,6 +103,19 @@ class Results {
 
   std::shared_ptr<const Average> average_;
 };
+
+// The probability that a model holds at least one of these terms. It takes a pool's posterior too.
+double any_inclusion(const Posterior& posterior, const std::vector<int>& terms);
+
+// Small sets of terms that do not overlap. A model holds one of each with probability `level` or
+// more, and all of a set's terms are correlated by at least `min_correlation` in size.
+struct CredibleSet {
+  std::vector<int> terms;  // The most probable first.
+  double probability;
+};
+std::vector<CredibleSet> credible_sets(const Posterior& posterior, double level = 0.95,
+                                       double min_correlation = 0.5,
+                                       const RunOptions& options = {});
 
 // Throws InputError unless the parts fit together. For a posterior that was read from storage.
 void validate(const Posterior& posterior);

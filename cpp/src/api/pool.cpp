@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "glm/survival/curves.hpp"
+#include "posterior/credible_sets.hpp"
 #include "posterior/mixed.hpp"
 #include "posterior/pooled_models.hpp"
 #include "posterior/single_model.hpp"
@@ -176,11 +177,27 @@ Results::Criteria Pool::criteria(std::int64_t models, const RunOptions& options)
   return out;
 }
 
+std::vector<CredibleSet> Pool::credible_sets(double level, double min_correlation,
+                                             const RunOptions& options) const {
+  Monitor monitor(options);
+  const auto correlate = [&](const Indices& terms) -> Correlations {
+    Correlations sums = Correlations::Zero(length(terms), length(terms));
+    Correlations counts = sums;
+    for (const Results& part : parts_) {
+      const Correlations own = correlations_of(part.posterior(), terms, monitor);
+      sums.array() += own.array().isNaN().select(0, own.array());
+      counts.array() += (!own.array().isNaN()).cast<float>();
+    }
+    return sums.cwiseQuotient(counts);
+  };
+  return grow_sets(posterior(), level, min_correlation, correlate, monitor);
+}
+
 Vector Pool::survival(const std::vector<NewRows>& rows, const Vector& times) const {
   require(rows.size() == parts_.size(), "a pool needs the new rows of each of its parts");
-  Vector out(rows[0].x.rows * times.size());
+  Vector out(rows[0].x.rows() * times.size());
   for (int j = 0; j < length(parts_); ++j) {
-    require(rows[j].x.rows == rows[0].x.rows, "the parts of a mixture must have the same rows");
+    require(rows[j].x.rows() == rows[0].x.rows(), "the parts of a mixture must have the same rows");
     const Vector own = parts_[j].survival(rows[j].x, times, rows[j].options);
     for (std::size_t i = 0; i < out.size(); ++i)
       out[i] = std::min(1.0, out[i] + (weights_[j] * own[i]));

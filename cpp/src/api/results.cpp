@@ -7,6 +7,7 @@
 #include "glm/results/stored_fits.hpp"
 #include "linear/fitter.hpp"
 #include "posterior/average.hpp"
+#include "posterior/credible_sets.hpp"
 #include "posterior/single_model.hpp"
 
 namespace bayesleaps {
@@ -37,6 +38,18 @@ Posterior Results::without_rows(std::optional<int> max_size, const RunOptions& o
   const Criteria judged = criteria(options);
   Monitor monitor(options);
   return with_stored_fits(*average_, judged, max_size, monitor);
+}
+
+double any_inclusion(const Posterior& posterior, const Indices& terms) {
+  return any_inclusion_of(posterior, terms);
+}
+
+std::vector<CredibleSet> credible_sets(const Posterior& posterior, double level,
+                                       double min_correlation, const RunOptions& options) {
+  Monitor monitor(options);
+  return grow_sets(
+      posterior, level, min_correlation,
+      [&](const Indices& terms) { return correlations_of(posterior, terms, monitor); }, monitor);
 }
 
 Posterior single_model(const Posterior& posterior, std::int64_t model, const RunOptions& options) {

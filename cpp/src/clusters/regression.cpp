@@ -30,6 +30,19 @@ class ClusteredRegression final : public Regression {
   }
   [[nodiscard]] std::string to_message() const override { return wald_.to_message(); }
 
+  [[nodiscard]] bool borrows_data() const override { return plain_->borrows_data(); }
+  void store(StoredProblem& stored) const override {
+    plain_->store(stored);
+    stored.data.clusters.are_rows = are_rows_;
+    stored.data.clusters.lone = lone_;
+    Posterior own;
+    wald_.add_data(index_range(0, reduction().regressors.terms()), own);
+    stored.data.clusters.basis = std::move(own.basis);
+  }
+  void add_data(const Indices& terms, Posterior& posterior) const override {
+    plain_->add_data(terms, posterior);
+  }
+
   void adapt(SearchOptions& options) const override {
     require(!is_named(options.evidence, "gaussian", 2),
             "with clusters the noise cannot be known. Leave it out of the Gaussian prior");
@@ -100,6 +113,17 @@ std::shared_ptr<const Regression> clustered(std::shared_ptr<const GlmRegression>
   return with_jackknife(std::move(glm), rows, labels, monitor, [&](const Span& span) {
     return glm_jackknife(labels, regression, span, monitor);
   });
+}
+
+std::shared_ptr<const Regression> clustered(std::shared_ptr<const Regression> plain,
+                                            const Posterior& data, Monitor& monitor) {
+  const Clusters& clusters = data.clusters;
+  const int blocks = predictors_of(data.glm).blocks;
+  WaldProblem wald{std::make_shared<Reduction>(coefficient_graph(plain->reduction().graph, blocks),
+                                               clusters.basis, 1, clusters.basis.rows, monitor),
+                   clusters.lone};
+  return std::make_shared<ClusteredRegression>(std::move(plain), std::move(wald), blocks,
+                                               clusters.are_rows);
 }
 
 }  // namespace bayesleaps

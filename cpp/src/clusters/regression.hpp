@@ -13,4 +13,8 @@ std::shared_ptr<const Regression> clustered(std::shared_ptr<const Regression> li
 std::shared_ptr<const Regression> clustered(std::shared_ptr<const GlmRegression> glm,
                                             const Rows& rows, const int* labels, Monitor& monitor);
 
+// From what a stored problem holds.
+std::shared_ptr<const Regression> clustered(std::shared_ptr<const Regression> plain,
+                                            const Posterior& data, Monitor& monitor);
+
 }  // namespace bayesleaps

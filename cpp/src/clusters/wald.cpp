@@ -15,6 +15,13 @@ constexpr double kLeastSpread = 1e-7;
 // Products with the inverse of the spread round a few times more than the columns did.
 constexpr double kMoreRounding = 8;
 
+Indices in_blocks(const Indices& columns, int blocks) {
+  Indices out;
+  for (const int column : columns)
+    out = joined(std::move(out), index_range(column * blocks, (column + 1) * blocks));
+  return out;
+}
+
 class Builder {
  public:
   Builder(const Reduction& plain, const Span& span, Jackknife& fit, bool is_glm)
@@ -67,21 +74,9 @@ class Builder {
     return out;
   }
 
-  [[nodiscard]] TermGraph graph() const {
-    TermGraph out = plain_.graph;
-    for (Indices& own : out.columns) own = coefficients_of(own);
-    out.term_of_column.clear();
-    for (const int term : plain_.graph.term_of_column)
-      out.term_of_column.insert(out.term_of_column.end(), blocks_, term);
-    return out;
-  }
-
  private:
   [[nodiscard]] Indices coefficients_of(const Indices& columns) const {
-    Indices out;
-    for (const int column : columns)
-      out = joined(std::move(out), index_range(column * blocks_, (column + 1) * blocks_));
-    return out;
+    return in_blocks(columns, blocks_);
   }
 
   // The data's columns whose coefficients move along these coordinates.
@@ -196,13 +191,21 @@ class Builder {
 
 }  // namespace
 
+TermGraph coefficient_graph(TermGraph graph, int blocks) {
+  for (Indices& own : graph.columns) own = in_blocks(own, blocks);
+  for (const int term : std::exchange(graph.term_of_column, {}))
+    graph.term_of_column.insert(graph.term_of_column.end(), blocks, term);
+  return graph;
+}
+
 WaldProblem make_wald_problem(const Reduction& plain, const Span& span, Jackknife fit, bool is_glm,
                               Monitor& monitor) {
   const int coefficients = plain.regressors.response() * fit.blocks;
   require_enough_clusters(fit.moves.clusters, coefficients);
   Builder builder(plain, span, fit, is_glm);
   Indices lone = builder.lone_columns();
-  auto reduction = std::make_shared<Reduction>(builder.graph(), builder.project(monitor), monitor);
+  auto reduction = std::make_shared<Reduction>(coefficient_graph(plain.graph, fit.blocks),
+                                               builder.project(monitor), monitor);
   require(reduction->regressors.response() == coefficients,
           "some columns of one term are too near dependence to judge by clusters");
   return {std::move(reduction), std::move(lone)};

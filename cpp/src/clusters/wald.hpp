@@ -15,6 +15,9 @@ struct WaldProblem {
   Indices lone;  // As in Clusters.
 };
 
+// The same terms, with so many coefficients for each column.
+TermGraph coefficient_graph(TermGraph graph, int blocks);
+
 // In a GLM, whose columns are centred, coefficients come out in the units of its design. Otherwise
 // they are in the data's.
 WaldProblem make_wald_problem(const Reduction& plain, const Span& span, Jackknife fit, bool is_glm,

@@ -7,6 +7,7 @@
 #include "bayesleaps/data.hpp"
 #include "support/block.hpp"
 #include "support/common.hpp"
+#include "support/random.hpp"
 
 namespace bayesleaps {
 
@@ -21,6 +22,21 @@ class Columns {
   [[nodiscard]] virtual int rows() const = 0;
   // Fills the top left of `out`, which is zero.
   virtual void gather(const Indices& columns, Block& out) const = 0;
+
+  // What follows can be had from gather(), and is quicker where X is sparse.
+  //
+  // vectors' times these columns. The forced columns must be projected out of the vectors too.
+  virtual Block along(const Block& vectors, const Indices& columns, Block& scratch) const;
+  // The columns with their rows added up into so many, under signs that look random.
+  virtual Block folded(const Indices& columns, int height, Block& scratch) const;
+  // left' right. Where that is quick, no copy of the columns is worth keeping, and an entry's bits
+  // depend only on its two columns.
+  [[nodiscard]] virtual Block products(const Indices& left, const Indices& right) const;
+  [[nodiscard]] virtual bool has_quick_products() const { return false; }
+
+ protected:
+  static double sign_in_fold(int row) { return (Random::mix(row + 1) & 1U) == 0 ? 1 : -1; }
+  static Block fold(const Block& values, int height);
 };
 
 class StoredColumns final : public Columns {
@@ -92,6 +108,9 @@ struct Regressors {
     Indices owners;
     for (const int term : terms) owners.insert(owners.end(), width(term), term);
     return owners;
+  }
+  [[nodiscard]] Block products(const Indices& left, const Indices& right) const {
+    return source->products(picked(position, left), picked(position, right));
   }
   // `out` gets `spare_rows` of zeros below.
   void gather(Indices columns, Block& out, int spare_rows = 0) const {

@@ -4,7 +4,6 @@
 
 #include "data/triangle.hpp"
 #include "support/monitor.hpp"
-#include "support/random.hpp"
 
 namespace bayesleaps {
 namespace {
@@ -83,14 +82,11 @@ class Sketch {
     PerWorker<Block> blocks(monitor);
     parallel_for(monitor, panels(), [&](int index, int worker) {
       const auto first = columns.begin() + (std::ptrdiff_t{index} * kPanel);
-      Block& block = blocks[worker];
-      regressors.gather({first, first + width(index)}, block);
+      const Block folded = regressors.source->folded(
+          picked(regressors.position, {first, first + width(index)}), rows_, blocks[worker]);
       Eigen::Map<Panel> out(panel(index), rows_, kPanel);
       out.setZero();
-      for (int i = 0; i < block.rows(); ++i) {
-        const float sign = (Random::mix(i + 1) & 1U) == 0 ? 1 : -1;
-        out.row(i % rows_).head(block.columns()) += sign * block.matrix().row(i).cast<float>();
-      }
+      out.leftCols(folded.columns()) = folded.matrix().cast<float>();
     });
     monitor.throw_if_cancelled();
   }

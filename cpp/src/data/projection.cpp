@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "data/borrowed.hpp"
 #include "data/tall_factor.hpp"
 #include "support/memory.hpp"
 #include "support/monitor.hpp"
@@ -84,48 +85,6 @@ Indices all_but(const Indices& forced_columns, int columns) {
                       std::back_inserter(rest));
   return rest;
 }
-
-class BorrowedColumns final : public Columns {
- public:
-  BorrowedColumns(const Rows& rows, Scaling scaling)
-      : y_(rows.count()),
-        rows_(rows.x(), nullptr, y_.data()),
-        kept_(rows.kept_rows()),
-        scaling_(std::move(scaling)) {
-    for (const auto row : kept_) {
-      roots_.push_back(std::sqrt(rows.weight(row) / rows.mean_weight()));
-      y_[row] = rows.response(row);
-    }
-  }
-
-  [[nodiscard]] int rows() const override { return length(kept_); }
-  [[nodiscard]] const std::vector<double>& roots() const { return roots_; }
-  Scaling& scaling() { return scaling_; }
-  void project_out(Block basis) { basis_ = std::move(basis); }
-
-  void gather(const Indices& columns, Block& out) const override { gather_residuals(columns, out); }
-
-  // Returns the coordinates along the basis.
-  Block gather_residuals(const Indices& columns, Block& out) const {
-    gather_raw(columns, out);
-    Block part(basis_.columns(), length(columns));
-    add_cross_product(part, basis_, out);
-    add_product(out, basis_, part, -1);
-    return part;
-  }
-
-  void gather_raw(const Indices& columns, Block& out) const {
-    rows_.gather(kept_, columns, scaling_, roots_, out);
-  }
-
- private:
-  std::vector<double> y_;
-  Rows rows_;
-  std::vector<std::ptrdiff_t> kept_;
-  std::vector<double> roots_;
-  Scaling scaling_;
-  Block basis_;
-};
 
 Eigen::RowVectorXd column_norms(const Block& block) {
   Eigen::RowVectorXd squares = Eigen::RowVectorXd::Zero(block.columns());
@@ -229,14 +188,24 @@ Projection project_wide(const Rows& rows, const Indices& forced_columns, bool fi
   out.magnitudes.resize(columns);
   out.fingerprints.resize(columns);
   std::vector<double> norms(columns);
-  const Block probe = fingerprint_probe(source->rows());
+  const Block probe = source->residual_of(fingerprint_probe(source->rows()));
   std::vector<Block> blocks(monitor.threads());
   const int batches = (length(rest) + kColumnsAtOnce - 1) / kColumnsAtOnce;
   parallel_for(monitor, batches, [&](int batch, int worker) {
     const int first = batch * kColumnsAtOnce;
-    const Indices some(rest.begin() + first,
-                       rest.begin() + std::min(length(rest), first + kColumnsAtOnce));
     Block& block = blocks[worker];
+    Indices some;
+    Eigen::VectorXd own;
+    for (int j = first; j < std::min(length(rest), first + kColumnsAtOnce); ++j) {
+      if (const std::optional<double> norm = source->measure_if_lean(rest[j], own)) {
+        out.forced_part.col(rest[j]) = own;
+        norms[rest[j]] = *norm;
+        out.fingerprints[rest[j]] = std::abs(source->along(probe, {rest[j]}, block)[0][0]) / *norm;
+      } else {
+        some.push_back(rest[j]);
+      }
+    }
+    if (some.empty()) return;
     gather_safely(rows, some, source->scaling(), [&] {
       block.reset(source->rows(), length(some));
       const Block part = source->gather_residuals(some, block);

@@ -33,7 +33,7 @@ struct Projection {
   RowMatrix forced_part;
   // The uncentred norms involved in each residual. Infinite if nothing is left of it.
   std::vector<double> magnitudes;
-  // Whether `residuals` is a square factor. If not, each column has its fingerprint.
+  // Whether `residuals` is a square factor. If they are read from X, each has its fingerprint.
   bool square = true;
   std::vector<double> fingerprints;
 };

@@ -15,6 +15,9 @@ std::shared_ptr<const Reduction> reduce(const Rows& rows, const Terms& terms, Mo
 // The same for what is left once some factors are absorbed.
 std::shared_ptr<const Reduction> reduce(const Absorption& absorption, Terms terms,
                                         Monitor& monitor);
+// The same from cross products, of columns that are all so many times as long.
+std::shared_ptr<const Reduction> reduce(const CrossProducts& products, Terms terms,
+                                        Monitor& monitor, double unit = 1);
 // The same for rows that came in chunks.
 std::shared_ptr<const Reduction> reduce(const TallFactor& tall, Monitor& monitor);
 

@@ -129,7 +129,7 @@ void Reduction::find_dependent_sets(Monitor& monitor) {
 void Reduction::find_duplicates(Monitor& monitor) {
   Vector marks;
   Block rows;
-  if (projection_.square) {
+  if (projection_.fingerprints.empty()) {
     regressors.gather(index_range(0, regressors.response()), rows);
     const Eigen::RowVectorXd sizes =
         (fingerprint_probe(rows.rows()).matrix().transpose() * rows.matrix()).cwiseAbs();
@@ -224,7 +224,7 @@ Basis Reduction::basis(const Indices& terms) const {
   out.forced = length(projection_.forced);
   out.fixed = projection_.fixed;
   out.forced_root = flat(projection_.forced_root);
-  if (absorbs()) out.between = flat(regressors.between(Eigen::all, columns));
+  if (regressors.between.rows() > 0) out.between = flat(regressors.between(Eigen::all, columns));
   out.column = joined(projection_.forced, data_columns_of(columns));
   for (const int column : out.column) {
     out.shift.push_back(column < 0 ? 0 : projection_.scaling.shift[column]);

@@ -22,6 +22,11 @@ struct Reduction {
   Reduction(TermGraph terms, Projection projection, Monitor& monitor,
             const Absorption* absorption = nullptr);
 
+  // These two undo add_data() of all the terms, given what a basis lacks.
+  Reduction(TermGraph terms, const Basis& basis, double response_magnitude, std::int64_t rows,
+            Monitor& monitor);
+  void restore(const Posterior& data);
+
   TermGraph graph;
   Regressors regressors;
   Sample sample{};
@@ -39,7 +44,7 @@ struct Reduction {
   // No model's RSS ratio is below this.
   double least_rss = kLeastRss;
 
-  [[nodiscard]] bool borrows_data() const { return !projection_.square; }
+  [[nodiscard]] bool borrows_data() const { return !projection_.fingerprints.empty(); }
   // Of the data's columns.
   [[nodiscard]] const Scaling& scaling() const { return projection_.scaling; }
   [[nodiscard]] const Indices& forced_columns() const { return projection_.forced; }

@@ -10,7 +10,8 @@ constexpr double kLargestValue = 1e300;
 
 }  // namespace
 
-Rows::Rows(const Data& data) : Rows(dense_storage(data.x), data.weights, data.y) {
+Rows::Rows(const Data& data)
+    : Rows((data.matrix ? *data.matrix : AnyMatrix(data.x)).storage(), data.weights, data.y) {
   require(count_ == 0 || data.y != nullptr, "X or y is a null pointer");
 }
 

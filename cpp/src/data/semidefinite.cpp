@@ -4,25 +4,77 @@
 #include "support/monitor.hpp"
 
 namespace bayesleaps {
+namespace {
 
-SemidefiniteRoot::SemidefiniteRoot(const RowMatrix& matrix, double least_pivot, Monitor* monitor) {
-  const auto size = static_cast<int>(matrix.rows());
-  Block all(size, size);
-  Eigen::RowVectorXd left = matrix.diagonal();
-  for (int pivot = 0, row = 0; row < size && left.maxCoeff(&pivot) > least_pivot; ++row) {
-    if (monitor != nullptr) monitor->throw_if_cancelled();
-    auto own = all.matrix().row(row);
-    own = matrix.row(pivot);
+// Pivots that are applied to the rest of the matrix as one product.
+constexpr int kPanel = 64;
+constexpr int kRowsAtOnce = 128;
+// A pivot within this factor of a negative one is rounding too.
+constexpr double kOverNegative = 2;
+
+// What is left of the matrix in the places that are kept, once the panel is taken off.
+Block remainder_of(const Block& rest, const Block& panel, int taken, const Indices& kept,
+                   Monitor* monitor) {
+  const Block rows = Block::from(panel.matrix().topRows(taken)(Eigen::all, kept));
+  Block out(length(kept), length(kept));
+  const auto update = [&](int band, int /*worker*/) {
+    const int first = band * kRowsAtOnce;
+    const int count = std::min(kRowsAtOnce, out.rows() - first);
+    for (int i = first; i < first + count; ++i) {
+      const double* from = rest[kept[i]];
+      std::transform(kept.begin(), kept.end(), out[i], [from](int j) { return from[j]; });
+    }
     kernels::table().multiply(kernels::product_of(
-        {all[row], all.stride()}, kernels::one_row(all[0] + pivot, all.stride()),
-        {all[0], all.stride()}, {1, row, all.stride()}, -1));
-    own /= std::sqrt(left[pivot]);
-    for (const int earlier : pivots) own[earlier] = 0;
-    left -= own.cwiseAbs2();
-    left[pivot] = -kInfinity;
-    pivots.push_back(pivot);
+        {out[first], out.stride()}, kernels::transposed(rows[0] + first, rows.stride()),
+        {rows[0], rows.stride()}, {count, taken, out.stride()}, -1));
+  };
+  const int bands = (out.rows() + kRowsAtOnce - 1) / kRowsAtOnce;
+  if (monitor == nullptr) {
+    for (int band = 0; band < bands; ++band) update(band, 0);
+  } else {
+    parallel_for(*monitor, bands, update);
+    monitor->throw_if_cancelled();
   }
-  rows = all.matrix().topRows(rank());
+  return out;
+}
+
+}  // namespace
+
+SemidefiniteRoot::SemidefiniteRoot(const RowMatrix& matrix, double least_pivot, Monitor* monitor)
+    : rows(matrix.rows(), matrix.rows()) {
+  Indices open = index_range(0, static_cast<int>(matrix.rows()));
+  Block rest = Block::from(matrix);
+  for (int taken = kPanel; taken == kPanel && !open.empty();) {
+    Block panel(std::min(kPanel, rest.rows()), rest.rows());
+    Eigen::RowVectorXd left = rest.matrix().diagonal();
+    Indices places;
+    for (int place = 0;
+         length(places) < panel.rows() &&
+         left.maxCoeff(&place) > std::max(least_pivot, -kOverNegative * left.minCoeff());) {
+      const int row = length(places);
+      auto own = panel.matrix().row(row);
+      own = rest.matrix().row(place);
+      kernels::table().multiply(kernels::product_of(
+          {panel[row], panel.stride()}, kernels::one_row(panel[0] + place, panel.stride()),
+          {panel[0], panel.stride()}, {1, row, panel.stride()}, -1));
+      own /= std::sqrt(left[place]);
+      own(places).setZero();
+      left -= own.cwiseAbs2();
+      left[place] = 0;
+      rows.row(rank()).setZero();
+      rows.row(rank())(open) = own;
+      places.push_back(place);
+      pivots.push_back(open[place]);
+    }
+    taken = length(places);
+    const Indices kept = without(index_range(0, length(open)), places);
+    rest = remainder_of(rest, panel, taken, kept, monitor);
+    open = picked(open, kept);
+  }
+  rows.conservativeResize(rank(), Eigen::NoChange);
+  if (open.empty()) return;
+  remainder.size = rest.matrix().cwiseAbs().maxCoeff(&remainder.row, &remainder.column);
+  remainder = {remainder.size, open[remainder.row], open[remainder.column]};
 }
 
 RowMatrix SemidefiniteRoot::inverse() const {

@@ -6,7 +6,8 @@ namespace bayesleaps {
 
 // A Cholesky factor that reveals the rank of a positive semidefinite matrix.
 struct SemidefiniteRoot {
-  // Takes the largest pivot that is left, until none is above `least_pivot`.
+  // Takes the largest pivot that is left, until none is above `least_pivot`, or far above the
+  // rounding that negative ones show.
   SemidefiniteRoot(const RowMatrix& matrix, double least_pivot, Monitor* monitor = nullptr);
 
   [[nodiscard]] int rank() const { return length(pivots); }
@@ -18,6 +19,13 @@ struct SemidefiniteRoot {
   Indices pivots;
   // rows' rows is the matrix. Their columns at the pivots make an upper triangle.
   RowMatrix rows;
+  // The largest entry in size of what that leaves out.
+  struct Remainder {
+    double size = 0;
+    int row = 0;
+    int column = 0;
+  };
+  Remainder remainder;
 };
 
 }  // namespace bayesleaps

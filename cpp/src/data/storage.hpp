@@ -19,6 +19,13 @@ class Storage {
     const double* factor;
   };
 
+  // As AnyMatrix::sparse.
+  struct Entries {
+    const int* start;
+    const int* row;
+    const double* value;
+  };
+
   Storage() = default;
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
@@ -26,6 +33,12 @@ class Storage {
 
   [[nodiscard]] virtual std::ptrdiff_t rows() const = 0;
   [[nodiscard]] virtual int columns() const = 0;
+  // What it takes in memory.
+  [[nodiscard]] virtual double bytes() const {
+    return static_cast<double>(rows()) * columns() * sizeof(double);
+  }
+  // Null unless all other values are 0.
+  [[nodiscard]] virtual const Entries* entries() const { return nullptr; }
   // For the few values that are not read in bulk.
   [[nodiscard]] virtual double value(std::ptrdiff_t row, int column) const = 0;
 
@@ -39,8 +52,5 @@ class Storage {
   virtual void read_lines(const int* rows, int count, const Indices& columns, double* out,
                           std::ptrdiff_t stride) const = 0;
 };
-
-// Reads the matrix in place.
-std::shared_ptr<const Storage> dense_storage(const MatrixView& x);
 
 }  // namespace bayesleaps

@@ -20,6 +20,7 @@ class WithinGroups final : public Storage {
 
   [[nodiscard]] std::ptrdiff_t rows() const override { return x_->rows(); }
   [[nodiscard]] int columns() const override { return x_->columns(); }
+  [[nodiscard]] double bytes() const override { return x_->bytes(); }
   [[nodiscard]] double value(std::ptrdiff_t row, int column) const override {
     return difference(x_->value(row, column), x_->value(reference_[row], column));
   }

@@ -57,6 +57,8 @@ void spread_cases(const Lines& cases, const RowLayout& layout, const Indices& li
 Lines::Lines(Source source, bool in_place, Monitor& monitor)
     : stored_(length(source.columns)),
       values_(length(source.rows)),
+      compactness_(
+          std::min(1.0, source.x->bytes() / (sizeof(double) * (1.0 * stored_ * values_ + 1)))),
       read_([source = std::move(source)](auto&&... what) { read_cases(source, what...); }) {
   if (!in_place) copy_all(monitor);
 }
@@ -65,6 +67,7 @@ Lines::Lines(const std::shared_ptr<const Lines>& cases, const RowLayout& layout,
     : stored_(cases->count() + std::max(0, layout.intercepts.rows() - 1)),
       values_(layout.rows(cases->rows()) / layout.blocks),
       blocks_(layout.blocks),
+      compactness_(cases->compactness_),
       read_([cases, layout](auto&&... what) { spread_cases(*cases, layout, what...); }) {
   if (!cases->read_) copy_all(monitor);
 }
@@ -116,7 +119,8 @@ void Lines::hold(const Indices& columns, HeldLines& held, Use use) const {
     held.values[place] = (*block)[line] + window(columns[place - before] % blocks_);
   if (use == Use::kOnce) return;
   lock.lock();
-  if (cached_values_ > std::max(kLeastCachedValues, kCachedShare * stored_ * rows())) {
+  if (cached_values_ >
+      std::max(kLeastCachedValues, kCachedShare * compactness_ * stored_ * rows())) {
     cache_.clear();
     cached_values_ = 0;
   }

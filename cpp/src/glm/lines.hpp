@@ -71,6 +71,8 @@ class Lines {
   int stored_;
   int values_;
   int blocks_ = 1;
+  // The memory of X, as a share of that of a copy.
+  double compactness_ = 1;
   Block all_;
   Reader read_;  // Empty if there is a copy.
   mutable std::mutex mutex_;

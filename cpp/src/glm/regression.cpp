@@ -8,6 +8,7 @@
 #include "data/within_groups.hpp"
 #include "glm/dispersion.hpp"
 #include "glm/engine.hpp"
+#include "glm/results/fitter.hpp"
 #include "glm/survival/times.hpp"
 #include "support/archive.hpp"
 
@@ -18,6 +19,9 @@ namespace {
 constexpr double kMostValues = 2e9;
 // Beside a value this many times their spread, centred values keep only six digits.
 constexpr double kLopsided = 1e10;
+
+// X that is held more compactly than a copy is read in place, once that would take 256 MB.
+constexpr double kMostValuesToExpand = 1 << 25;
 
 constexpr int kSpreadRows = 64;
 constexpr int kColumnsAtOnce = 64;
@@ -96,7 +100,9 @@ void describe_outcomes(GlmRows& rows) {
 
 GlmRegression::GlmRegression(const Rows& rows, const Glm& glm, const Terms& terms,
                              Monitor& monitor) {
-  const double copied = rows.columns() > kMostFactoredColumns ? 0 : rows.columns();
+  const double values = static_cast<double>(rows.count()) * rows.columns();
+  borrows_data_ = values > kMostValuesToExpand && rows.x()->bytes() < values * sizeof(double);
+  const double copied = borrows_data_ || rows.columns() > kMostFactoredColumns ? 0 : rows.columns();
   const auto require_room = [&](double copies) {
     require(static_cast<double>(rows.count()) * (copied + 1) * copies < kMostValues,
             "this family needs copies of X, which would have over 2e9 values; use fewer rows or "
@@ -118,6 +124,7 @@ GlmRegression::GlmRegression(const Rows& rows, const Glm& glm, const Terms& term
   reduction_ = reduce(Rows(reference.empty() ? rows.x() : within_groups(rows.x(), reference),
                            weights.data(), nullptr),
                       coded_terms, monitor);
+  borrows_data_ = borrows_data_ || reduction_->borrows_data();
   lay_out_design(rows.x(), cases, reference, monitor);
   null_.emplace(*design_, &monitor);
   if (!has_counts_ || glm.dispersion) return;
@@ -136,6 +143,27 @@ GlmRegression::GlmRegression(const std::string& message) {
   from_bytes(message, reduction, design, has_counts_, largest_fit_, lopsided_);
   reduction_ = reduction_from_message(reduction);
   null_.emplace(design_.emplace(design), nullptr);
+}
+
+GlmRegression::GlmRegression(std::shared_ptr<const Reduction> reduction,
+                             const StoredProblem& stored, Monitor& monitor)
+    : has_counts_(stored.has_counts),
+      is_provisional_(!stored.data.exact),
+      largest_fit_(stored.start),
+      reduction_(std::move(reduction)),
+      layout_(stored.data.basis),
+      lopsided_(stored.lopsided) {
+  layout_.factor = {};
+  design_.emplace(design_of(stored.data, reduction_->regressors.first));
+  require(largest_fit_.empty() || length(largest_fit_) == design_->columns(),
+          "the stored problem is damaged: its parts do not fit together");
+  null_.emplace(*design_, &monitor);
+}
+
+void GlmRegression::store(StoredProblem& stored) const {
+  stored.has_counts = has_counts_;
+  stored.lopsided = lopsided_;
+  stored.start = largest_fit_;
 }
 
 std::string GlmRegression::to_message() const {
@@ -162,9 +190,8 @@ void GlmRegression::lay_out_design(const std::shared_ptr<const Storage>& x, Case
   }
   for (const int column : basis.column)
     basis.scale.push_back(column < 0 ? 1 : reduction().scaling().scale[column]);
-  auto lines =
-      std::make_shared<Lines>(Lines::Source{x, cases.row, basis.column, basis.shift, basis.scale},
-                              reduction().borrows_data(), monitor);
+  auto lines = std::make_shared<Lines>(
+      Lines::Source{x, cases.row, basis.column, basis.shift, basis.scale}, borrows_data_, monitor);
   design_.emplace(std::move(cases.values), std::move(lines), basis, regressors.first, monitor);
 
   const int ones = regressors.has_intercept ? 1 : 0;

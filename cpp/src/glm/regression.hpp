@@ -13,6 +13,8 @@ class GlmRegression final : public Regression {
  public:
   GlmRegression(const Rows& rows, const Glm& glm, const Terms& terms, Monitor& monitor);
   explicit GlmRegression(const std::string& message);
+  GlmRegression(std::shared_ptr<const Reduction> reduction, const StoredProblem& stored,
+                Monitor& monitor);
 
   [[nodiscard]] std::string family() const override { return design_->family->traits.name; }
   [[nodiscard]] const Reduction& reduction() const override { return *reduction_; }
@@ -20,6 +22,9 @@ class GlmRegression final : public Regression {
   [[nodiscard]] std::unique_ptr<const Engine> make_engine(
       const SearchOptions& options) const override;
   [[nodiscard]] std::string to_message() const override;
+
+  [[nodiscard]] bool borrows_data() const override { return borrows_data_; }
+  void store(StoredProblem& stored) const override;
 
   [[nodiscard]] const GlmDesign& design() const { return *design_; }
   [[nodiscard]] const NullFit& null() const { return *null_; }
@@ -41,6 +46,7 @@ class GlmRegression final : public Regression {
   void lay_out_design(const std::shared_ptr<const Storage>& x, Cases& cases,
                       const Indices& reference, Monitor& monitor);
 
+  bool borrows_data_ = false;
   bool has_counts_ = false;
   bool is_provisional_ = false;  // As Dispersion says. No search can then prove anything.
   Vector largest_fit_;

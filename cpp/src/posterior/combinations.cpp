@@ -1,6 +1,5 @@
 #include "posterior/combinations.hpp"
 
-#include <array>
 #include <memory>
 #include <utility>
 
@@ -9,6 +8,7 @@
 #endif
 
 #include "data/absorb/new_levels.hpp"
+#include "data/storage.hpp"
 #include "data/triangle.hpp"
 #include "kernels/product.hpp"
 #include "posterior/source.hpp"
@@ -134,35 +134,43 @@ Axes::Split Axes::split(const Indices& columns) const {
   return out;
 }
 
-Combinations Axes::new_rows(const MatrixView& x, const PredictOptions& options,
+Combinations Axes::new_rows(const AnyMatrix& x, const PredictOptions& options,
                             Monitor& monitor) const {
-  require(x.columns * predictors_.blocks == basis_.data_columns,
+  require(x.columns() * predictors_.blocks == basis_.data_columns,
           "X must have the columns of the fit");
-  Combinations out(slopes(), x.rows);
+  Combinations out(slopes(), x.rows());
   out.units = {basis_.scale.back()};
   out.shifts = {basis_.shift.back()};
-  if (options.offset != nullptr) out.shifts.assign(options.offset, options.offset + x.rows);
+  if (options.offset != nullptr) out.shifts.assign(options.offset, options.offset + x.rows());
   const int width = length(basis_.column);
-  const NewLevels levels(absorbed_, options.levels, x.rows);
+  const NewLevels levels(absorbed_, options.levels, x.rows());
   const bool absorbs = !options.levels.empty();
-  if (absorbs) out.shifts.resize(x.rows);
-  for (std::ptrdiff_t i = 0; absorbs && i < x.rows; ++i) out.shifts[i] = levels.effect(i, width);
+  if (absorbs) out.shifts.resize(x.rows());
+  for (std::ptrdiff_t i = 0; absorbs && i < x.rows(); ++i) out.shifts[i] = levels.effect(i, width);
+  require(x.rows() < std::numeric_limits<int>::max(), "X has too many rows; predict them in parts");
+  Indices columns;
+  for (const int coefficient : basis_.column)
+    columns.push_back(std::max(0, predictors_.column_of(coefficient)));
   const std::int64_t step = 1 + (kValuesAtOnce / ((width + 2) * (basis_.forced + kTileRows)));
   for_each_part(monitor, 0, out.tile_count(), step, [&](auto from, auto to, int /*worker*/) {
     Block forced(basis_.forced, kTileRows);
     Block along;
     using Line = Eigen::Array<double, kTileRows, 1>;
+    // The last tile is filled up with copies of the last row.
+    Indices all = index_range(static_cast<int>(from * kTileRows), static_cast<int>(to * kTileRows));
+    for (int& row : all) row = std::min(row, static_cast<int>(x.rows() - 1));
+    Block lines(width, length(all));
+    if (x.columns() > 0)
+      x.storage()->read_lines(all.data(), length(all), columns, lines[0], lines.stride());
     for (std::int64_t index = from; index < to; ++index) {
       double* tile = out.tile(index);
-      // The last tile is filled up with copies of the last row.
-      std::array<std::ptrdiff_t, kTileRows> rows{};
-      for (int i = 0; i < kTileRows; ++i)
-        rows[i] = std::min<std::int64_t>((index * kTileRows) + i, x.rows - 1);
+      const std::ptrdiff_t place = (index - from) * kTileRows;
+      const int* rows = &all[place];
       Line check = Line::Zero();
       for (int j = 0; j < width; ++j) {
         Line values = Line::Ones();
-        if (const int column = predictors_.column_of(basis_.column[j]); column != kIntercept) {
-          for (int i = 0; i < kTileRows; ++i) values[i] = x(rows[i], column);
+        if (basis_.column[j] >= 0) {
+          values = Line::Map(lines[j] + place);
           for (int i = 0; absorbs && i < kTileRows; ++i) values[i] -= levels.effect(rows[i], j);
           values = (values - basis_.shift[j]) * (1 / basis_.scale[j]);
         }

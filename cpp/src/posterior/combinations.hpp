@@ -83,7 +83,7 @@ class Axes {
   };
   [[nodiscard]] Split split(const Indices& columns) const;
 
-  [[nodiscard]] Combinations new_rows(const MatrixView& x, const PredictOptions& options,
+  [[nodiscard]] Combinations new_rows(const AnyMatrix& x, const PredictOptions& options,
                                       Monitor& monitor) const;
 
  private:

@@ -105,7 +105,7 @@ class BicregPredictions final : public Predictions {
 
 }  // namespace
 
-Distributions Results::predict(const MatrixView& x, const PredictOptions& options) const {
+Distributions Results::predict(const AnyMatrix& x, const PredictOptions& options) const {
   require(average_->posterior().glm.classes == 0,
           "a fit of classes has no single linear predictor; use predict_classes");
   average_->refitter().check(options);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "bayesleaps/problem.hpp"
 #include "data/reduction.hpp"
 #include "search/branch_queue.hpp"
 #include "search/findings.hpp"
@@ -117,6 +118,9 @@ class Regression {
   [[nodiscard]] virtual const Reduction& reduction() const = 0;
   // What Evidence::usual() stands for.
   [[nodiscard]] virtual Evidence usual_evidence() const = 0;
+  [[nodiscard]] virtual bool borrows_data() const { return reduction().borrows_data(); }
+  // Sets what a posterior of all the terms would not hold.
+  virtual void store(StoredProblem& /*stored*/) const {}
   // Where its engine searches a problem that stands for the data's, these lead there and back.
   virtual void adapt(SearchOptions& /*options*/) const {}
   virtual void finish(Posterior& /*posterior*/) const {}

@@ -17,6 +17,7 @@ from .arrays import as_matrix, as_vector, default_names, is_arrow_column, is_ser
 from .design import Design, assemble
 from .encoder import Encoder
 from .grouping import by_names
+from .matrices import Matrix, in_rows, is_sparse, matrix_in_place
 from .response import Response, response_name
 from .rows import DROP_ADVICE, check_indexes, read_weights, require_finite, usable_rows
 from .terms import Terms, resolve_terms
@@ -54,6 +55,11 @@ def build_design(
 
     if is_table(X) or is_series(X):
         whole = read_predictor_table(X, "X")
+    elif is_sparse(X):
+        raise TypeError(
+            "A sparse X holds no labels. Give cluster as an array, and in place of absorb add "
+            "the levels' indicators to X and to always."
+        )
     else:
         matrix = as_matrix(X, "X")
         whole = read_table(pd.DataFrame(matrix, columns=default_names(matrix.shape[1])), "X")
@@ -62,14 +68,14 @@ def build_design(
     # The clusters' own column is a predictor only where it is asked for.
     labels -= set(one_or_many(options["always"])) - set(response.grouping.absorb)
     table = whole.select([name for name in whole.names if name not in labels])
-    design = _predictor_design(X, y, table.numbers(), table, whole, response, options, symmetric)
+    design = _predictor_design(X, y, table.in_place(), table, whole, response, options, symmetric)
     return replace(design, encoder=replace(design.encoder, layout=whole.names))
 
 
 def _predictor_design(
     X: Any,
     y: Any,
-    x: Floats | None,
+    x: Matrix | None,
     table: Table | None,
     whole: Table | None,
     response: Response,
@@ -82,16 +88,16 @@ def _predictor_design(
         vectors = read_vectors(X, y, options, response, len(table), whole)
         return _table_design(table, vectors, response, response_name(y), options, symmetric)
     terms, encoder = name_numbers(x, table, y, options)
-    vectors = read_vectors(X, y, options, response, len(x), whole)
+    vectors = read_vectors(X, y, options, response, x.shape[0], whole)
     return numeric_design(x, vectors, response, terms, encoder, options, may_be_empty=False)
 
 
-def read_predictors(X: Any) -> tuple[Floats | None, Table | None]:
+def read_predictors(X: Any) -> tuple[Matrix | None, Table | None]:
     """The matrix if X is all numbers, and the table if X has names."""
     if not (is_table(X) or is_series(X) or is_arrow_column(X)):
-        return as_matrix(X, "X"), None
+        return matrix_in_place(X, "X"), None
     table = read_predictor_table(X, "X")
-    return table.numbers(), table
+    return table.in_place(), table
 
 
 def read_vectors(
@@ -118,7 +124,7 @@ def _read_row_options(weights: Any, offset: Any, rows: int) -> dict[str, Floats]
 
 
 def name_numbers(
-    x: Floats, table: Table | None, y: Any, options: DataOptions
+    x: Matrix, table: Table | None, y: Any, options: DataOptions
 ) -> tuple[Terms, Encoder]:
     names = default_names(x.shape[1]) if table is None else table.names
     source = "array" if table is None else "table"
@@ -127,7 +133,7 @@ def name_numbers(
 
 
 def numeric_design(
-    x: Floats,
+    x: Matrix,
     vectors: dict[str, Floats],
     response: Response,
     terms: Terms,
@@ -139,7 +145,7 @@ def numeric_design(
     drop = options["missing"] == "drop"
     rows, dropped = usable_rows(x, encoder.columns, vectors, drop=drop, may_be_empty=may_be_empty)
     if rows is not None:
-        x, vectors = x[rows], {label: values[rows] for label, values in vectors.items()}
+        x, vectors = in_rows(x, rows), {label: values[rows] for label, values in vectors.items()}
     for values in vectors.values():
         if not np.isfinite(values).all():
             require_finite(x, encoder.columns, vectors, DROP_ADVICE)

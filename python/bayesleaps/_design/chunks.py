@@ -5,10 +5,10 @@ from typing import Any, Unpack
 
 from .._data_options import ChunkOptions, completed
 from .._messages import quoted
-from .._types import Floats
 from .build import name_numbers, numeric_design, read_predictors, read_vectors
 from .design import Design
 from .encoder import Encoder
+from .matrices import Matrix
 from .response import Response
 from .rows import raise_no_rows
 lazy from .tables import Table
@@ -32,7 +32,7 @@ def build_chunk_designs(chunks: Iterable[Any], **given: Unpack[ChunkOptions]) ->
                 weighted = weights is not None
             if weighted != (weights is not None):
                 raise ValueError("Some chunks have weights and some do not. Give them to all.")
-            vectors = read_vectors(X, y, options | {"weights": weights}, response, len(x))
+            vectors = read_vectors(X, y, options | {"weights": weights}, response, x.shape[0])
             design = numeric_design(
                 x, vectors, response, terms, encoder, options, may_be_empty=True
             )
@@ -51,7 +51,7 @@ def _unpack(chunk: Any) -> tuple[Any, Any, Any]:
     return chunk[0], chunk[1], chunk[2] if len(chunk) == 3 else None
 
 
-def _read_chunk(X: Any, encoder: Encoder | None) -> tuple[Floats, Table | None]:
+def _read_chunk(X: Any, encoder: Encoder | None) -> tuple[Matrix, Table | None]:
     x, table = read_predictors(X)
     if x is None:
         assert table is not None

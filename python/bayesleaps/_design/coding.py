@@ -13,9 +13,11 @@ from math import prod
 from typing import TypedDict
 
 import numpy as np
+lazy from scipy import sparse
 lazy from scipy.linalg import null_space
 
 from .._types import Floats, Indices
+from .matrices import Matrix, in_place
 from .variables import Values, Variable
 
 # A term has a column for each cell. Past this many, a factor is surely an identifier.
@@ -23,6 +25,8 @@ _MAX_CELLS = 100_000
 # Removing empty cells from sum contrasts takes an SVD of that size.
 _MAX_CONSTRAINED_CELLS = 2_500
 _INTERCEPT = -1
+# A design of 32 MB or more is kept sparse, where that leaves one value in eight or fewer.
+_LEAST_SPARSE_VALUES, _LEAST_SPARSE_GAIN = 1 << 22, 8
 
 
 class Block(TypedDict):
@@ -111,6 +115,35 @@ def leaning_term(blocks: Sequence[Block]) -> str | None:
 
 
 def fill_blocks(
+    blocks: Sequence[Block], variables: Sequence[Variable], values: Sequence[Values], rows: int
+) -> Matrix:
+    width = sum(len(block["columns"]) for block in blocks)
+    in_a_row = sum(len(block["columns"]) if _first_level(block) is None else 1 for block in blocks)
+    if rows * width < _LEAST_SPARSE_VALUES or width < _LEAST_SPARSE_GAIN * in_a_row:
+        return _fill_dense(blocks, variables, values, rows)
+    parts = [
+        sparse.csc_array(_fill_dense([block], variables, values, rows))
+        if (first := _first_level(block)) is None
+        else _indicators(values[block["variables"][0]], first, len(block["columns"]))
+        for block in blocks
+    ]
+    return in_place(sparse.hstack(parts, format="csc"), "X")
+
+
+def _first_level(block: Block) -> int | None:
+    """The level of the first column, if the term is one factor's indicators."""
+    if len(block["variables"]) > 1 or block["pieces"] not in ([["treatment"]], [["full"]]):
+        return None
+    return int(block["pieces"] == [["treatment"]])
+
+
+def _indicators(codes: Values, first_level: int, columns: int) -> sparse.csc_array:
+    rows = np.flatnonzero(codes >= first_level)
+    places = rows, np.asarray(codes[rows], np.intp) - first_level
+    return sparse.csc_array((np.ones(len(rows)), places), (len(codes), columns))
+
+
+def _fill_dense(
     blocks: Sequence[Block], variables: Sequence[Variable], values: Sequence[Values], rows: int
 ) -> Floats:
     width = sum(len(block["columns"]) for block in blocks)
@@ -268,10 +301,8 @@ def _fill(
 ) -> None:
     term = block["variables"]
     factors = _factors(term, variables)
-    if len(term) == 1 and block["pieces"] in ([["treatment"]], [["full"]]):
-        # In place: a factor of a thousand levels is most of the design.
-        has_reference = block["pieces"] == [["treatment"]]
-        _set_indicators(out, values[term[0]], first_level=1 if has_reference else 0)
+    if (first := _first_level(block)) is not None:
+        _set_indicators(out, values[term[0]], first)
         return
     parts = [np.asarray(values[v], np.float64) for v in term if v not in factors]
     if factors:

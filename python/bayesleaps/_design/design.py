@@ -1,33 +1,47 @@
 """The numbers that the core takes, however the data came."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from .._types import Floats, Int32s
 from .encoder import Encoder
+from .matrices import Matrix
 from .response import ENTRY, Response, second_column
 from .rows import DROP_ADVICE, require_finite
 from .terms import Terms
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
-    """What the core takes. The arrays may be the caller's own, and must not be written to."""
+class Structure:
+    """How columns make terms, and terms make models."""
 
-    x: Floats
-    """Rows by columns, with any strides and no intercept. See `raise_if_not_finite`."""
-    y: Floats
-    weights: Floats | None
-    """Rows of zero weight may remain, but then all their values are finite."""
     term_of_column: Int32s
     always: Int32s
     """Terms, in increasing order; with their parents under heredity."""
     parents: Int32s
     """Pairs of a term and a term that it needs. There are no cycles."""
     exclusive: list[list[int]]
+    fit_intercept: bool = True
+
+    def rules(self) -> dict[str, Any]:
+        """Those that there are, as a posterior records them."""
+        rules = {"requires": self.parents.tolist(), "exclusive": self.exclusive}
+        return {name: value for name, value in rules.items() if value}
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """What the core takes. The arrays may be the caller's own, and must not be written to."""
+
+    x: Matrix
+    """Rows by columns, with any strides and no intercept. See `raise_if_not_finite`."""
+    y: Floats
+    weights: Floats | None
+    """Rows of zero weight may remain, but then all their values are finite."""
+    structure: Structure
     cluster: Int32s | None
     equal_variance: bool
     absorbed: tuple[Int32s, ...]
-    fit_intercept: bool
     dropped_rows: int
     """How many rows were left out for being incomplete."""
     encoder: Encoder
@@ -48,7 +62,7 @@ class Design:
 
 
 def assemble(
-    x: Floats,
+    x: Matrix,
     vectors: dict[str, Floats],
     response: Response,
     terms: Terms,
@@ -64,9 +78,11 @@ def assemble(
         "cluster": response.grouping.cluster_name,
         "weights": "weights" in vectors,
         "dispersion": response.dispersion,
-        "requires": terms.parents.tolist(),
-        "exclusive": terms.exclusive,
     }
+    structure = Structure(
+        term_of_column, terms.always, terms.parents, terms.exclusive, fit_intercept
+    )
+    response.labels |= structure.rules()
     response.labels |= {name: value for name, value in question.items() if value}
     return Design(
         x=x,
@@ -76,14 +92,10 @@ def assemble(
         strata=response.coded_strata(vectors),
         weights=vectors.get("weights"),
         offset=vectors.get("offset"),
-        term_of_column=term_of_column,
-        always=terms.always,
-        parents=terms.parents,
-        exclusive=terms.exclusive,
+        structure=structure,
         cluster=cluster,
         equal_variance=response.grouping.equal_variance,
         absorbed=absorbed,
-        fit_intercept=fit_intercept,
         dropped_rows=dropped_rows,
         encoder=replace(encoder, absorbed=levels) if levels else encoder,
         response=response,

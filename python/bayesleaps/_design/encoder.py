@@ -9,7 +9,8 @@ import numpy as np
 lazy import pandas as pd
 
 from .._types import Floats, Int32s
-from .arrays import as_floats, as_vector, is_series, is_table
+from .arrays import as_vector, is_series, is_table
+from .matrices import Matrix, in_place, is_sparse
 from .rows import NEW_ROW_ADVICE, require_finite
 lazy from .coding import leaning_term
 lazy from .labels import new_row_levels
@@ -48,7 +49,7 @@ class Encoder:
                 "GaussianPrior. Pass the formula and the table in place of the reduced data."
             )
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: Any) -> Matrix:
         """The design's columns for new rows. The result may share memory with X."""
         X = self._with_layout(X)
         if self.recipe is not None:
@@ -86,10 +87,10 @@ class Encoder:
             return None
         return replay_strata(self.recipe["strata"], self._table(X))
 
-    def read_numbers(self, X: Any) -> Floats:
+    def read_numbers(self, X: Any) -> Matrix:
         """The inputs as a matrix, not yet checked for missing values."""
         if not (is_table(X) or is_series(X)):
-            return self._by_position(as_floats(X, "X"))
+            return self._by_position(in_place(X, "X"))
         table = self._table(X)
         if self.source == "array" and not set(self.inputs).issubset(table.names):
             x = table.to_matrix()
@@ -124,7 +125,7 @@ class Encoder:
 
     def _with_layout(self, X: Any) -> Any:
         """An array has the columns of the fit's X. It may leave out those of clusters."""
-        if not self.layout or is_table(X) or is_series(X):
+        if not self.layout or is_sparse(X) or is_table(X) or is_series(X):
             return X
         values = np.atleast_2d(X if isinstance(X, np.ndarray) else np.array(X, dtype=object))
         if values.ndim == 2 and values.shape[1] == len(self.layout):
@@ -149,10 +150,12 @@ class Encoder:
                 raise TypeError(
                     f"X must be a table with the formula's columns, not a {type(X).__name__}."
                 )
+            if is_sparse(X):
+                raise TypeError("X is a sparse matrix, but the fit has factors. Pass a table.")
             X = pd.DataFrame(self._by_position(np.array(X, dtype=object)), columns=self.inputs)
         return read_table(X, "X")
 
-    def _by_position(self, x: Floats) -> Floats:
+    def _by_position(self, x: Matrix) -> Matrix:
         count = len(self.inputs)
         if x.ndim < 2 and count == 1:
             return x.reshape(-1, 1)

@@ -15,6 +15,7 @@ from .ambiguity import check_no_saved_index, check_not_misread
 from .arrays import as_vector
 from .coding import Block, fill_blocks, margins, plan_blocks, term_name
 from .columns import gaps_in, is_categorical, is_text
+from .matrices import Matrix
 from .response import Response
 from .rows import DROP_ADVICE, NEW_ROW_ADVICE, raise_missing, raise_no_rows, require_finite
 from .tables import Table
@@ -46,7 +47,7 @@ class KeptRows(NamedTuple):
 
 
 class Encoded(NamedTuple):
-    x: Floats
+    x: Matrix
     recipe: Recipe
     columns: tuple[str, ...]
     terms: Terms
@@ -184,7 +185,7 @@ def encode(
     )
 
 
-def apply_recipe(recipe: Recipe, table: Table, columns: Sequence[str]) -> Floats:
+def apply_recipe(recipe: Recipe, table: Table, columns: Sequence[str]) -> Matrix:
     variables = recipe["variables"]
     table = table.select(input_names(variables))
     if not len(table):

@@ -1,6 +1,6 @@
 """Which rows take part: weights, row labels, and missing or infinite values."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,10 @@ import numpy as np
 from .._messages import listing
 from .._types import Floats, Indices, Int32s, Mask
 from .arrays import as_floats, as_vector
+from .matrices import Matrix, all_finite, count_by_column, rows_with_nan
 
 DROP_ADVICE = 'Fill them in, or pass missing="drop" to leave out incomplete rows.'
 NEW_ROW_ADVICE = "Fill them in, or leave out those rows."
-# A megabyte of x at a time: small beside any data that matters, and large beside numpy's overhead.
-_BLOCK_VALUES = 1 << 17
 
 
 def check_indexes(**arguments: Any) -> None:
@@ -68,12 +67,6 @@ def renumbered(codes: Floats, weights: Floats | None) -> tuple[Indices, Int32s]:
     return np.flatnonzero(is_present), whole
 
 
-def all_finite(x: Floats) -> bool:
-    if x.size <= _BLOCK_VALUES:
-        return bool(np.isfinite(x).all())
-    return all(np.isfinite(block).all() for block in _blocks(x))
-
-
 def raise_missing(counts: Mapping[str, int], advice: str) -> None:
     if found := _tally(counts):
         raise ValueError(f"There are missing values: {found}. {advice}")
@@ -93,7 +86,7 @@ def raise_no_rows(missing_counts: Mapping[str, int]) -> None:
 
 
 def require_finite(
-    x: Floats | None, columns: Sequence[str], vectors: Mapping[str, Floats], advice: str
+    x: Matrix | None, columns: Sequence[str], vectors: Mapping[str, Floats], advice: str
 ) -> None:
     """Raise an error with the columns and counts of any missing or infinite values."""
     if (x is None or all_finite(x)) and all(np.isfinite(v).all() for v in vectors.values()):
@@ -103,7 +96,7 @@ def require_finite(
 
 
 def usable_rows(
-    x: Floats,
+    x: Matrix,
     columns: Sequence[str],
     vectors: Mapping[str, Floats],
     *,
@@ -124,45 +117,32 @@ def usable_rows(
             keep = weights != 0
     dropped = 0
     if drop:
-        incomplete = np.concatenate([np.isnan(block).any(axis=1) for block in _blocks(x)])
+        incomplete = rows_with_nan(x)
         for values in vectors.values():
             incomplete |= np.isnan(values)
-        counted = np.ones(len(x), dtype=bool) if weights is None else weights != 0
+        counted = np.ones(x.shape[0], dtype=bool) if weights is None else weights != 0
         if dropped := int(np.count_nonzero(incomplete & counted)):
             keep = counted & ~incomplete
             if not keep.any() and not may_be_empty:
                 raise_no_rows(_counts(np.isnan, x, columns, vectors))
-    if not len(x) and not may_be_empty:
+    if not x.shape[0] and not may_be_empty:
         raise_no_rows({})
     return (None if keep is None else np.flatnonzero(keep)), dropped
 
 
-def _finite_in_rows(rows: Indices, x: Floats, vectors: Mapping[str, Floats]) -> bool:
-    if not all(np.isfinite(values[rows]).all() for values in vectors.values()):
-        return False
-    step = _block_rows(x)
-    return all(all_finite(x[rows[start : start + step]]) for start in range(0, len(rows), step))
-
-
-def _block_rows(x: Floats) -> int:
-    return max(1, _BLOCK_VALUES // max(1, x.shape[1]))
-
-
-def _blocks(x: Floats) -> Iterator[Floats]:
-    """At least one block of rows, each small enough that a mask of it costs no memory."""
-    step = _block_rows(x)
-    return (x[start : start + step] for start in range(0, max(1, len(x)), step))
+def _finite_in_rows(rows: Indices, x: Matrix, vectors: Mapping[str, Floats]) -> bool:
+    return all(np.isfinite(each[rows]).all() for each in vectors.values()) and all_finite(x, rows)
 
 
 def _counts(
     test: Callable[[Floats], Mask],
-    x: Floats | None,
+    x: Matrix | None,
     columns: Sequence[str],
     vectors: Mapping[str, Floats],
 ) -> dict[str, int]:
     counts = {label: int(test(values).sum()) for label, values in vectors.items()}
     if x is not None:
-        totals = np.asarray(sum(test(block).sum(axis=0) for block in _blocks(x)))
+        totals = count_by_column(test, x)
         counts |= {f"X column {columns[int(j)]!r}": int(totals[j]) for j in np.flatnonzero(totals)}
     return counts
 

@@ -25,6 +25,7 @@ from .columns import (
     tidy,
     unwrapped,
 )
+from .matrices import IN_PLACE, Matrix, in_place
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,15 @@ class Table:
         if all(isinstance(dtype, np.dtype) for dtype in dtypes):
             return as_floats(self.frame.to_numpy(dtype=np.float64), self.label)
         return self.frame.to_numpy(dtype=np.float64, na_value=np.nan)
+
+    def in_place(self) -> Matrix | None:
+        """As `numbers`, but columns that are all sparse, or all of one small type, stay so."""
+        dtypes = set(self.frame.dtypes.tolist())
+        if len(dtypes) == 1 and dtypes <= IN_PLACE:
+            return in_place(self.frame.to_numpy(), self.label)
+        if dtypes and all(isinstance(d, pd.SparseDtype) and d.fill_value == 0 for d in dtypes):
+            return in_place(self.frame.sparse.to_coo(), self.label)
+        return self.numbers()
 
     def to_matrix(self) -> Floats:
         """The table as a matrix; a column that is not numeric is an error."""

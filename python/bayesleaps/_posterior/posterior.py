@@ -20,8 +20,8 @@ from .inclusion import inclusion_bayes_factor, jointness, pair_cells
 from .models import Models
 from .pooled import Pooled
 from .status import headline
-from .stored import Builder, Search, Stored
-from .summary import left_out_note, summarise
+from .stored import SET_CORRELATION, SET_LEVEL, Builder, CredibleSet, Search, Stored
+from .summary import left_out_note, missed_sets_note, summarise
 from .survival import log_partial_likelihood, survival_curves
 from .tables import Summary
 
@@ -226,6 +226,20 @@ class Posterior(Frozen):
         intercept, coef = self._stored.split_intercepts(values.reshape(size, len(positions)))
         return Draws(coef, intercept, noise, model)
 
+    def any_inclusion(self, terms: Any) -> float:
+        """The probability that a model holds at least one of these terms."""
+        return self._stored.core.any_inclusion(self._stored.term_positions(terms))
+
+    def credible_sets(
+        self, level: float = SET_LEVEL, min_correlation: float = SET_CORRELATION
+    ) -> list[CredibleSet]:
+        """Small, disjoint sets of terms, each holding a term that is in with probability `level`.
+
+        Any two terms of a set are correlated by at least `min_correlation` in size.
+        """
+        least = _options.number("min_correlation", min_correlation, or_equal=True)
+        return self._stored.credible_sets(_options.number("level", level), least)
+
     def pairwise_inclusion(self, terms: Any = None) -> Floats:
         """Terms by terms: the probability that a model holds both."""
         return pair_cells(self._stored, self._stored.term_positions(terms)).both
@@ -262,11 +276,15 @@ class Posterior(Frozen):
     def median_model(self) -> Posterior:
         """The posterior given the terms of inclusion 1/2 or more, be that a listed model or not.
 
-        Where those terms make no model, the less probable are left out, with a warning.
+        Where those terms make no model, the less probable are left out, with a warning. It
+        warns too when it holds no term of some credible set.
         """
         median = self._stored.median_model()
         if median.settings["left_out"]:
             warnings.warn(left_out_note(median), stacklevel=2)
+        held = {self.terms[term] for term in np.flatnonzero(median["inclusion"])}
+        if missed := [each for each in self._stored.shared_sets if held.isdisjoint(each.terms)]:
+            warnings.warn(missed_sets_note(missed), stacklevel=2)
         return Posterior(median)
 
     def predict(
@@ -298,11 +316,11 @@ class Posterior(Frozen):
 
         def builder(part: Stored) -> Builder:
             x = part.encoder.transform(X)
-            precisions = None if weights is None else new_row_weights(weights, len(x))
+            precisions = None if weights is None else new_row_weights(weights, x.shape[0])
             arguments = (
                 x,
                 precisions,
-                new_row_offset(part, X, offset, len(x)),
+                new_row_offset(part, X, offset, x.shape[0]),
                 mean_response,
                 bicreg,
             )

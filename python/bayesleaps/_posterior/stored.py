@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from .frozen import read_only
 from .migrate import migrated
 
 FORMAT = 2
+SET_LEVEL, SET_CORRELATION = 0.95, 0.5
 INTERCEPT = -1
 """Stands for the intercept among the positions of coefficients. Further ones count down from it."""
 
@@ -38,6 +39,13 @@ class Search:
     seconds: float
     log_total: float
     """The log sum of prior times evidence, over all that is averaged."""
+
+
+class CredibleSet(NamedTuple):
+    """Correlated terms, the most probable first, and the probability that at least one is in."""
+
+    terms: tuple[str, ...]
+    prob: float
 
 
 class Stored:
@@ -141,6 +149,17 @@ class Stored:
         """`rows` has each part's columns, offsets and strata."""
         return self.call(self.own_results.survival, rows[0], times, q, threads=threads)
 
+    def credible_sets(self, level: float, min_correlation: float) -> list[CredibleSet]:
+        found = self.call(self.results.credible_sets, level, min_correlation)
+        names = self.encoder.terms
+        return [CredibleSet(tuple([names[j] for j in terms]), prob) for terms, prob in found]
+
+    @cached_property
+    def shared_sets(self) -> list[CredibleSet]:
+        """The default credible sets that have several terms."""
+        found = self.credible_sets(SET_LEVEL, SET_CORRELATION)
+        return [each for each in found if len(each.terms) > 1]
+
     def model(self, index: int) -> Stored:
         label = "The best model" if index == 0 else f"The model ranked {index + 1:,}"
         return self.given_model(index, self._settings_of_single(label))
@@ -219,17 +238,21 @@ class Stored:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        if state["format"] > FORMAT:
-            raise ValueError(
-                f"This posterior is stored in format {state['format']}, and this release reads "
-                f"up to format {FORMAT}. Upgrade bayesleaps."
-            )
+        require_readable(state, "posterior")
         try:
             state = migrated(state)
             core = _core.Posterior(state["core"])
         except (KeyError, _core.InputError) as error:
             raise ValueError("This stored posterior is damaged. Fit it again.") from error
         return cls(core, Encoder.from_state(state["encoder"]), dict(state["settings"]))
+
+
+def require_readable(state: Mapping[str, Any], what: str) -> None:
+    if state["format"] > FORMAT:
+        raise ValueError(
+            f"This {what} is stored in format {state['format']}, and this release reads "
+            f"up to format {FORMAT}. Upgrade bayesleaps."
+        )
 
 
 def _positions(argument: str, chosen: Any, names: Sequence[str], things: str) -> list[int]:

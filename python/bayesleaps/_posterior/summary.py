@@ -14,12 +14,13 @@ from .glm import separation_note
 from .inclusion import most_probable
 from .models import Models
 from .status import METHOD_NAMES, headline
-from .stored import Stored
+from .stored import CredibleSet, Stored
 from .tables import Row, Summary
 
 _OPTIONS = ("ratio", "strict", "nbest", "tol", "seed", "max_size")
 # In characters: three lines of a summary.
 _LONGEST_PRIOR = 200
+_MOST_SETS = 10
 # Between these sizes a number is written without an exponent, in at most 6 digits and 4 decimals.
 _PLAIN_SIZES = (0.01, 1e6)
 _MOST_DIGITS, _MOST_DECIMALS = 6, 4
@@ -31,6 +32,14 @@ def left_out_note(stored: Stored) -> str:
         f"The median-probability model leaves out {quoted(stored.settings['left_out'])}. With the "
         "more probable terms it would have dependent columns, break a rule such as heredity, or be "
         f"too large.{pooled}"
+    )
+
+
+def missed_sets_note(sets: list[CredibleSet]) -> str:
+    members = listing(f"({quoted(each.terms)})" for each in sets)
+    return (
+        f"The median-probability model leaves out {counted(len(sets), 'credible set')}: {members}. "
+        "One term of each is almost surely in, but the data cannot tell which. See credible_sets()."
     )
 
 
@@ -67,7 +76,7 @@ def summarise(stored: Stored, rows: int, models: int) -> Summary:
         header=("", *table),
         body=tuple(zip(effects.names, *table.values(), strict=True)),
         footer=tuple((row[0], *blank, *row[1:]) for row in _model_rows(best, stored.traits)),
-        notes=(*_scope_notes(stored, best), *_column_notes(stored, shown)),
+        notes=(*_set_notes(stored), *_scope_notes(stored, best), *_column_notes(stored, shown)),
     )
 
 
@@ -105,6 +114,8 @@ def _facts(stored: Stored) -> Iterator[tuple[str, str]]:
         data.append(f"pooled over {counted(tables, 'imputed table')}")
     if dropped := settings.get("dropped_rows"):
         data.append(f"{counted(dropped, 'incomplete row')} dropped")
+    if source := settings.get("source"):
+        data.append(f"from {source}")
     event = f" = {settings['event']}" if "event" in settings else ""
     yield "Response", stored.encoder.response + event
     if not traits.is_linear:
@@ -173,6 +184,13 @@ def _model_rows(best: Models, traits: FamilyTraits) -> list[Row]:
         ("BIC", *(f"{value:.3f}" for value in best.bic)),
         ("Probability", *(f"{p:.3f}" if p >= 0.001 else f"{p:.1e}" for p in best.prob)),
     ]
+
+
+def _set_notes(stored: Stored) -> Iterator[str]:
+    for terms, prob in stored.shared_sets[:_MOST_SETS]:
+        yield f"At least one is in, with probability {prob:.3f}: {quoted(terms)}."
+    if (more := len(stored.shared_sets) - _MOST_SETS) > 0:
+        yield f"See credible_sets() for {more:,} more."
 
 
 def _scope_notes(stored: Stored, best: Models) -> Iterator[str]:

@@ -33,13 +33,13 @@ def survival_curves(
     rows = []
     for part in stored.parts:
         x = part.encoder.transform(X)
-        require_memory("The curves", (len(x), len(at)), "Pass fewer rows or times.")
-        offsets = new_row_offset(part, X, offset, len(x))
-        codes = _strata(part, X, strata, part.settings.get("strata"), len(x))
+        require_memory("The curves", (x.shape[0], len(at)), "Pass fewer rows or times.")
+        offsets = new_row_offset(part, X, offset, x.shape[0])
+        codes = _strata(part, X, strata, part.settings.get("strata"), x.shape[0])
         # Copies, since the intervals may be asked for after the caller has changed the arrays.
         rows.append((x.copy(), None if offsets is None else offsets.copy(), codes))
     evaluate = partial(stored.survival, rows, at.copy(), threads=threads)
-    curves = Survival(at, evaluate(None).reshape(len(x), len(at)))
+    curves = Survival(at, evaluate(None).reshape(x.shape[0], len(at)))
     curves._evaluate = evaluate
     return curves
 
@@ -50,20 +50,22 @@ def log_partial_likelihood(
     _require_baseline(stored, "A partial likelihood needs")
     check_indexes(X=X, y=y, weights=weights, offset=offset)
     x = stored.encoder.transform(X)
-    if not len(x):
+    if not x.shape[0]:
         return 0.0
     if y is None and (y := stored.encoder.read_response(X)) is None:
         raise TypeError("y is missing. Give the new rows' times and events.")
     ties = "breslow" if stored["glm.breslow"] else "efron"
     response = Response(completed({"family": stored.traits.kind, "ties": ties}))
-    vectors = response.read(y, len(x))
+    vectors = response.read(y, x.shape[0])
     if weights is not None:
-        vectors["weights"] = read_weights(new_row_values(weights, "weights", len(x)), len(x))
+        vectors["weights"] = read_weights(
+            new_row_values(weights, "weights", x.shape[0]), x.shape[0]
+        )
     require_finite(None, (), vectors, NEW_ROW_ADVICE)
 
     def builder(part: Stored) -> Builder:
         own = x if part is stored else part.encoder.transform(X)
-        offsets = new_row_offset(part, X, offset, len(x))
+        offsets = new_row_offset(part, X, offset, x.shape[0])
         return partial(part.predict, own, None, offsets, False, False, threads=None)
 
     linear = stored.mixed([builder(part) for part in stored.parts])()
@@ -73,7 +75,7 @@ def log_partial_likelihood(
         second=second_column(vectors),
         entry=vectors.get(ENTRY),
         weights=vectors.get("weights"),
-        strata=_strata(stored, X, strata, None, len(x)),
+        strata=_strata(stored, X, strata, None, x.shape[0]),
         offset=stored.call(linear.mean),
     )
     with Watch(None, None, False):

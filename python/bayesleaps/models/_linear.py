@@ -12,7 +12,7 @@ lazy from scipy.special import betaln
 
 from .. import _options
 from .._design import Encoder
-from .._design.arrays import as_matrix, as_vector, default_names, is_series, is_table
+from .._design.arrays import as_floats, as_matrix, as_vector, default_names, is_series, is_table
 from .._design.rows import NEW_ROW_ADVICE, check_indexes, require_finite
 from .._messages import quoted
 from .._posterior import Predictive
@@ -165,7 +165,7 @@ class LinearFit(Frozen):
     def _student(self, features: Any, mean_response: bool) -> tuple[float, Floats, Floats]:
         """Degrees of freedom, and each row's location and scale."""
         noise = 0 if _options.switch("mean_response", mean_response) else 1
-        x = self._encoder.transform(self.model._expanded(features))
+        x = as_floats(self._encoder.transform(self.model._expanded(features)), "features")
         of_mean = np.linalg.norm(self._spread.of(x), axis=1)
         return self.df, x @ self.coef, self._noise_scale * np.hypot(of_mean, noise)
 

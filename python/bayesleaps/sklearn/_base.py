@@ -23,6 +23,7 @@ from .._types import Mask
 from ..evidence import Evidence
 from ..priors import ModelPrior
 
+_SPARSE = ("csc", "csr")
 _WINDOW_OPTIONS = ("ratio", "strict", "nbest", "max_models")
 _COMMON_OPTIONS = (
     "evidence",
@@ -42,7 +43,8 @@ class BMAEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     posterior_: Posterior
     family: str | None = None
-    """Estimators that version 0.1.0 pickled have none of their own."""
+    credible_sets = False
+    """Estimators that version 0.1.0 pickled have neither of their own."""
 
     def __init__(
         self,
@@ -52,6 +54,7 @@ class BMAEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         evidence: Evidence | None = None,
         model_prior: ModelPrior | None = None,
         threshold: float = 0.5,
+        credible_sets: bool = True,
         method: str = "auto",
         tol: float | None = None,
         random_state: Any = 0,
@@ -72,6 +75,7 @@ class BMAEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.evidence = evidence
         self.model_prior = model_prior
         self.threshold = threshold
+        self.credible_sets = credible_sets
         self.method = method
         self.tol = tol
         self.random_state = random_state
@@ -93,6 +97,7 @@ class BMAEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.sparse = True
         return tags
 
     def _read_training(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
@@ -101,11 +106,14 @@ class BMAEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         check_indexes(X=X, y=y, sample_weight=sample_weight)
         _refuse_masked(X=X, y=y)
         X = _with_pandas_columns(X)
-        X, _ = validate_data(self, X, y, skip_check_array=is_table(X), ensure_min_samples=2)
+        X, _ = validate_data(
+            self, X, y, skip_check_array=is_table(X), ensure_min_samples=2, accept_sparse=_SPARSE
+        )
         return X, column_or_1d(y, warn=is_table(X))
 
     def _search(self, X: Any, y: Any, sample_weight: Any, family: str, **overrides: Any) -> None:
         self._checked_threshold()
+        _options.switch("credible_sets", self.credible_sets)
         options = {name: getattr(self, name) for name in _COMMON_OPTIONS}
         options |= {"weights": sample_weight, "family": family} | overrides
         if _options.choice("search", self.search, ("average", "occam_window")) == "average":
@@ -116,10 +124,9 @@ class BMAEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             own = {name: getattr(self, name) for name in _WINDOW_OPTIONS}
             posterior = occam_window(X, y, **own, **options)
         features = posterior._stored.encoder.inputs
-        term_of_feature = resolve_terms(
-            features, completed({"groups": self.groups})
-        ).term_of_predictor
-        self.inclusion_ = posterior.inclusion[term_of_feature]
+        terms = resolve_terms(features, completed({"groups": self.groups}))
+        self._term_of_feature = terms.term_of_predictor
+        self.inclusion_ = posterior.inclusion[self._term_of_feature]
         self.coef_ = posterior.coef
         self.intercept_ = posterior.intercept
         self.posterior_ = posterior
@@ -129,13 +136,19 @@ class BMAEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         _refuse_masked(X=X)
         X = _with_pandas_columns(X)
-        X = validate_data(self, X, reset=False, skip_check_array=is_table(X))
+        X = validate_data(self, X, reset=False, skip_check_array=is_table(X), accept_sparse=_SPARSE)
         # scikit-learn has checked any text names against the fit's. Other labels mean nothing.
         return X.set_axis(self.posterior_._stored.encoder.inputs, axis=1) if is_table(X) else X
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
-        return self.inclusion_ >= self._checked_threshold()
+        threshold = self._checked_threshold()
+        if not _options.switch("credible_sets", self.credible_sets):
+            return self.inclusion_ >= threshold
+        stored = self.posterior_._stored
+        leaders = [terms[0] for terms, prob in stored.shared_sets if prob >= threshold]
+        leads = np.isin(self._term_of_feature, stored.term_positions(leaders))
+        return (self.inclusion_ >= threshold) | leads
 
     def _checked_threshold(self) -> float:
         if (threshold := _options.number("threshold", self.threshold, or_equal=True)) > 1:

@@ -142,7 +142,7 @@ class ClassOdds final : public MixtureSource {
 
 }  // namespace
 
-Distributions Results::predict_classes(const MatrixView& x, const PredictOptions& options) const {
+Distributions Results::predict_classes(const AnyMatrix& x, const PredictOptions& options) const {
   require(average_->posterior().glm.classes > 0, "only ordinal and multinomial fits have classes");
   average_->refitter().check(options);
   Monitor monitor(options);

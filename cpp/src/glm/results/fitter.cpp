@@ -168,14 +168,14 @@ class GlmRefitter final : public Refitter {
 
 }  // namespace
 
-GlmDesign design_of(const Posterior& posterior) {
+GlmDesign design_of(const Posterior& posterior, const Indices& starts) {
   const Basis& basis = posterior.basis;
   const GlmRows& rows = posterior.glm;
   Monitor monitor({1, std::nullopt, {}});
   return {without_columns(rows),
           std::make_shared<Lines>(Block::from(
               Eigen::Map<const RowMatrix>(rows.x.data(), length(basis.column), length(rows.y)))),
-          basis, term_starts(basis), monitor};
+          basis, starts.empty() ? term_starts(basis) : starts, monitor};
 }
 
 std::unique_ptr<const Refitter> make_glm_refitter(const Posterior& posterior) {

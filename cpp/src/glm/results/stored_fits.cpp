@@ -4,6 +4,7 @@
 
 #include "data/reduction.hpp"
 #include "glm/survival/baselines.hpp"
+#include "posterior/credible_sets.hpp"
 #include "posterior/single_model.hpp"
 #include "support/memory.hpp"
 
@@ -163,6 +164,9 @@ Posterior with_stored_fits(const Average& average, const Results::Criteria& crit
   fits.median_terms = single->models.terms;
   fits.median_left_out = std::move(found.left_out);
   fits.median_log_evidence = single->models.log_evidence[0];
+  fits.correlated = candidates_for_sets(posterior);
+  const Correlations correlation = correlations_of(posterior, fits.correlated, monitor);
+  fits.correlation.assign(correlation.data(), correlation.data() + correlation.size());
   const Layout layout(out);
   // Python holds them again as bytes.
   require_memory(2.0 * static_cast<double>(layout.root_start.back()),
@@ -199,6 +203,7 @@ bool has_whole_fits(const Posterior& posterior) {
          fits.shape.size() ==
              (family_named(posterior.glm.family).traits.has_shape ? layout.sizes.size() : 0) &&
          length(fits.r2) == posterior.models.listed + 1 && fits.bic.size() == fits.r2.size() &&
+         fits.correlation.size() == fits.correlated.size() * fits.correlated.size() &&
          fits.separating_model.size() == fits.separating_column.size() &&
          all_within(fits.separating_column, 0, posterior.basis.data_columns) &&
          is_whole(fits.hazards, posterior.glm.event_times.size(), layout);

@@ -15,18 +15,31 @@ constexpr double kMostValues = 1 << 24;
 // Nothing survives a larger cumulative hazard, and its square stays finite.
 constexpr double kLargestLogHazard = 100;
 
+Combinations checked_rows(const Average& average, const AnyMatrix& x, const Vector& times,
+                          const PredictOptions& options, Monitor& monitor) {
+  const int strata = length(average.posterior().glm.first_event_time) - 1;
+  require(strata > 0, "only a Cox model has survival curves");
+  for (const double time : times) require(time >= 0, "times must not be negative or missing");
+  require(options.strata != nullptr || strata == 1,
+          "the fit has strata, so new rows need them too");
+  for (std::ptrdiff_t i = 0; i < x.rows() && options.strata != nullptr; ++i)
+    require(options.strata[i] >= 0 && options.strata[i] < strata,
+            "a new row has a stratum that the fit did not see");
+  return average.axes().new_rows(x, options, monitor);
+}
+
 // The models' baselines at some times, in the strata of some new rows.
 class Curves {
  public:
-  Curves(const Average& average, const MatrixView& x, const Vector& times,
-         const PredictOptions& options, Monitor& monitor)
-      : rows(checked_rows(average, x, times, options, monitor)),
-        fits_(average.fits(monitor)),
+  // `strata` may be null.
+  Curves(const Average& average, std::ptrdiff_t rows, const int* strata, const Vector& times,
+         Monitor& monitor)
+      : fits_(average.fits(monitor)),
         baselines_(average, monitor),
         times_(times),
         monitor_(monitor),
-        stratum_(x.rows) {
-    if (options.strata != nullptr) stratum_.assign(options.strata, options.strata + x.rows);
+        stratum_(rows) {
+    if (strata != nullptr) stratum_.assign(strata, strata + rows);
     strata_ = sorted(stratum_);
     for (int& own : stratum_)
       own =
@@ -62,22 +75,7 @@ class Curves {
   // Where the row's times start.
   [[nodiscard]] int place(std::int64_t row) const { return stratum_[row] * count_; }
 
-  const Combinations rows;
-
  private:
-  static Combinations checked_rows(const Average& average, const MatrixView& x, const Vector& times,
-                                   const PredictOptions& options, Monitor& monitor) {
-    const int strata = length(average.posterior().glm.first_event_time) - 1;
-    require(strata > 0, "only a Cox model has survival curves");
-    for (const double time : times) require(time >= 0, "times must not be negative or missing");
-    require(options.strata != nullptr || strata == 1,
-            "the fit has strata, so new rows need them too");
-    for (std::ptrdiff_t i = 0; i < x.rows && options.strata != nullptr; ++i)
-      require(options.strata[i] >= 0 && options.strata[i] < strata,
-              "a new row has a stratum that the fit did not see");
-    return average.axes().new_rows(x, options, monitor);
-  }
-
   // Before the first event there is no hazard.
   static Hazard at_places(const Hazard& all, const Indices& places) {
     const bool with_errors = !all.variance.empty();
@@ -106,11 +104,11 @@ class Curves {
 // Within a model it is normal, with Tsiatis's (1981) variance.
 class CumulativeHazards final : public MixtureSource {
  public:
-  CumulativeHazards(const Average& average, const MatrixView& x, const Vector& times,
-                    const PredictOptions& options)
-      : average_(average), x_(x), times_(times), options_(options) {}
+  CumulativeHazards(const Average& average, Combinations rows, const Vector& times,
+                    const int* strata)
+      : average_(average), rows_(std::move(rows)), times_(times), strata_(strata) {}
 
-  [[nodiscard]] std::int64_t rows() const override { return x_.rows * length(times_); }
+  [[nodiscard]] std::int64_t rows() const override { return rows_.count() * length(times_); }
   Vector mean(Monitor& /*monitor*/) const override { throw InputError(kOnlyQuantiles); }
   Vector sd(Monitor& /*monitor*/) const override { throw InputError(kOnlyQuantiles); }
 
@@ -118,23 +116,19 @@ class CumulativeHazards final : public MixtureSource {
              const Work& work) const override {
     const std::int64_t each = std::max(1, length(times_));
     const std::int64_t top = first / each;
-    MatrixView x = x_;
-    x.data += top * x.row_stride;
-    x.rows = ((end + each - 1) / each) - top;
-    PredictOptions options = options_;
-    if (options.offset != nullptr) options.offset += top;
-    if (options.strata != nullptr) options.strata += top;
+    const std::int64_t count_of_rows = ((end + each - 1) / each) - top;
     // Part of one row needs only its own times.
-    const std::int64_t early = x.rows == 1 ? first % each : 0;
+    const std::int64_t early = count_of_rows == 1 ? first % each : 0;
     const Vector times(times_.begin() + early,
-                       x.rows == 1 ? times_.begin() + (end - (top * each)) : times_.end());
-    Curves curves(average_, x, times, options, monitor);
+                       count_of_rows == 1 ? times_.begin() + (end - (top * each)) : times_.end());
+    Curves curves(average_, count_of_rows, strata_ != nullptr ? strata_ + top : nullptr, times,
+                  monitor);
     curves.for_each_stretch(true, [&](int start, int count) {
-      const Derived hazards{count, [&](auto&&... what) { derive(curves, count, what...); }};
-      visit_derived(average_, curves.rows, 0, x.rows, hazards, monitor,
+      const Derived hazards{count, [&](auto&&... what) { derive(curves, top, count, what...); }};
+      visit_derived(average_, rows_, top, top + count_of_rows, hazards, monitor,
                     [&](std::int64_t cell, const Mixture& mixture) {
                       const std::int64_t own =
-                          ((top + (cell / count)) * each) + early + start + (cell % count);
+                          (cell / count * each) + early + start + (cell % count);
                       if (own >= first && own < end) work(own, mixture);
                     });
     });
@@ -143,8 +137,9 @@ class CumulativeHazards final : public MixtureSource {
  private:
   static constexpr const char* kOnlyQuantiles = "cumulative hazards have only quantiles";
 
-  static void derive(const Curves& curves, int count, int model, const kernels::Coefficients& own,
-                     const RowLines& lines, double* means, double* variances) {
+  static void derive(const Curves& curves, std::int64_t top, int count, int model,
+                     const kernels::Coefficients& own, const RowLines& lines, double* means,
+                     double* variances) {
     const Hazard& baseline = curves.of(model);
     Vector row(own.size);
     Eigen::RowVectorXd along(own.size);
@@ -152,7 +147,7 @@ class CumulativeHazards final : public MixtureSource {
       for (int j = 0; j < own.size; ++j) row[j] = lines.lines[own.columns[j]][i];
       multiply_root(own.root, row, along.data());
       const double eta = std::inner_product(row.begin(), row.end(), own.mean, lines.offsets[i]);
-      for (int t = curves.place(lines.first + i), end = t + count; t < end; ++t) {
+      for (int t = curves.place(lines.first + i - top), end = t + count; t < end; ++t) {
         const double log_total = baseline.log_total[t];
         const double total = *means++ =
             log_total == -kInfinity
@@ -165,21 +160,22 @@ class CumulativeHazards final : public MixtureSource {
   }
 
   const Average& average_;
-  const MatrixView& x_;
+  Combinations rows_;
   const Vector& times_;
-  const PredictOptions& options_;
+  const int* strata_;
 };
 
 }  // namespace
 
-Vector Results::survival(const MatrixView& x, const Vector& times,
+Vector Results::survival(const AnyMatrix& x, const Vector& times,
                          const PredictOptions& options) const {
   Monitor monitor(options);
-  Curves curves(*average_, x, times, options, monitor);
+  const Combinations rows = checked_rows(*average_, x, times, options, monitor);
+  Curves curves(*average_, x.rows(), options.strata, times, monitor);
   const int models = length(average_->weights());
-  Vector out(x.rows * times.size());
+  Vector out(x.rows() * times.size());
   curves.for_each_stretch(false, [&](int first, int count) {
-    average_->locate(curves.rows, 0, x.rows, models, monitor, [&](const Located& located) {
+    average_->locate(rows, 0, x.rows(), models, monitor, [&](const Located& located) {
       const kernels::GlmKernels& kernels = *kernels::table().glm;
       Buffer values = zeros(padded(count));
       Buffer factors = values;
@@ -187,7 +183,7 @@ Vector Results::survival(const MatrixView& x, const Vector& times,
         double* curve = &out[(i * times.size()) + first];
         for (std::ptrdiff_t model = 0; model < models; ++model) {
           const double eta =
-              curves.rows.origin(i) + located.locations[located.at(i) + (model * kTileRows)];
+              rows.origin(i) + located.locations[located.at(i) + (model * kTileRows)];
           const double* baseline = &curves.of(model).log_total[curves.place(i)];
           for (int t = 0; t < count; ++t) values[t] = baseline[t] + eta;
           std::fill(factors.begin(), factors.end(), -1.0);
@@ -202,13 +198,15 @@ Vector Results::survival(const MatrixView& x, const Vector& times,
   return out;
 }
 
-Distributions cumulative_hazards(const Average& average, const MatrixView& x, const Vector& times,
+Distributions cumulative_hazards(const Average& average, const AnyMatrix& x, const Vector& times,
                                  const PredictOptions& options) {
   const Clusters& clusters = average.posterior().clusters;
   require(!clusters.active() || clusters.are_rows,
           "with clusters, survival curves have no intervals, since the baseline's error would take "
           "the rows as independent. Hazard ratios have them");
-  return Distributions(std::make_shared<CumulativeHazards>(average, x, times, options));
+  Monitor monitor(options);
+  return Distributions(std::make_shared<CumulativeHazards>(
+      average, checked_rows(average, x, times, options, monitor), times, options.strata));
 }
 
 Vector quantiles_of_survival(const Distributions& hazards, Vector probabilities,
@@ -222,7 +220,7 @@ Vector quantiles_of_survival(const Distributions& hazards, Vector probabilities,
   return out;
 }
 
-Vector Results::survival_quantiles(const MatrixView& x, const Vector& times,
+Vector Results::survival_quantiles(const AnyMatrix& x, const Vector& times,
                                    const Vector& probabilities,
                                    const PredictOptions& options) const {
   return quantiles_of_survival(cumulative_hazards(*average_, x, times, options), probabilities,

@@ -34,7 +34,7 @@ void GramPool::hold(const Regressors& regressors, const Indices& columns, Monito
         std::min(regressors.response() + 1, static_cast<int>(kPoolOverSet * length(columns))));
     slot_of_.assign(regressors.response() + 1, -1);
     column_in_.assign(slots, -1);
-    values_.reset(regressors.rows(), slots);
+    values_.reset(regressors.source->has_quick_products() ? 0 : regressors.rows(), slots);
     products_.reset(slots, slots);
   }
   Indices missing;
@@ -58,6 +58,24 @@ void GramPool::hold(const Regressors& regressors, const Indices& columns, Monito
   for (const int slot : slots) {
     if (column_in_[slot] >= 0) slot_of_[std::exchange(column_in_[slot], -1)] = -1;
   }
+  const Block rows = products_of(regressors, missing, slots, monitor);
+  for (int i = 0; i < length(missing); ++i) {
+    products_.matrix().row(slots[i]) = rows.matrix().row(i);
+    products_.matrix().col(slots[i]) = rows.matrix().row(i).transpose();
+    column_in_[slots[i]] = missing[i];
+    slot_of_[missing[i]] = slots[i];
+  }
+}
+
+Block GramPool::products_of(const Regressors& regressors, const Indices& missing,
+                            const Indices& slots, Monitor& monitor) {
+  if (regressors.source->has_quick_products()) {
+    Indices all = column_in_;
+    for (int j = 0; j < length(slots); ++j) all[slots[j]] = missing[j];
+    // What an empty slot gets is never read.
+    std::replace(all.begin(), all.end(), -1, missing[0]);
+    return regressors.products(missing, all);
+  }
   Block fresh;
   regressors.gather(missing, fresh);
   for (int i = 0; i < fresh.rows(); ++i) {
@@ -65,12 +83,7 @@ void GramPool::hold(const Regressors& regressors, const Indices& columns, Monito
   }
   Block rows(length(missing), values_.columns());
   add_cross_product(rows, fresh, values_, 1, &monitor);
-  for (int i = 0; i < length(missing); ++i) {
-    products_.matrix().row(slots[i]) = rows.matrix().row(i);
-    products_.matrix().col(slots[i]) = rows.matrix().row(i).transpose();
-    column_in_[slots[i]] = missing[i];
-    slot_of_[missing[i]] = slots[i];
-  }
+  return rows;
 }
 
 void GramRows::select(const Indices& columns, bool for_many_models) {
@@ -102,6 +115,14 @@ const Block& GramRows::values() {
 void GramRows::fill_rows(Indices columns) {
   erase_where(columns, [&](int column) { return !rows_[column].empty(); });
   if (source_ != nullptr || columns.empty()) return;
+  if (regressors_.source->has_quick_products()) {
+    const Block products = regressors_.products(picked(columns_, columns), columns_);
+    for (int j = 0; j < length(columns); ++j) {
+      rows_[columns[j]].assign(products[j], products[j + 1]);
+      add_prior(columns[j]);
+    }
+    return;
+  }
   const Block& all = values();
   Block own(all.rows(), length(columns));
   for (int i = 0; i < all.rows(); ++i) {
@@ -120,13 +141,16 @@ const double* GramRows::row(int column) {
   row.assign(padded(count), 0.0);
   const double* from = (*source_)[place_in_source_[column]];
   for (int other = 0; other < count; ++other) row[other] = from[place_in_source_[other]];
-  if (ridge_.active() && column < count - 1) {
-    const int own = columns_[column];
-    const int term = regressors_.term_of(own);
-    for (int other = regressors_.first[term]; other < regressors_.first[term + 1]; ++other)
-      row[column + other - own] += ridge_.product(own, other);
-  }
+  add_prior(column);
   return row.data();
+}
+
+void GramRows::add_prior(int column) {
+  if (!ridge_.active() || column == length(columns_) - 1) return;
+  const int own = columns_[column];
+  const int term = regressors_.term_of(own);
+  for (int other = regressors_.first[term]; other < regressors_.first[term + 1]; ++other)
+    rows_[column][column + other - own] += ridge_.product(own, other);
 }
 
 }  // namespace bayesleaps

@@ -34,6 +34,10 @@ class GramPool {
   [[nodiscard]] const Block& products() const { return products_; }
 
  private:
+  // Of the missing columns, in these slots, with those of all the slots.
+  Block products_of(const Regressors& regressors, const Indices& missing, const Indices& slots,
+                    Monitor& monitor);
+
   Indices slot_of_;
   Indices column_in_;
   Block values_;
@@ -61,6 +65,8 @@ class GramRows {
   const Block& values();
 
  private:
+  void add_prior(int column);
+
   const Regressors& regressors_;
   const Ridge& ridge_;
   const WholeGram& whole_;

@@ -58,10 +58,10 @@ Block scaled_products(const LinearTarget& target, const Block* whole, const Indi
     parallel_for(monitor, batches, [&](int batch, int worker) {
       const int first = batch * kColumnsAtOnce;
       const int count = std::min(kColumnsAtOnce, length(columns) - first);
-      regressors.gather({columns.begin() + first, columns.begin() + first + count}, blocks[worker]);
-      Block part(2, count);
-      add_cross_product(part, both, blocks[worker]);
-      products.matrix().middleCols(first, count) = part.matrix();
+      const Indices own =
+          picked(regressors.position, {columns.begin() + first, columns.begin() + first + count});
+      products.matrix().middleCols(first, count) =
+          regressors.source->along(both, own, blocks[worker]).matrix();
     });
   }
   const double freedom = target.data.sample.freedom();

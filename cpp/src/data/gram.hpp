@@ -1,0 +1,13 @@
+#pragma once
+
+#include "bayesleaps/data.hpp"
+#include "support/block.hpp"
+#include "support/monitor.hpp"
+
+namespace bayesleaps {
+
+// Rows that have these cross products, with y in the last column. Throws unless some data could
+// have them, but for rounding.
+Block rows_of(const CrossProducts& products, Monitor& monitor);
+
+}  // namespace bayesleaps
