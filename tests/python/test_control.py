@@ -199,7 +199,7 @@ def test_what_memory_cannot_hold_is_refused():
     with pytest.raises(ValueError, match="at most 20,000 columns"):
         bl.reduce_chunks([(X[:10], np.arange(10))])
     levels = pd.Categorical(np.arange(rows // 5) % 100_000)
-    with pytest.raises(ValueError, match=r"memory.*'unit'"):
+    with pytest.raises(ValueError, match=r"'unit.*GB of memory"):
         bl.reduce(pd.DataFrame({"unit": levels}), np.arange(len(levels)))
     with pytest.raises(ValueError, match="too many models to enumerate"):
         bl.average(*problem(50, 200), method="enumerate")

@@ -4,6 +4,7 @@
 
 #include "data/absorb/levels.hpp"
 #include "data/subset_factor.hpp"
+#include "support/memory.hpp"
 #include "support/monitor.hpp"
 
 namespace bayesleaps {
@@ -59,6 +60,8 @@ void Reduction::set_aside_redundant_columns(Monitor& monitor) {
       dependencies.constant = joined(std::move(dependencies.constant), original);
       continue;
     }
+    require_memory(2.0 * projection_.residuals->rows() * length(columns),
+                   "the term that starts with {} has too many columns", {own[0]});
     rows.reset(projection_.residuals->rows(), length(columns));
     projection_.residuals->gather(columns, rows);
     triangle.factor(rows, &monitor);

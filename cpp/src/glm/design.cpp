@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "glm/sparse_lines.hpp"
 #include "support/archive.hpp"
 
 namespace bayesleaps {
@@ -33,16 +34,28 @@ GlmDesign::GlmDesign(GlmRows rows, std::shared_ptr<const Lines> lines, const Bas
   for (const int start : starts) first.push_back(forced + (start * predictors.blocks));
   const auto weights = Eigen::ArrayXd::Map(response->source.weight.data(), cases->rows());
   const double total = weights.sum();
-  cases->for_each_run(monitor, [&](int from, const kernels::ColumnList& run) {
-    for (int j = from; j < from + run.count; ++j) {
-      const auto values = Eigen::ArrayXd::Map(run.columns[j - from], weights.size());
-      reach[j] = values.abs().maxCoeff();
-      magnitude[j] = std::hypot(values.matrix().norm(),
-                                std::sqrt(weights.size()) * basis.shift[j] / basis.scale[j]);
-      mean[j] = has_ones ? (weights * values).sum() / total : 0;
-      spread[j] = std::sqrt((weights * (values - mean[j]).square()).sum() / total);
+  const auto describe = [&](int j, const auto& values, const auto& own, double norm) {
+    reach[j] = values.abs().maxCoeff();
+    magnitude[j] = std::hypot(norm, std::sqrt(weights.size()) * basis.shift[j] / basis.scale[j]);
+    mean[j] = has_ones ? (own * values).sum() / total : 0;
+    spread[j] = std::sqrt((own * (values - mean[j]).square()).sum() / total);
+  };
+  if (const SparseLines* sparse = cases->sparse()) {
+    Vector values;
+    Vector own;
+    const auto array = [](const Vector& of) { return Eigen::ArrayXd::Map(of.data(), length(of)); };
+    for (int j = 0; j < cases->count(); ++j) {
+      const double norm = sparse->condense(j, response->source.weight, total, values, own);
+      describe(j, array(values), array(own), norm);
     }
-  });
+  } else {
+    cases->for_each_run(monitor, [&](int from, const kernels::ColumnList& run) {
+      for (int j = 0; j < run.count; ++j) {
+        const auto values = Eigen::ArrayXd::Map(run.columns[j], weights.size());
+        describe(from + j, values, weights, values.matrix().norm());
+      }
+    });
+  }
   for (Vector* each : {&reach, &magnitude, &mean, &spread}) *each = picked(*each, origin);
 }
 

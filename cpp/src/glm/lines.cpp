@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "glm/sparse_lines.hpp"
+
 namespace bayesleaps {
 namespace {
 
@@ -59,7 +61,15 @@ Lines::Lines(Source source, bool in_place, Monitor& monitor)
       values_(length(source.rows)),
       compactness_(
           std::min(1.0, source.x->bytes() / (sizeof(double) * (1.0 * stored_ * values_ + 1)))),
-      read_([source = std::move(source)](auto&&... what) { read_cases(source, what...); }) {
+      is_sparse_(source.x->entries() != nullptr) {
+  if (in_place && is_sparse_) {
+    sparse_ = std::make_shared<SparseLines>(std::move(source));
+    // Only a copy is read in parts.
+    read_ = [this](const Indices& lines, int /*first*/, int /*end*/, double* out,
+                   std::ptrdiff_t stride) { sparse_->fill(lines, out, stride); };
+    return;
+  }
+  read_ = [source = std::move(source)](auto&&... what) { read_cases(source, what...); };
   if (!in_place) copy_all(monitor);
 }
 
@@ -68,6 +78,7 @@ Lines::Lines(const std::shared_ptr<const Lines>& cases, const RowLayout& layout,
       values_(layout.rows(cases->rows()) / layout.blocks),
       blocks_(layout.blocks),
       compactness_(cases->compactness_),
+      is_sparse_(cases->is_sparse_),
       read_([cases, layout](auto&&... what) { spread_cases(*cases, layout, what...); }) {
   if (!cases->read_) copy_all(monitor);
 }
@@ -136,7 +147,7 @@ HeldLines Lines::held(const Indices& columns, Use use) const {
 
 void Lines::for_each_run(Monitor& monitor,
                          const std::function<void(int, const kernels::ColumnList&)>& visit) const {
-  const int step = std::max(read_ ? kLinesAtOnce : 1, kValuesAtOnce / rows());
+  const int step = std::max(read_ && !is_sparse_ ? kLinesAtOnce : blocks_, kValuesAtOnce / rows());
   parallel_for(monitor, (count() + step - 1) / step, [&](int run, int /*worker*/) {
     const int first = run * step;
     const HeldLines lines = held(index_range(first, std::min(count(), first + step)), Use::kOnce);

@@ -11,6 +11,8 @@
 
 namespace bayesleaps {
 
+class SparseLines;
+
 // Some lines, which last as long as this does.
 struct HeldLines {
   void clear() {
@@ -43,6 +45,9 @@ class Lines {
   [[nodiscard]] int count() const { return stored_ * blocks_; }
   [[nodiscard]] int rows() const { return values_ * blocks_; }
 
+  // Null unless they are a sparse X's own, read in place.
+  [[nodiscard]] const SparseLines* sparse() const { return sparse_.get(); }
+
   // Whether lines that are read from X are likely to be asked for again.
   enum class Use : std::uint8_t { kOnce, kAgain };
   // Appends to `held`.
@@ -73,6 +78,8 @@ class Lines {
   int blocks_ = 1;
   // The memory of X, as a share of that of a copy.
   double compactness_ = 1;
+  bool is_sparse_ = false;
+  std::shared_ptr<const SparseLines> sparse_;
   Block all_;
   Reader read_;  // Empty if there is a copy.
   mutable std::mutex mutex_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <vector>
 
 #include "bayesleaps/error.hpp"
 #include "support/cgroup.hpp"
@@ -11,7 +12,8 @@
 namespace bayesleaps {
 
 // The system grants more memory than it has, and ends the process once too much is touched.
-inline void require_memory(double doubles, const char* cause) {
+inline void require_memory(double doubles, const char* cause,
+                           const std::vector<int>& columns = {}) {
   const double needed = doubles * sizeof(double);
   // A smaller fit takes about as long as reading the limits, and no real limit is so low.
   constexpr double kLeastBytesChecked = 1e7;
@@ -23,7 +25,9 @@ inline void require_memory(double doubles, const char* cause) {
     return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10);
   };
   throw InputError(std::string(cause) + ": the fit needs about " + gigabytes(needed) +
-                   " GB of memory, and this process may have " + gigabytes(usable) + ". Use fewer");
+                       " GB of memory, and this process may have " + gigabytes(usable) +
+                       ". Use fewer",
+                   columns);
 }
 
 }  // namespace bayesleaps

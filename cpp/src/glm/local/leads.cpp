@@ -1,5 +1,6 @@
 #include "glm/local/leads.hpp"
 
+#include "glm/sparse_lines.hpp"
 #include "search/local/hidden_sets.hpp"
 
 namespace bayesleaps {
@@ -80,10 +81,14 @@ Block scaled_products(const GlmTarget& target, const Indices& open, const Indice
         Eigen::RowVectorXd::Map(likelihood.residual(), design.rows()) / noise;
   }
   Block all(2, design.columns());
-  design.x->for_each_run(monitor, [&](int first, const kernels::ColumnList& run) {
-    kernels::table().glm->cross(design.list_of({residuals[0], residuals[1]}), run, all[0] + first,
-                                all.stride());
-  });
+  const std::vector<const double*> both{residuals[0], residuals[1]};
+  if (const SparseLines* sparse = design.x->sparse()) {
+    sparse->cross(both, index_range(0, design.columns()), all[0], all.stride());
+  } else {
+    design.x->for_each_run(monitor, [&](int first, const kernels::ColumnList& run) {
+      kernels::table().glm->cross(design.list_of(both), run, all[0] + first, all.stride());
+    });
+  }
   return Block::from(all.matrix()(Eigen::all, without(design.columns_of(open), design.fixed)));
 }
 

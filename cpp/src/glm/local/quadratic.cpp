@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "glm/sparse_lines.hpp"
+
 namespace bayesleaps {
 namespace {
 
@@ -9,6 +11,33 @@ namespace {
 constexpr int kRowsAtOnce = 12;
 
 }  // namespace
+
+// Risk sets tie the rows together, so the diagonal of such a Hessian is no sum over entries.
+WorkingSet::WorkingSet(const GlmDesign& design)
+    : design_(design), sparse_(design.family->traits.has_baseline ? nullptr : design.x->sparse()) {}
+
+void WorkingSet::select(const Indices& chosen, Lines::Use use) {
+  lines_.clear();
+  columns = chosen;
+  if (sparse_ == nullptr) design_.x->hold(columns, lines_, use);
+}
+
+HeldLines WorkingSet::lines(int place, int count) const {
+  if (sparse_ != nullptr) return design_.x->held({&columns[place], &columns[place] + count});
+  return {{&lines_.values[place], &lines_.values[place] + count}, {}};
+}
+
+void WorkingSet::cross(const std::vector<const double*>& left, Expansion& point, double* out,
+                       std::ptrdiff_t stride) const {
+  point.poll(1.0 * length(left) * width() * design_.padded_rows());
+  if (sparse_ != nullptr) return sparse_->cross(left, columns, out, stride);
+  design_.cross(left, lines_.values, out, stride);
+}
+
+void WorkingSet::add_diagonal(Likelihood& likelihood, double* out) const {
+  if (sparse_ != nullptr) return sparse_->squares(columns, likelihood.curvature(), out);
+  likelihood.add_diagonal(design_.list_of(lines_.values), out);
+}
 
 Expansion& RowPasses::at(const std::shared_ptr<const Fitted>& centre) {
   if (centre_ != centre) point_.move_exactly_to(centre->columns, centre->coefficients, released_);
@@ -31,7 +60,7 @@ Block Quadratic::products(const Indices& places, bool with_linear) {
     double* line = left[length(lines)];
     lines.push_back(line);
     if (i < length(places)) {
-      likelihood.respond(set_.lines.values[places[i]], line);
+      likelihood.respond(set_.lines(places[i], 1).values[0], line);
     } else {
       auto eta = Eigen::VectorXd::Map(left[left.rows() - 1], rows);
       eta = Eigen::VectorXd::Map(point.eta(), rows) -
@@ -43,8 +72,7 @@ Block Quadratic::products(const Indices& places, bool with_linear) {
       working -= residual;
     }
     if (length(lines) < kRowsAtOnce && i + 1 < count) continue;
-    point.poll(1.0 * length(lines) * set_.width() * rows);
-    design.cross(lines, set_.lines.values, out[i + 1 - length(lines)], out.stride());
+    set_.cross(lines, point, out[i + 1 - length(lines)], out.stride());
     lines.clear();
   }
   return out;
@@ -63,8 +91,7 @@ void Quadratic::fill(const Indices& places) {
   if (is_new) {
     vectors_.reset(3, width);
     std::copy_n(made[length(missing)], width, vectors_[0]);
-    passes_.at(centre_).likelihood().add_diagonal(passes_.design.list_of(set_.lines.values),
-                                                  vectors_[2]);
+    set_.add_diagonal(passes_.at(centre_).likelihood(), vectors_[2]);
     projection_.reset(projected_, width);
     for (int i = 0; i < projected_; ++i) std::copy_n(made[i], width, projection_[i]);
     // Nearly dependent fixed columns leave nothing that can be trusted.
@@ -82,8 +109,7 @@ void Quadratic::fill(const Indices& places) {
 const Block& Quadratic::block(int place, int width) {
   if (const auto known = blocks_.find(place); known != blocks_.end()) return known->second;
   Block own;
-  passes_.at(centre_).find_hessian(
-      {set_.lines.values.data() + place, width, passes_.design.padded_rows()}, own);
+  passes_.at(centre_).find_hessian(passes_.design.list_of(set_.lines(place, width).values), own);
   for (int a = 0; a < width && projected_ > 0; ++a) {
     for (int b = 0; b <= a; ++b) own[a][b] -= projection_.explained(place + a, place + b);
   }

@@ -13,11 +13,26 @@ inline constexpr double kLeastTrustedPivot = 1e-9;
 
 // The columns that a walker may use: the fixed ones, and then those of its terms. A column's place
 // is its position here.
-struct WorkingSet {
+class WorkingSet {
+ public:
+  explicit WorkingSet(const GlmDesign& design);
+  void select(const Indices& chosen, Lines::Use use);
+
   [[nodiscard]] int width() const { return padded(std::max(1, length(columns))); }
+  // So many lines from a place on.
+  [[nodiscard]] HeldLines lines(int place, int count) const;
+  // Adds each left line's products with all the columns to a row of `out`.
+  void cross(const std::vector<const double*>& left, Expansion& point, double* out,
+             std::ptrdiff_t stride) const;
+  void add_diagonal(Likelihood& likelihood, double* out) const;
 
   Indices columns;
-  HeldLines lines;
+
+ private:
+  const GlmDesign& design_;
+  // Where this serves, no lines are held.
+  const SparseLines* sparse_;
+  HeldLines lines_;
 };
 
 // The passes over the rows that quadratics need. One thread uses one.

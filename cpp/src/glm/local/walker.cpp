@@ -23,6 +23,7 @@ GlmWalker::GlmWalker(const GlmTarget& target, const ModelSpace& space, Monitor& 
       target_(target),
       monitor_(monitor),
       scorer_(target, monitor),
+      set_(target.design),
       home_passes_(target.design, target.data.null().released, monitor),
       local_passes_(target.design, target.data.null().released, monitor),
       outlook_(target, set_, monitor),
@@ -49,10 +50,7 @@ void GlmWalker::select(const Indices& terms, Stay stay) {
   optional_.clear();
   if (columns != set_.columns || is_in_.empty()) {
     home_quadratic_.reset();
-    set_.lines.clear();
-    set_.columns = columns;
-    design.x->hold(columns, set_.lines,
-                   stay == Stay::kLong ? Lines::Use::kAgain : Lines::Use::kOnce);
+    set_.select(columns, stay == Stay::kLong ? Lines::Use::kAgain : Lines::Use::kOnce);
     outlook_.reset();
   }
   Indices places;
