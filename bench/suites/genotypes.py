@@ -12,7 +12,7 @@ from peers import r
 from report import Target, note, table, targets
 from settings import Settings
 
-TRAITS = 40
+TRAITS = 30
 EXAMPLE = (574, 1001)
 SIMULATED = (1000, 600)
 METHODS = ("rows", "susie", "statistics", "susie_rss")
@@ -80,8 +80,9 @@ def time_sets(X: Array, y: Array, from_statistics: bool) -> Result:
 def _compare(name: str, X: Array, traits: int) -> Iterator[Target]:
     data = [_trait(X, seed) for seed in range(traits)]
     figures = {}
-    for method in METHODS:
-        fits = [(_fit(method, X, y), is_cause) for y, is_cause in data]
+    # Trait by trait, so that a machine's changing speed affects all methods alike.
+    results = [[(_fit(method, X, y), is_cause) for method in METHODS] for y, is_cause in data]
+    for method, fits in zip(METHODS, zip(*results, strict=True), strict=True):
         sets = [is_cause[each] for fit, is_cause in fits for each in fit["sets"]]
         figures[method] = [
             np.mean([fit["seconds"] for fit, _ in fits]),

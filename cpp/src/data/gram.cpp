@@ -44,20 +44,18 @@ Indices with_partners(const SemidefiniteRoot& root, int column, int pivots) {
   return sorted(joined(picked(first, order), {column}));
 }
 
-// `scales` take each column to norm 1, or are 0 for a constant one.
+// The lower triangle. `scales` take each column to norm 1, or are 0 for a constant one.
 RowMatrix correlations(const MatrixView& xtx, const Eigen::VectorXd& scales) {
   const auto count = static_cast<int>(scales.size());
-  RowMatrix out(count, count);
+  RowMatrix out = RowMatrix::Zero(count, count);
   for (int i = 0; i < count; ++i) {
     for (int j = 0; j <= i; ++j) {
-      const Indices both =
-          i == j || std::isfinite(xtx(i, j) + xtx(j, i)) ? Indices() : Indices{j, i};
-      if (!both.empty())
-        throw InputError("the matrix has a NaN or an infinity at the columns {}", both);
+      if (!std::isfinite(xtx(i, j) + xtx(j, i)))
+        throw InputError("the matrix has a NaN or an infinity at the columns {}", {j, i});
       if (std::abs(xtx(i, j) - xtx(j, i)) * scales[i] * scales[j] > kMostAsymmetry)
         throw InputError("the matrix is not symmetric: its two entries for the columns {} differ",
                          {j, i});
-      out(i, j) = out(j, i) = (xtx(i, j) + xtx(j, i)) / 2 * scales[i] * scales[j];
+      out(i, j) = (xtx(i, j) + xtx(j, i)) / 2 * scales[i] * scales[j];
       if (scales[i] * scales[j] == 0 ? xtx(i, j) != 0 : std::abs(out(i, j)) > 1 + kMostAsymmetry)
         throw InputError(
             "the matrix is not positive semidefinite: it correlates the columns {} by more than 1",
@@ -145,18 +143,23 @@ Block rows_of(const CrossProducts& products, Monitor& monitor) {
 Indices doubtful_statistics(const MatrixView& correlation, const double* t) {
   Indices columns;
   for (int i = 0; i < correlation.rows; ++i) {
-    for (int j = 0; j < i; ++j) {
-      const double r = correlation(i, j);
-      if (std::abs(r) < kLeastCorrelationToDoubt || r * t[i] * t[j] >= 0) continue;
-      const double apart =
-          (std::abs(t[i]) + std::abs(t[j])) / std::sqrt(2 * std::max(kEpsilon, 1 - std::abs(r)));
-      const double least = std::min(std::abs(t[i]), std::abs(t[j]));
-      if (least > kLeastOwnT && apart > kLeastDoubtedT &&
-          apart > kLeastDoubtedRatio * std::max(std::abs(t[i]), std::abs(t[j])))
-        columns.insert(columns.end(), {j, i});
+    if (std::abs(t[i]) < kLeastOwnT) continue;
+    // Only its nearest neighbour counts. Two true signals of opposite signs set more distant ones
+    // apart.
+    int j = i;
+    double r = 0;
+    for (int other = 0; other < correlation.rows; ++other) {
+      if (other != i && std::abs(correlation(i, other)) > std::abs(r))
+        r = correlation(i, j = other);
     }
+    if (std::abs(r) < kLeastCorrelationToDoubt || r * t[i] * t[j] >= 0) continue;
+    const double apart =
+        (std::abs(t[i]) + std::abs(t[j])) / std::sqrt(2 * std::max(kEpsilon, 1 - std::abs(r)));
+    if (std::abs(t[j]) > kLeastOwnT && apart > kLeastDoubtedT &&
+        apart > kLeastDoubtedRatio * std::max(std::abs(t[i]), std::abs(t[j])))
+      columns.insert(columns.end(), {i, i, j});
   }
-  // The column in most such pairs comes first.
+  // A column whose own neighbour disagrees comes before one that is only such a neighbour.
   Indices pairs(correlation.rows);
   for (const int column : columns) ++pairs[column];
   columns = sorted(columns);

@@ -12,21 +12,23 @@ constexpr int kRowsAtOnce = 128;
 // A pivot within this factor of a negative one is rounding too.
 constexpr double kOverNegative = 2;
 
-// What is left of the matrix in the places that are kept, once the panel is taken off.
+// What is left of the lower triangle in the places that are kept, once the panel is taken off.
 Block remainder_of(const Block& rest, const Block& panel, int taken, const Indices& kept,
                    Monitor* monitor) {
-  const Block rows = Block::from(panel.matrix().topRows(taken)(Eigen::all, kept));
+  Block rows(taken, length(kept));
+  for (int i = 0; i < taken; ++i)
+    std::transform(kept.begin(), kept.end(), rows[i], [from = panel[i]](int j) { return from[j]; });
   Block out(length(kept), length(kept));
   const auto update = [&](int band, int /*worker*/) {
     const int first = band * kRowsAtOnce;
     const int count = std::min(kRowsAtOnce, out.rows() - first);
     for (int i = first; i < first + count; ++i) {
       const double* from = rest[kept[i]];
-      std::transform(kept.begin(), kept.end(), out[i], [from](int j) { return from[j]; });
+      std::transform(kept.begin(), kept.begin() + i + 1, out[i], [from](int j) { return from[j]; });
     }
     kernels::table().multiply(kernels::product_of(
         {out[first], out.stride()}, kernels::transposed(rows[0] + first, rows.stride()),
-        {rows[0], rows.stride()}, {count, taken, out.stride()}, -1));
+        {rows[0], rows.stride()}, {count, taken, padded(first + count)}, -1));
   };
   const int bands = (out.rows() + kRowsAtOnce - 1) / kRowsAtOnce;
   if (monitor == nullptr) {
@@ -53,7 +55,8 @@ SemidefiniteRoot::SemidefiniteRoot(const RowMatrix& matrix, double least_pivot, 
          left.maxCoeff(&place) > std::max(least_pivot, -kOverNegative * left.minCoeff());) {
       const int row = length(places);
       auto own = panel.matrix().row(row);
-      own = rest.matrix().row(place);
+      own << rest.matrix().row(place).head(place),
+          rest.matrix().col(place).tail(rest.rows() - place).transpose();
       kernels::table().multiply(kernels::product_of(
           {panel[row], panel.stride()}, kernels::one_row(panel[0] + place, panel.stride()),
           {panel[0], panel.stride()}, {1, row, panel.stride()}, -1));
@@ -73,6 +76,7 @@ SemidefiniteRoot::SemidefiniteRoot(const RowMatrix& matrix, double least_pivot, 
   }
   rows.conservativeResize(rank(), Eigen::NoChange);
   if (open.empty()) return;
+  rest.matrix().triangularView<Eigen::StrictlyUpper>().setZero();
   remainder.size = rest.matrix().cwiseAbs().maxCoeff(&remainder.row, &remainder.column);
   remainder = {remainder.size, open[remainder.row], open[remainder.column]};
 }
