@@ -66,7 +66,7 @@ TEST(absorbed_factors_equal_their_indicators_and_their_clusters_the_jackknife) {
   rows.levels = data.absorb;
   CHECK_NEAR(Results(single_model(absorbed, 1)).predict(data.x, rows).quantile({0.9}),
              Results(single_model(dense, 1)).predict(wide.data().x).quantile({0.9}), 1e-7);
-  CHECK_REFUSED("levels of each absorbed factor", Results(absorbed).predict(data.x));
+  CHECK_REFUSED("levels of each absorbed factor", (void)Results(absorbed).predict(data.x));
 
   const std::vector<double> wanted = jackknife_sds({0, 1, 2}, [&](const double* weights) {
     return Problem({wide.data().x, wide.y.data(), weights}, all_forced(wide.columns));
@@ -76,8 +76,9 @@ TEST(absorbed_factors_equal_their_indicators_and_their_clusters_the_jackknife) {
              1e-10);
   Data indicated = wide.data();
   indicated.cluster = firm.data();
-  CHECK_NEAR(every_model(Problem(indicated, forced)).inclusion,
-             every_model(Problem(data)).inclusion, 1e-9);
+  std::vector<double> inclusion = every_model(Problem(indicated, forced)).inclusion;
+  inclusion.resize(narrow.columns);
+  CHECK_NEAR(inclusion, every_model(Problem(data)).inclusion, 1e-9);
 }
 
 TEST(clusters_serve_every_family) {

@@ -159,6 +159,13 @@ def test_stored_posteriors_still_open(path):
     assert post.columns[0] in words(post)
 
 
+@pytest.mark.parametrize("path", sorted(STORED.glob("*.reduced")), ids=lambda path: path.stem)
+def test_stored_reduced_data_still_opens(path):
+    stored = pickle.loads(path.read_bytes())
+    post = bl.occam_window(stored["reduced"], max_size=2)
+    assert_allclose(post.inclusion, stored["inclusion"], atol=1e-9)
+
+
 def test_crime_summary(crime):
     text = words(crime)
     for part in [

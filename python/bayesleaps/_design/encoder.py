@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 lazy import pandas as pd
@@ -95,7 +95,9 @@ class Encoder:
         if self.source == "array" and not set(self.inputs).issubset(table.names):
             x = table.to_matrix()
             return self._by_position(x.ravel() if is_series(X) else x)
-        return table.select(self.inputs).to_matrix()
+        table = table.select(self.inputs)
+        held = table.in_place()
+        return table.to_matrix() if held is None else held
 
     def to_state(self) -> dict[str, Any]:
         """Dicts, lists, text, numbers, None and numpy arrays only."""
@@ -155,13 +157,12 @@ class Encoder:
             X = pd.DataFrame(self._by_position(np.array(X, dtype=object)), columns=self.inputs)
         return read_table(X, "X")
 
-    def _by_position(self, x: Matrix) -> Matrix:
+    def _by_position[Kind: Matrix](self, x: Kind) -> Kind:
         count = len(self.inputs)
-        if x.ndim < 2 and count == 1:
-            return x.reshape(-1, 1)
-        if x.ndim not in (1, 2) or x.shape[-1] != count:
+        is_column = x.ndim < 2 and count == 1
+        if not is_column and (x.ndim not in (1, 2) or x.shape[-1] != count):
             raise ValueError(
                 f"X has shape {x.shape}, but the fit has {count} predictors. Pass one row for "
                 "each case, with the columns in the order of the fit."
             )
-        return x if x.ndim == 2 else x[None, :]
+        return x if x.ndim == 2 else cast(Kind, np.asarray(x).reshape(-1, count))

@@ -117,9 +117,10 @@ def by_names(options: DataOptions, table: Table) -> DataOptions:
             return given
         return [named(item, argument) for item in given]
 
-    return options | {
+    renamed: DataOptions = {
         "always": named(options["always"], "always"),
         "groups": named(options["groups"], "groups"),
         "requires": named(options["requires"], "requires"),
         "exclusive": named(options["exclusive"], "exclusive"),
     }
+    return options | renamed

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -124,7 +124,7 @@ class Table:
         if len(dtypes) == 1 and dtypes <= IN_PLACE:
             return in_place(self.frame.to_numpy(), self.label)
         if dtypes and all(isinstance(d, pd.SparseDtype) and d.fill_value == 0 for d in dtypes):
-            return in_place(self.frame.sparse.to_coo(), self.label)
+            return in_place(cast(Any, self.frame.sparse).to_coo(), self.label)
         return self.numbers()
 
     def to_matrix(self) -> Floats:
