@@ -64,5 +64,5 @@ def time_average(storage: str, family: str, shape: tuple[int, int], as_float64: 
         _ = post.coef
         return post
 
-    post, cost = timed(fit, repeat_for=3)
+    post, cost = timed(fit, repeat_for=8)
     return Result(cost, data=size / 1e6, stop_reason=post.search.stop_reason)

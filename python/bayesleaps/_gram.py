@@ -17,6 +17,9 @@ from ._types import Floats
 from ._watch import Watch
 lazy from ._design.tables import read_table
 
+# In correlation: far above what rounding in float64 does to a singular matrix.
+_LEAST_REPORTED = 1e-7
+
 
 @spelt_out
 def reduce_gram(
@@ -123,6 +126,13 @@ def _reduced(
     with Watch(threads, None, False) as watch:
         watch.columns = encoder.columns
         problem = _core.Problem.of_products(matrix, vector, yty, rows, structure, watch.options())
+    if problem.adjustment > _LEAST_REPORTED:
+        warnings.warn(
+            "The matrix is slightly indefinite, as rounding leaves it, so correlations were moved "
+            f"by up to {problem.adjustment:.1g}. Nearly dependent columns now count as dependent, "
+            "which can change the answer. Give more digits if you have them.",
+            stacklevel=3,
+        )
     labels = structure.rules() | {
         "source": "standardised statistics" if yty is None else "centred cross products"
     }

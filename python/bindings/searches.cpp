@@ -98,6 +98,7 @@ void bind_problems(py::module_& module) {
              });
            }),
            "design"_a, "options"_a)
+      .def_property_readonly("adjustment", &Problem::adjustment)
       .def_property_readonly("borrows_data", &Problem::borrows_data)
       .def_static("of_products",
                   [](const py::array_t<double>& matrix, const Contiguous<double>& vector,

@@ -60,10 +60,37 @@ def test_a_singular_matrix_is_fine(shape):
         assert_allclose(bl.average(each).inclusion, bl.average(X, y).inclusion, atol=0.05)
 
 
-def test_rounded_correlations_are_accepted():
-    correlation, z, n = statistics(X.assign(total=X.s1 + X.s5 * 40), Y)
-    exact, rounded = (bl.reduce_summary(c, z, n) for c in (correlation, correlation.round(4)))
-    assert_allclose(bl.average(rounded).inclusion, bl.average(exact).inclusion, atol=0.03)
+def test_rounded_correlations_are_accepted_with_a_warning():
+    more = X.assign(total=X.s1 + X.s5 * 40, gap=X.s2 - X.s3, load=X.bp + X.age)
+    correlation, z, n = statistics(more, Y)
+    exact = bl.average(bl.reduce_summary(correlation, z, n))
+    with pytest.warns(UserWarning, match="slightly indefinite"):
+        rounded = bl.average(bl.reduce_summary(correlation.round(4), z, n))
+    rows = stats.zscore(more)
+    assert_allclose(rounded.predict(rows).mean, exact.predict(rows).mean, atol=0.03)
+
+
+def test_rounded_statistics_of_nearly_dependent_columns_are_accepted():
+    near = X.s1 + X.s5 * 40 + 1e-3 * np.random.default_rng(0).standard_normal(len(X))
+    correlation, z, n = statistics(X.assign(near=near), Y)
+    exact, rounded = (bl.average(bl.reduce_summary(correlation, t, n)) for t in (z, z.round(2)))
+    assert_allclose(rounded.inclusion, exact.inclusion, atol=0.03)
+
+
+def test_a_constant_that_centring_left_as_rounding_is_constant():
+    more = X.assign(tenth=0.1, third=1 / 3, small=X.bmi**2 * 1e-14).to_numpy().copy(order="C")
+    assert products(more, Y.to_numpy())[0][10, 10] > 0
+    post = bl.average(bl.reduce_gram(*products(more, Y.to_numpy())))
+    assert_allclose(post.inclusion, bl.average(more, Y).inclusion, atol=1e-6)
+
+
+def test_a_wide_matrix_may_be_shrunk_as_the_manual_says():
+    wide = np.random.default_rng(0).standard_normal((50, 201))
+    correlation, z, n = statistics(wide[:, :-1], 2 * wide[:, 0] + wide[:, -1])
+    shrunk = 0.9 * correlation + 0.1 * np.eye(200)
+    assert bl.average(bl.reduce_summary(shrunk, 0.9 * z, n)).inclusion[0] > 0.99
+    with pytest.raises(ValueError, match="more than all of y"):
+        bl.reduce_gram(np.eye(10), np.full(10, 0.5), 1.0, 11)
 
 
 @pytest.mark.parametrize(

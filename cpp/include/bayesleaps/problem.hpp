@@ -47,6 +47,8 @@ class Problem {
   static Problem restored(const StoredProblem& stored, const Terms& terms,
                           const RunOptions& options = {});
 
+  // From cross products: the largest change in a correlation that made the matrix semidefinite.
+  [[nodiscard]] double adjustment() const { return adjustment_; }
   // Throws if it borrows the data.
   [[nodiscard]] StoredProblem stored() const;
   [[nodiscard]] bool borrows_data() const;
@@ -57,7 +59,11 @@ class Problem {
   explicit Problem(std::shared_ptr<const Regression> regression)
       : regression_(std::move(regression)) {}
 
+  Problem(const CrossProducts& products, double unit, const Terms& terms,
+          const RunOptions& options);
+
   std::shared_ptr<const Regression> regression_;
+  double adjustment_ = 0;
 };
 
 // Builds a problem from chunks of rows, for data larger than memory.

@@ -35,10 +35,16 @@ Problem::Problem(const Data& data, const Glm& glm, const Terms& terms, const Run
   regression_ = has_clusters(data) ? clustered(plain, rows, data.cluster, monitor) : plain;
 }
 
+Problem::Problem(const CrossProducts& products, double unit, const Terms& terms,
+                 const RunOptions& options) {
+  Monitor monitor(options);
+  regression_ =
+      std::make_shared<LinearRegression>(reduce(products, terms, unit, adjustment_, monitor));
+}
+
 Problem Problem::of_products(const CrossProducts& products, const Terms& terms,
                              const RunOptions& options) {
-  Monitor monitor(options);
-  return Problem(std::make_shared<LinearRegression>(reduce(products, terms, monitor)));
+  return {products, 1, terms, options};
 }
 
 Problem Problem::of_statistics(const MatrixView& correlation, const double* t, std::int64_t rows,
@@ -56,10 +62,10 @@ Problem Problem::of_statistics(const MatrixView& correlation, const double* t, s
           "the column {} has no 1 on the diagonal, so this is no matrix of correlations", {j});
     with_y.push_back(t[j] / std::hypot(t[j], std::sqrt(static_cast<double>(rows - 2))));
   }
-  Monitor monitor(options);
-  return Problem(std::make_shared<LinearRegression>(
-      reduce({correlation, with_y.data(), 1, rows}, terms, monitor,
-             std::sqrt(static_cast<double>(rows - 1)))));
+  return {{correlation, with_y.data(), 1, rows},
+          std::sqrt(static_cast<double>(rows - 1)),
+          terms,
+          options};
 }
 
 StoredProblem Problem::stored() const {

@@ -17,6 +17,7 @@ constexpr double kMostAsymmetry = 1.1e-3;
 constexpr double kMostRemainder = 0.03;
 // What the other columns imply of a dependent one's t statistic may miss by so much.
 constexpr double kMostMissInT = 0.5;
+constexpr double kPivotsOfRounding[] = {1e-9, 1e-7, 1e-5, 1e-4, 1e-3};
 // An error names the worst column, and those with this share of the largest part in it.
 constexpr double kLeastNamedPart = 0.3;
 constexpr int kMostNamed = 8;
@@ -56,7 +57,8 @@ RowMatrix correlations(const MatrixView& xtx, const Eigen::VectorXd& scales) {
         throw InputError("the matrix is not symmetric: its two entries for the columns {} differ",
                          {j, i});
       out(i, j) = (xtx(i, j) + xtx(j, i)) / 2 * scales[i] * scales[j];
-      if (scales[i] * scales[j] == 0 ? xtx(i, j) != 0 : std::abs(out(i, j)) > 1 + kMostAsymmetry)
+      if (xtx(i, i) == 0 || xtx(j, j) == 0 ? xtx(i, j) != 0
+                                           : std::abs(out(i, j)) > 1 + kMostAsymmetry)
         throw InputError(
             "the matrix is not positive semidefinite: it correlates the columns {} by more than 1",
             {j, i});
@@ -65,43 +67,74 @@ RowMatrix correlations(const MatrixView& xtx, const Eigen::VectorXd& scales) {
   return out;
 }
 
-// y's coordinates along the root's rows and then its residual, from its correlations.
-Eigen::VectorXd place_response(const SemidefiniteRoot& root, Eigen::RowVectorXd left, double rows) {
+// y's coordinates along the root's rows and then its residual, from its correlations. It has none
+// along pivots up to `least_pivot`.
+struct Placement {
+  Placement(const SemidefiniteRoot& root, Eigen::RowVectorXd left, double rows, double least_pivot)
+      : coordinates(Eigen::VectorXd::Zero(root.rank() + 1)) {
+    double rss = 1;
+    for (int k = 0; k < root.rank() && square(root.rows(k, root.pivots[k])) > least_pivot; ++k) {
+      double& own = coordinates[k];
+      own = left[root.pivots[k]] / root.rows(k, root.pivots[k]);
+      if (square(own) > rss + kLeastPivot && excess < 0) coordinates.cwiseAbs().maxCoeff(&excess);
+      own = std::clamp(own, -std::sqrt(rss), std::sqrt(rss));
+      rss = std::max(0.0, rss - square(own));
+      left -= own * root.rows.row(k);
+    }
+    coordinates[root.rank()] = std::sqrt(rss);
+    const double most = std::min(kMostRemainder, kMostMissInT / std::sqrt(rows));
+    // With as many columns as rows there is no residual, and rounding may overshoot.
+    fits = (excess < 0 || root.rank() >= rows - 1) &&
+           (left.size() == 0 || left.cwiseAbs().maxCoeff(&worst) <= most);
+  }
+
+  Eigen::VectorXd coordinates;
+  bool fits = false;
+  int excess = -1;  // If they explain more than all of y, the pivot that explains most.
+  int worst = 0;    // The column whose correlation they miss most.
+};
+
+// A small pivot magnifies the statistics' rounding, so such pivots are given up before the input
+// is.
+Eigen::VectorXd place_response(const SemidefiniteRoot& root, const Eigen::RowVectorXd& with_y,
+                               double rows) {
+  const Placement whole(root, with_y, rows, 0);
+  if (whole.fits) return whole.coordinates;
+  for (const double least_pivot : kPivotsOfRounding) {
+    if (const Placement coarser(root, with_y, rows, least_pivot); coarser.fits)
+      return coarser.coordinates;
+  }
   const std::string advice =
       ". They must come from the same rows, with the same signs. Remove those columns, or shrink a "
-      "reference panel's correlations towards the identity";
-  Eigen::VectorXd out = Eigen::VectorXd::Zero(root.rank() + 1);
-  double rss = 1;
-  for (int k = 0; k < root.rank(); ++k) {
-    out[k] = left[root.pivots[k]] / root.rows(k, root.pivots[k]);
-    if (square(out[k]) > rss) {
-      // With as many columns as rows there is no residual, and rounding may overshoot.
-      if (square(out[k]) > rss + kLeastPivot && root.rank() < rows - 1) {
-        out.cwiseAbs().maxCoeff(&k);
-        throw InputError(
-            "the statistics contradict the matrix: together they explain more than all of y, most "
-            "of all through the columns {}" +
-                advice,
-            with_partners(root, root.pivots[k], k));
-      }
-      out[k] = std::copysign(std::sqrt(rss), out[k]);
-    }
-    rss = std::max(0.0, rss - square(out[k]));
-    left -= out[k] * root.rows.row(k);
-  }
-  int worst = 0;
-  if (left.size() > 0 &&
-      left.cwiseAbs().maxCoeff(&worst) > std::min(kMostRemainder, kMostMissInT / std::sqrt(rows)))
+      "reference panel's correlations, and the statistics with them";
+  if (whole.excess >= 0)
     throw InputError(
-        "the statistics contradict the matrix, by which the columns {} are dependent" + advice,
-        with_partners(root, worst, root.rank()));
-  out[root.rank()] = std::sqrt(rss);
-  return out;
+        "the statistics contradict the matrix: together they explain more than all of y, most of "
+        "all through the columns {}" +
+            advice,
+        with_partners(root, root.pivots[whole.excess], whole.excess));
+  throw InputError(
+      "the statistics contradict the matrix, by which the columns {} are dependent" + advice,
+      with_partners(root, whole.worst, root.rank()));
+}
+
+// Centring a constant leaves its rounding error in every row: a tiny column that is correlated with
+// nothing.
+bool is_constant(const CrossProducts& products, int j, double largest_square) {
+  const MatrixView& xtx = products.xtx;
+  const auto is_nil = [&](double product, double other) {
+    return square(product) <= kEpsilon * xtx(j, j) * other;
+  };
+  if (xtx(j, j) > kEpsilon * largest_square || !is_nil(products.xty[j], products.yty)) return false;
+  for (int i = 0; i < xtx.rows; ++i) {
+    if (!is_nil(xtx(i, j), xtx(i, i)) && xtx(i, i) > kEpsilon * largest_square) return false;
+  }
+  return true;
 }
 
 }  // namespace
 
-Block rows_of(const CrossProducts& products, Monitor& monitor) {
+Block rows_of(const CrossProducts& products, double& adjustment, Monitor& monitor) {
   const MatrixView& xtx = products.xtx;
   require(xtx.rows == xtx.columns && xtx.rows >= 0, "the matrix must be square");
   require(xtx.rows == 0 || (xtx.data != nullptr && products.xty != nullptr),
@@ -113,17 +146,21 @@ Block rows_of(const CrossProducts& products, Monitor& monitor) {
   const double norm = std::sqrt(products.yty);
   Eigen::VectorXd scales(count);
   Eigen::RowVectorXd with_y(count);
+  double largest_square = products.yty;
+  for (int j = 0; j < count; ++j) largest_square = std::max(largest_square, xtx(j, j));
   for (int j = 0; j < count; ++j) {
     if (!std::isfinite(xtx(j, j) + products.xty[j]))
       throw InputError("the column {} has a NaN or an infinity", {j});
     if (xtx(j, j) < 0)
       throw InputError(
-          "the matrix is not positive semidefinite: the column {} has a negative sum of squares",
+          "the matrix is not positive semidefinite: the column {} has a negative sum of squares. "
+          "If it is constant, set its products to 0",
           {j});
     if (xtx(j, j) == 0 && products.xty[j] != 0)
       throw InputError("the statistics contradict the matrix, by which the column {} is constant",
                        {j});
-    scales[j] = xtx(j, j) > 0 ? 1 / std::sqrt(xtx(j, j)) : 0;
+    scales[j] =
+        xtx(j, j) > 0 && !is_constant(products, j, largest_square) ? 1 / std::sqrt(xtx(j, j)) : 0;
     with_y[j] = products.xty[j] * scales[j] / norm;
   }
   const SemidefiniteRoot root(correlations(xtx, scales), kLeastPivot, &monitor);
@@ -133,6 +170,7 @@ Block rows_of(const CrossProducts& products, Monitor& monitor) {
         "columns {}. Compute them all from the same rows",
         sorted(
             joined(with_partners(root, root.remainder.row, root.rank()), {root.remainder.column})));
+  adjustment = root.remainder.size;
   Block out(root.rank() + 1, count + 1);
   for (int j = 0; j < count; ++j) scales[j] = std::sqrt(xtx(j, j));
   out.matrix().topLeftCorner(root.rank(), count) = root.rows * scales.asDiagonal();

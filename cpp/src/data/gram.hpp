@@ -8,6 +8,7 @@ namespace bayesleaps {
 
 // Rows that have these cross products, with y in the last column. Throws unless some data could
 // have them, but for rounding.
-Block rows_of(const CrossProducts& products, Monitor& monitor);
+// `adjustment` is set as Problem::adjustment.
+Block rows_of(const CrossProducts& products, double& adjustment, Monitor& monitor);
 
 }  // namespace bayesleaps

@@ -76,12 +76,12 @@ std::shared_ptr<const Reduction> reduce(const Absorption& absorption, Terms term
   return std::make_shared<Reduction>(std::move(graph), std::move(projection), monitor, &absorption);
 }
 
-std::shared_ptr<const Reduction> reduce(const CrossProducts& products, Terms terms,
-                                        Monitor& monitor, double unit) {
+std::shared_ptr<const Reduction> reduce(const CrossProducts& products, Terms terms, double unit,
+                                        double& adjustment, Monitor& monitor) {
   require(products.rows > 0, kNoRows);
   require(terms.fit_intercept, "centred cross products imply an intercept");
   terms.fit_intercept = false;
-  Block values = rows_of(products, monitor);
+  Block values = rows_of(products, adjustment, monitor);
   values.matrix() *= unit;
   const int columns = values.columns() - 1;
   const Eigen::VectorXd y = values.matrix().col(columns);

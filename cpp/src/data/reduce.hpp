@@ -16,8 +16,8 @@ std::shared_ptr<const Reduction> reduce(const Rows& rows, const Terms& terms, Mo
 std::shared_ptr<const Reduction> reduce(const Absorption& absorption, Terms terms,
                                         Monitor& monitor);
 // The same from cross products, of columns that are all so many times as long.
-std::shared_ptr<const Reduction> reduce(const CrossProducts& products, Terms terms,
-                                        Monitor& monitor, double unit = 1);
+std::shared_ptr<const Reduction> reduce(const CrossProducts& products, Terms terms, double unit,
+                                        double& adjustment, Monitor& monitor);
 // The same for rows that came in chunks.
 std::shared_ptr<const Reduction> reduce(const TallFactor& tall, Monitor& monitor);
 

@@ -76,7 +76,8 @@ class SparseStorage final : public Storage {
     const int* at = begin(column);
     for (auto row = wanted.rows.begin(); at != end(column) && row != wanted.rows.end();) {
       if (*at < *row) {
-        if (++at != end(column) && *at < *row) at = std::lower_bound(at, end(column), *row);
+        ++at;
+        if (at != end(column) && *at < *row) at = std::lower_bound(at, end(column), *row);
       } else if (*row < *at) {
         row = std::lower_bound(row, wanted.rows.end(), *at);
       } else {

@@ -30,7 +30,7 @@ data = data.assign(
 )
 transforms = (
     "y ~ exp10(unit) + center(exp10(Ed / 5)) + scale(center(Ineq) ** 2) + poly(M, 2)"
-    " + bs(Po1, knots=[4.6, 4.2]) + cr(U1, df=3) + cc(U2, df=2) + standardize(NW) + exp(rich)"
+    " + bs(Po1, knots=[4.6, 4.2]) + cr(U1, df=3) + cc(U2, df=3) + standardize(NW) + exp(rich)"
 )
 warnings.simplefilter("ignore", bl.SeparationWarning)
 formula = "y ~ Ed * region + np.exp(Ineq) + Po1 + M"
@@ -62,7 +62,7 @@ posteriors = {
 }
 centred = np.cov(X.iloc[:, :6].T, y) * 46
 reduced = {
-    "linear": bl.reduce(formula, data, always="M", absorb="state"),
+    "linear": bl.reduce(formula, data, always="M", absorb="state", cluster=False),
     "glm": bl.reduce("count ~ Ed + Ineq", data, family="poisson", cluster="state"),
     "gram": bl.reduce_gram(centred[:6, :6], centred[6, :6], centred[6, 6], 47),
     "sparse": bl.reduce(sparse.random_array((30, 70), density=0.2, rng=rng), y[:30]),
