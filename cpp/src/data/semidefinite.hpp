@@ -4,7 +4,7 @@
 
 namespace bayesleaps {
 
-// A Cholesky factor that reveals the rank of a positive semidefinite matrix.
+// A Cholesky factor that reveals the rank of a positive semidefinite matrix, from its lower half.
 struct SemidefiniteRoot {
   // Takes the largest pivot that is left, until none is above `least_pivot`, or far above the
   // rounding that negative ones show.
