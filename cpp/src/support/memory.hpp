@@ -24,10 +24,11 @@ inline void require_memory(double doubles, const char* cause,
     const long tenths = std::lround(bytes / 1e8);
     return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10);
   };
-  throw InputError(std::string(cause) + ": the fit needs about " + gigabytes(needed) +
-                       " GB of memory, and this process may have " + gigabytes(usable) +
-                       ". Use fewer",
-                   columns);
+  const std::string message = std::string(cause) + ": the fit needs about " + gigabytes(needed) +
+                              " GB of memory, and this process may have " + gigabytes(usable) +
+                              ". Use fewer";
+  if (columns.empty()) throw InputError(message);
+  throw InputError(message, columns);
 }
 
 }  // namespace bayesleaps

@@ -69,7 +69,8 @@ def all_finite(x: Matrix, rows: Indices | None = None) -> bool:
         return True
     if is_sparse(x):
         return bool(np.isfinite((x if rows is None else x[rows]).data).all())
-    return all(np.isfinite(block).all() for block in _blocks(x, rows))
+    # map lets go of each block before the next is copied.
+    return all(mask.all() for mask in map(np.isfinite, _blocks(x, rows)))
 
 
 def count_by_column(test: Callable[[Any], Mask], x: Matrix) -> Indices:
