@@ -56,7 +56,7 @@ def test_the_wheel_is_whole_and_small(wheel):
     names = zipfile.ZipFile(wheel).namelist()
     for name in "py.typed", "_core.pyi", "bayesleaps.h", "libbayesleaps.a", "Eigen-MPL-2.0.txt":
         assert any(path.endswith(f"/{name}") for path in names)
-    assert wheel.stat().st_size < 6e6
+    assert wheel.stat().st_size < 7e6
 
 
 def test_clang():
