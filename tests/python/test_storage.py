@@ -139,6 +139,11 @@ def test_missing_values_are_named_or_dropped(form):
     assert_alike(bl.average(bl.reduce_chunks(chunks, missing="drop")), expected)
 
 
+def test_a_fit_with_no_columns_predicts_one_empty_row():
+    post = bl.average(np.empty((5, 0)), np.arange(5))
+    assert_allclose(post.predict([]).mean, [2])
+
+
 def test_a_memory_map_is_not_copied(tmp_path):
     rng = np.random.default_rng(0)
     X = genotypes(rng, 20_000, 40)

@@ -165,4 +165,5 @@ class Encoder:
                 f"X has shape {x.shape}, but the fit has {count} predictors. Pass one row for "
                 "each case, with the columns in the order of the fit."
             )
-        return x if x.ndim == 2 else cast(Kind, np.asarray(x).reshape(-1, count))
+        shape = (-1, 1) if is_column else (1, count)
+        return x if x.ndim == 2 else cast(Kind, np.asarray(x).reshape(shape))
