@@ -76,11 +76,12 @@ def _read(
     values = as_floats(matrix, label) if table is None else table.to_matrix()
     if values.ndim != 2 or values.shape[0] != values.shape[1]:
         raise ValueError(f"{label} must be a square matrix, but its shape is {values.shape}.")
-    if (size := as_floats(vector, vector_label).size) != len(values):
+    numbers = as_floats(vector, vector_label)
+    if (size := numbers.size) != len(values):
         raise ValueError(
             f"{vector_label} has {size} values, but {label} has {len(values)} columns."
         )
-    numbers = as_vector(vector, vector_label, size)
+    numbers = as_vector(numbers, vector_label, size)
     own = _row_names(vector)
     if table is not None and not _are_places(table.names):
         for where, found in (vector_label, own), (f"the rows of {label}", _row_names(matrix)):

@@ -138,9 +138,8 @@ def _first_level(block: Block) -> int | None:
 
 
 def _indicators(codes: Values, first_level: int, columns: int) -> sparse.csc_array:
-    rows = np.flatnonzero(codes >= first_level)
-    places = rows, np.asarray(codes[rows], np.intp) - first_level
-    return sparse.csc_array((np.ones(len(rows)), places), (len(codes), columns))
+    places = _places_of_ones(codes, first_level, columns)
+    return sparse.csc_array((np.ones(len(places[0])), places), (len(codes), columns))
 
 
 def _fill_dense(
@@ -260,9 +259,13 @@ def _column_names(block: Block, variables: Sequence[Variable]) -> list[str]:
     return names
 
 
+def _places_of_ones(codes: Values, first_level: int, columns: int) -> tuple[Indices, Indices]:
+    rows = np.flatnonzero((codes >= first_level) & (codes < first_level + columns))
+    return rows, np.asarray(codes[rows], np.intp) - first_level
+
+
 def _set_indicators(out: Floats, codes: Values, first_level: int) -> None:
-    rows = np.flatnonzero((codes >= first_level) & (codes < first_level + out.shape[1]))
-    out[rows, np.asarray(codes[rows], np.intp) - first_level] = 1.0
+    out[_places_of_ones(codes, first_level, out.shape[1])] = 1.0
 
 
 def _code_factor(variable: Variable, coding: str, codes: Values) -> Floats:
