@@ -1,6 +1,7 @@
 """The benchmark problems: generated from a seed, or read from the user's data folder."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,8 +26,10 @@ class Case:
     """A problem by name, cheap to hand to another process.
 
     The name is `ar_<n>_<p>_<rho>`, `twins_<n>_<p>`, `dense_<n>_<p>_<signals>`,
-    `spectra_<n>_<p>_<peaks>`, `diabetes64`, or the stem of a CSV file in `folder`
-    that has one header line and the response in its first column.
+    `spectra_<n>_<p>_<peaks>`, `factors_<n>_<p>_<factors>`, `blocks_<n>_<p>_<width>`, one of
+    `SHIPPED`, or the stem of a CSV file in `folder` that has one header line and the response
+    in its first column. `<name>_squared_<p>_<seed>` draws p columns from a few of that
+    problem's, their squares and their products. `<name>_some_<p>_<seed>` draws from its own.
     """
 
     name: str
@@ -34,11 +37,12 @@ class Case:
 
     @property
     def generated(self) -> bool:
-        return self.name.startswith(("ar_", "twins_", "dense_", "spectra_", "diabetes64"))
+        kinds = ("ar_", "twins_", "dense_", "spectra_", "factors_", "blocks_", *SHIPPED)
+        return self.name.startswith(kinds)
 
     @property
     def file(self) -> Path | None:
-        return self.folder / f"{self.name}.csv" if self.folder else None
+        return self.folder / f"{self.name.split('_')[0]}.csv" if self.folder else None
 
     def load(self) -> tuple[Array, Array]:
         match self.name.split("_"):
@@ -53,8 +57,17 @@ class Case:
                 return _dense(int(n), int(p), int(signals))
             case ["spectra", n, p, peaks]:
                 return _spectra(int(n), int(p), int(peaks))
-            case ["diabetes64"]:
-                return _diabetes64()
+            case ["factors", n, p, factors]:
+                return _factors(int(n), int(p), int(factors))
+            case ["blocks", n, p, width]:
+                return _blocks(int(n), int(p), int(width))
+            case [source, "squared" | "some" as kind, p, seed]:
+                X, y = Case(source, self.folder).load()
+                rng = np.random.default_rng(int(seed))
+                X = _quadratic(rng, X, int(p)) if kind == "squared" else X
+                return X[:, np.sort(rng.choice(X.shape[1], int(p), replace=False))], y
+            case [name] if name in SHIPPED:
+                return SHIPPED[name]()
         table = np.loadtxt(str(self.file), delimiter=",", skiprows=1)
         return np.ascontiguousarray(table[:, 1:]), table[:, 0].copy()
 
@@ -131,6 +144,44 @@ def _spectra(n: int, p: int, peaks: int) -> tuple[Array, Array]:
     return X, amounts[:, :3] @ [1, 0.7, -0.5] + 0.1 * rng.standard_normal(n)
 
 
+def _with_fading_signals(rng: np.random.Generator, X: Array) -> tuple[Array, Array]:
+    """Twelve slopes, from plain to doubtful."""
+    slopes = rng.choice([-1, 1], 12) * np.geomspace(1, 0.15, 12)
+    return X, add_noise(rng, X[:, rng.choice(X.shape[1], 12, replace=False)] @ slopes)
+
+
+def _factors(n: int, p: int, factors: int) -> tuple[Array, Array]:
+    """Columns that owe about three quarters of their variance to a few common factors."""
+    rng = np.random.default_rng([n, p])
+    common = rng.standard_normal((n, factors)) @ rng.standard_normal((factors, p))
+    return _with_fading_signals(rng, common * np.sqrt(3 / factors) + rng.standard_normal((n, p)))
+
+
+def _blocks(n: int, p: int, width: int) -> tuple[Array, Array]:
+    """Columns correlated 0.8 within blocks, in a random order."""
+    rng = np.random.default_rng([n, p])
+    shared = rng.standard_normal((n, p))[:, rng.permutation(p) // width]
+    return _with_fading_signals(rng, 2 * shared + rng.standard_normal((n, p)))
+
+
+def _quadratic(rng: np.random.Generator, X: Array, p: int) -> Array:
+    """Enough of the columns with many values that, with squares and products, they make p."""
+    varied = [j for j in range(X.shape[1]) if len(np.unique(X[:, j])) > 5]
+    count = next(k for k in itertools.count() if k * (k + 3) // 2 >= p)
+    inputs = X[:, rng.choice(varied, count, replace=False)]
+    inputs = (inputs - inputs.mean(axis=0)) / inputs.std(axis=0)
+    left, right = np.triu_indices(count)
+    return np.hstack([inputs, inputs[:, left] * inputs[:, right]])
+
+
+def _first_on_rest(loader: str) -> tuple[Array, Array]:
+    """One of scikit-learn's tables, with its first measurement as the response."""
+    from sklearn import datasets
+
+    table = getattr(datasets, loader)().data
+    return np.ascontiguousarray(table[:, 1:]), table[:, 0].copy()
+
+
 def _diabetes64() -> tuple[Array, Array]:
     """The full quadratic model of the diabetes data of Efron et al. (2004)."""
     from sklearn.datasets import load_diabetes
@@ -139,3 +190,10 @@ def _diabetes64() -> tuple[Array, Array]:
     left, right = np.triu_indices(inputs.shape[1], k=1)
     not_binary = np.delete(inputs, 1, axis=1)
     return np.hstack([inputs, not_binary**2, inputs[:, left] * inputs[:, right]]), y
+
+
+SHIPPED: dict[str, Callable[[], tuple[Array, Array]]] = {
+    "diabetes64": _diabetes64,
+    "wine": lambda: _first_on_rest("load_wine"),
+    "cancer": lambda: _first_on_rest("load_breast_cancer"),
+}

@@ -2,6 +2,8 @@
 
 #include <Eigen/Cholesky>
 
+#include "glm/quadratic_floor.hpp"
+
 namespace bayesleaps {
 namespace {
 
@@ -9,10 +11,6 @@ namespace {
 constexpr int kMostIterations = 60;
 // Below this pivot, rounding would take more off a floor than it could prove.
 constexpr double kLeastPivot = 1e-11;
-// An estimate is lowered by this many times its first-order rounding error. A model's decrement
-// from the point is counted as at least the second, which the columns of a typical model gain.
-constexpr double kSafety = 100;
-constexpr double kTypicalDecrement = 10;
 // Another Newton step is not worth its cost once the floor is this near to the estimate.
 constexpr double kCloseEnough = 0.05;
 // Above this decrement the means seldom stay valid, so no floor is tried.
@@ -45,13 +43,6 @@ LossBounds::LossBounds(const NullFit& null, Monitor& monitor)
   far_margins_ =
       design_.response->margins.at_depth(kFarDepth + std::log(heaviest / design_.response->unit));
   point_.likelihood().soften();
-}
-
-double LossBounds::estimate(double extra_decrement) const {
-  const double decrement = step_.decrement();
-  const double gains = kTypicalDecrement + decrement + extra_decrement;
-  const double error = (kEpsilon / step_.least_pivot() * gains) + point_.rounding();
-  return point_.loss() - (decrement / 2) - (kSafety * error);
 }
 
 double LossBounds::widest_margin(double reach) const {
@@ -142,6 +133,18 @@ int LossBounds::weak_column() const {
   int place = 0;
   while (place + 1 < size() && step_.least_pivot(place + 1) > kLeastPivot) ++place;
   return columns_[place];
+}
+
+// What the other columns gain is what those in leave of the fit's squared norm.
+double LossBounds::looseness_of_floor(const Indices& in) {
+  if (!separation_.released().empty()) return kInfinity;
+  const Vector pull = point_.hessian_times(fitted_);
+  NewtonStep within;
+  within.reset(length(in));
+  for (const int place : sorted(picked(place_, in))) within.append(point_, place, pull[place]);
+  const double whole = std::inner_product(pull.begin(), pull.end(), fitted_.begin(), 0.0);
+  return QuadraticFloor::looseness(point_, size() - length(in),
+                                   std::max(whole - within.decrement(), 0.0) / 2);
 }
 
 void LossBounds::invert() {

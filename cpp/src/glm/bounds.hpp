@@ -43,6 +43,8 @@ class LossBounds {
   void invert();
   // The quadratic approximation's rise in the loss.
   [[nodiscard]] double cost(const Indices& lacking) const;
+  // As QuadraticFloor::looseness, for the models that hold these columns.
+  double looseness_of_floor(const Indices& in);
   // Whether the column's standard error moves some eta so far that the approximation says nothing
   // of it, as when it separates or has a wild outlier.
   [[nodiscard]] bool is_wild(int column) const;
@@ -70,8 +72,9 @@ class LossBounds {
   [[nodiscard]] Vector all_coefficients(const Vector& values) const;
   [[nodiscard]] double cost_of_irreplaceable(const Indices& lacking) const;
   [[nodiscard]] Eigen::VectorXd multipliers(const Indices& lacking) const;
-  // The quadratic approximation's least loss, less what rounding may have added.
-  [[nodiscard]] double estimate(double extra_decrement) const;
+  [[nodiscard]] double estimate(double extra_decrement) const {
+    return step_.least_loss(point_, extra_decrement);
+  }
   // What to take off that for a step with s'Hs = `decrement`. It is infinite if the means leave
   // their range, and `worst_` is then by what factor. Anything up to `enough` will do.
   double shortfall(const Vector& step, double decrement, double enough);

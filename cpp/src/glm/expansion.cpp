@@ -15,6 +15,11 @@ constexpr double kRoundedShare = 1e-14;
 // Nearer in, a row's own curvature, exp(-depth), is far above any brace.
 constexpr double kBracedDepth = 20;
 
+// An estimate is lowered by this many times its first-order rounding error. A model's decrement
+// from the point is counted as at least the second, which the columns of a typical model gain.
+constexpr double kSafety = 100;
+constexpr double kTypicalDecrement = 10;
+
 // They leave 1e-12 of a step, which is no step.
 constexpr int kMostHalvings = 40;
 // Stands for a curvature of 0, and leaves room to divide by it.
@@ -174,6 +179,16 @@ void Expansion::find_hessian(const kernels::ColumnList& lines, Block& out,
   likelihood_->add_coupling(lines, out);
 }
 
+Vector Expansion::hessian_times(const Vector& x) const {
+  Vector out(size());
+  for (int j = 0; j < size(); ++j) {
+    const auto row = Eigen::VectorXd::Map(hessian_[j], j + 1);
+    out[j] = row.dot(Eigen::VectorXd::Map(x.data(), j + 1));
+    Eigen::VectorXd::Map(out.data(), j) += x[j] * row.head(j);
+  }
+  return out;
+}
+
 void Expansion::add_brace() {
   const Margins& margins = design_.response->margins;
   const Margins::Limits braced_margin = margins.at_depth(kBracedDepth);
@@ -257,14 +272,13 @@ void NewtonStep::reset(int capacity) {
   decrements_.assign(capacity + 1, 0);
 }
 
-void NewtonStep::append(const Expansion& point, int place) {
+void NewtonStep::append(const Expansion& point, int place, double gradient) {
   assert(length(places_) < upper_.rows() && (places_.empty() || places_.back() < place));
   const int size = length(places_);
   const double* entries = point.hessian()[place];
   double* row = row_.data();
   for (int j = 0; j < size; ++j) row[j] = entries[places_[j]];
   double pivot = entries[place];
-  double gradient = point.gradient()[place];
   for (int j = 0; j < size; ++j) {
     double* line = upper_[j];
     const double entry = row[j] * line[j];
@@ -289,6 +303,12 @@ void NewtonStep::factor_all(const Expansion& point) {
     point.poll(square(place) * place);
     append(point, place);
   }
+}
+
+double NewtonStep::least_loss(const Expansion& point, double extra_decrement) const {
+  const double gains = kTypicalDecrement + decrement() + extra_decrement;
+  const double error = (kEpsilon / least_pivot() * gains) + point.rounding();
+  return point.loss() - (decrement() / 2) - (kSafety * error);
 }
 
 double NewtonStep::log_determinant(int size) const {
@@ -321,11 +341,21 @@ void NewtonStep::invert(Block& out) const {
   }
 }
 
+void NewtonStep::trailing_factor(int first, Block& out) const {
+  const int size = length(places_) - first;
+  out.reset(size, size);
+  for (int j = 0; j < size; ++j) {
+    std::copy_n(upper_[first + j] + first + j, size - j, out[j] + j);
+    out[j][j] = 1 / out[j][j];
+  }
+}
+
 Vector NewtonStep::transposed_times(const Vector& x) const {
   Vector out(places_.size());
   for (int j = 0; j < length(out); ++j) {
-    out[j] = x[j] / upper_[j][j];
-    for (int l = j + 1; l < length(out); ++l) out[j] += upper_[j][l] * x[l];
+    const int rest = length(out) - j - 1;
+    out[j] = (x[j] / upper_[j][j]) + Eigen::VectorXd::Map(upper_[j] + j + 1, rest)
+                                         .dot(Eigen::VectorXd::Map(x.data() + j + 1, rest));
   }
   return out;
 }

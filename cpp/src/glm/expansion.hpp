@@ -63,6 +63,7 @@ class Expansion {
   [[nodiscard]] const Vector& gradient() const { return gradient_; }
   // Only the lower triangle is set.
   [[nodiscard]] const Block& hessian() const { return hessian_; }
+  [[nodiscard]] Vector hessian_times(const Vector& x) const;
   // The size of the sums behind a diagonal entry.
   [[nodiscard]] double magnitude(int place) const { return magnitudes_[place]; }
   [[nodiscard]] const double* change() const { return change_.data(); }
@@ -113,7 +114,8 @@ class NewtonStep {
   // Empties the list, with room for so many places.
   void reset(int capacity);
   // Places must ascend. A pivot that is all rounding is moved off zero.
-  void append(const Expansion& point, int place);
+  void append(const Expansion& point, int place) { append(point, place, point.gradient()[place]); }
+  void append(const Expansion& point, int place, double gradient);
   void truncate(int size);
   void factor_all(const Expansion& point);
 
@@ -123,12 +125,17 @@ class NewtonStep {
   [[nodiscard]] double least_pivot(int size) const { return least_pivots_[size]; }
   // g' H^-1 g: twice the fall in the loss that the step promises.
   [[nodiscard]] double decrement() const { return decrements_[places_.size()]; }
+  // The quadratic's least loss, less what rounding may have added to it and to a further decrement.
+  [[nodiscard]] double least_loss(const Expansion& point, double extra_decrement) const;
   // Of the Hessian in so many leading places.
   [[nodiscard]] double log_determinant(int size) const;
   // -H^-1 g.
   const Vector& step();
-  // L^-1, and L' x.
+  // L^-1.
   void invert(Block& out) const;
+  // The rows and columns of L' from `first` on.
+  void trailing_factor(int first, Block& out) const;
+  // L' x.
   [[nodiscard]] Vector transposed_times(const Vector& x) const;
 
  private:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "kernels/families.hpp"
 #include "kernels/glm.hpp"
@@ -50,6 +51,8 @@ class Likelihood {
   virtual Likelihood& canonical() { return *this; }
   // The Hessian is X' diag(curvature) X, and whatever rows that interact add to it.
   [[nodiscard]] const double* curvature() const { return curvature_.data(); }
+  // Until the next evaluation, the Hessian has these in its place.
+  void replace_curvature(const double* weights) { line(curvature_.data()) = line(weights); }
   // Between them these add it to a lower triangle: first what cannot cancel, and then the rest.
   // `poll` is called between passes.
   virtual void add_own_parts(const kernels::ColumnList& columns, Block& hessian,
@@ -73,6 +76,11 @@ class Likelihood {
   virtual kernels::Excess excess(const double* change) = 0;
   // No row's curvature falls faster than this, as in kernels::Decay.
   [[nodiscard]] virtual double rate() const { return 1; }
+  // The family's part in the proof of quadratic_floor.hpp. Absent where rows interact.
+  virtual std::optional<kernels::Bends> bends() {
+    return kernels::Bends{
+        length(curvature_), curvature(), rate(), nullptr, nullptr, nullptr, nullptr};
+  }
 
  protected:
   void add_gram(const kernels::ColumnList& columns, const double* weights, Block& out,

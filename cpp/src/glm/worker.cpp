@@ -8,8 +8,9 @@ namespace bayesleaps {
 namespace {
 
 // A branch is finished model by model once it has at most so many for each open term: before its
-// own expansion, and after it.
+// own expansion, before a quadratic floor, and after both.
 constexpr double kFewAtFirst = 2;
+constexpr double kFewForFloor = 4;
 constexpr double kFew = 25;
 // Past this, one expansion costs as much as fitting thousands of small models.
 constexpr int kMostBoundedColumns = 500;
@@ -17,6 +18,20 @@ constexpr int kMostBoundedColumns = 500;
 constexpr int kMostWildTerms = 12;
 // The first dive ends after so many terms in a row that lower the score.
 constexpr int kDivePatience = 3;
+// A looser floor saves expansions and nominates more models. Its limit, in loss, starts at the
+// first number and moves by the second for each factor of e between those two kinds of work.
+constexpr double kUsualLooseness = 2.7;
+constexpr double kLoosenessForImbalance = 0.7;
+constexpr double kMostLooseness = 5;
+constexpr double kTighterAfterFailure = 0.6;
+// In squares of an expansion's columns: a look at a nominated model, and the work that counts as
+// none.
+constexpr double kWorkOfNomination = 170;
+constexpr double kNegligibleWork = 1e4;
+// A model whose floor is further below its limit is seldom ruled out by a rough fit.
+constexpr double kNearLimit = 1;
+// A node of the kernel takes about a hundredth of one that passes over the rows.
+constexpr std::int64_t kKernelNodesInNode = 100;
 
 }  // namespace
 
@@ -28,28 +43,31 @@ bool can_be_bounded(const GlmDesign& design, int columns) {
 
 GlmWorker::GlmWorker(const GlmTarget& target, KeptModels& kept, BranchQueue& queue,
                      Monitor& monitor, std::function<bool()> keep_going)
-    : target_(target),
-      space_(target.space),
-      kept_(kept),
-      queue_(queue),
-      keep_going_(std::move(keep_going)),
+    : KernelWorker(target.space, kept, queue, monitor, std::move(keep_going),
+                   /*pays_for_pivots=*/false),
+      target_(target),
       scorer_(target, monitor),
       ceiling_(target.evidence->make_ceiling(
           target.space.most_columns() * target.design.predictors.blocks, monitor)),
       bounds_(target.data.null(), monitor),
-      helper_(target.data.null(), monitor) {}
+      helper_(target.data.null(), monitor),
+      floor_(target.design, monitor) {}
+
+std::int64_t GlmWorker::work() const {
+  return nodes_ + fits_ + (kernel_nodes_ / kKernelNodesInNode);
+}
 
 void GlmWorker::search(Branch branch) {
   waiting_.clear();
   waiting_.push_back({std::move(branch), space_.terms(), 0, target_.data.tree_start()});
-  for (poll(); !waiting_.empty(); poll()) {
+  for (share(); !waiting_.empty(); share()) {
     Node node = std::move(waiting_.back());
     waiting_.pop_back();
     visit(std::move(node));
   }
 }
 
-void GlmWorker::poll() {
+void GlmWorker::share() {
   if (!keep_going_()) throw Cancelled();
   // The shallowest node goes to an idle thread, and all go back at the end of a slice.
   const bool shares = waiting_.size() > 1 && queue_.hungry();
@@ -59,19 +77,16 @@ void GlmWorker::poll() {
   }
 }
 
-void GlmWorker::refresh_needed() {
-  if (version_ == kept_.version()) return;
-  version_ = kept_.version();
-  needed_ = kept_.needed_scores(space_.terms());
-  for (int size = 0; size < length(needed_); ++size) {
-    const double log_size = space_.log_size(size);
-    needed_[size] = log_size == -kInfinity ? kInfinity : needed_[size] - log_size;
-  }
+double GlmWorker::limit(int terms, int columns, double odds) {
+  return most_loss(columns, needed()[terms] - odds);
 }
 
-double GlmWorker::limit(int terms, int columns, double odds) {
-  const double most =
-      ceiling_->most_misfit(columns * target_.design.predictors.blocks, needed_[terms] - odds);
+double GlmWorker::most_rss(int columns, double needed) {
+  return floor_.rss_of(most_loss(columns, needed));
+}
+
+double GlmWorker::most_loss(int columns, double needed) {
+  const double most = ceiling_->most_misfit(columns * target_.design.predictors.blocks, needed);
   const Response& response = *target_.design.response;
   if (shape_ == 0 || !response.scales_with_shape) return most + slack_;
   if (converted_.first != most) converted_ = {most, most_loss_at(shape_, response, most)};
@@ -102,12 +117,15 @@ bool GlmWorker::narrow(Node& node) {
     const auto is_wild = [](const Drop& drop) { return drop.wild; };
     const auto wild = std::count_if(drops_.begin(), drops_.end(), is_wild);
     const bool settles = wild > 0 && wild <= kMostWildTerms && live_.size() > 1;
-    if (!settles && is_small(node, kFew)) return true;
+    if (!settles && is_small(node, kFewForFloor)) return true;
     Drop& next = settles ? *std::find_if(drops_.begin(), drops_.end(), is_wild) : drops_[0];
     node.most_terms = length(node.branch.in) + length(live_) - 1;
     const int term = next.term;
-    Node rest{space_.without(node.branch, term), node.most_terms, node.floor, {}};
-    if (expanded_) rest.floor = std::max(rest.floor, proven(next).floor);
+    const double floor = expanded_ ? std::max(node.floor, proven(next).floor) : node.floor;
+    // A term that no model can do without is taken in first, which tightens the floor for nothing.
+    if (expanded_ && wild == 0 && floor <= highest_limit() && search_floor(node)) return false;
+    if (!settles && is_small(node, kFew)) return true;
+    Node rest{space_.without(node.branch, term), node.most_terms, floor, {}, node.most_looseness};
     rest.start = expanded_ ? proven(next).start : node.start;
     waiting_.push_back(std::move(rest));
     std::optional<Branch> half = space_.with(node.branch, term);
@@ -133,6 +151,7 @@ bool GlmWorker::expand(Node& node) {
                      (is_settled_ || highest_limit() < kInfinity || !kept_.has_model_to_beat());
   expanded_ =
       tried && bounds_.approach(columns, node.start, is_settled_ ? highest_limit() : kInfinity);
+  work_of_expansions_ += square(length(columns));
   drops_.clear();
   if (!expanded_) {
     const Indices& first = target_.design.first;
@@ -193,7 +212,6 @@ void GlmWorker::dive(Branch branch) {
 
 // The limit for t more terms takes their best possible odds, and their fewest possible columns.
 void GlmWorker::set_limits(const Node& node) {
-  refresh_needed();
   const Branch& branch = node.branch;
   Vector open_odds;
   Indices widths;
@@ -265,6 +283,46 @@ bool GlmWorker::is_small(const Node& node, double few) const {
   return total <= 1 + (few * open);
 }
 
+// Returns false, with the node still to be searched, if the floor would be too loose.
+bool GlmWorker::search_floor(Node& node) {
+  if (highest_limit() == kInfinity) return false;
+  const Indices in = target_.design.columns_of(node.branch.in);
+  const double looseness = bounds_.looseness_of_floor(in);
+  const double imbalance =
+      std::log((kNegligibleWork + work_of_expansions_) / (kNegligibleWork + work_of_nominations_));
+  if (!(looseness < std::min({kUsualLooseness + (kLoosenessForImbalance * imbalance),
+                              kMostLooseness, node.most_looseness})))
+    return false;
+  const Indices columns = target_.design.columns_of(joined(node.branch.in, node.branch.open));
+  if (!floor_.build(columns, length(in), bounds_.coefficients(), shape_)) {
+    node.most_looseness = kTighterAfterFailure * looseness;
+    return false;
+  }
+  if (!space_.has_groups()) node.branch.most_columns = length(node.branch.in) + length(live_) - 1;
+  begin(node.branch);
+  kernels::Tree tree = floor_.tree();
+  tree.most = most_;
+  if (tree.rss_in <= most_rss(in_columns_, needed()[node.branch.in.size()] - in_bonus_))
+    nominate(node.branch.in);
+  root_limits();
+  run_kernel(tree);
+  return true;
+}
+
+void GlmWorker::nominate(Indices terms) {
+  std::sort(terms.begin() + length(branch_.in), terms.end());
+  if (space_.graph().has_rules() && !space_.allows(sorted(terms))) return;
+  ++models_scored_;
+  work_of_nominations_ += kWorkOfNomination;
+  const double most = limit(length(terms), space_.count_columns(terms), space_.log_odds(terms));
+  const Indices columns = target_.design.columns_of(terms);
+  const auto [floor, start] = floor_.raise_for(columns);
+  if (floor > most) return;
+  if (floor > most - kNearLimit && helper_.approach(columns, start, most) && helper_.floor() > most)
+    return;
+  offer(std::move(terms));
+}
+
 void GlmWorker::finish(const Node& node) {
   const Branch& branch = node.branch;
   const GlmDesign& design = target_.design;
@@ -306,7 +364,7 @@ void GlmWorker::try_subsets(const Node& node, int next, int columns, double odds
 }
 
 double GlmWorker::offer(Indices terms) {
-  poll();
+  share();
   ++fits_;
   terms = sorted(std::move(terms));
   // Several knots may find one model.
@@ -315,7 +373,6 @@ double GlmWorker::offer(Indices terms) {
   if (!model) return -kInfinity;
   const double score = model->score();
   kept_.offer(std::move(*model));
-  refresh_needed();
   return score;
 }
 

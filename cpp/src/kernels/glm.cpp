@@ -148,6 +148,107 @@ void gram(const ColumnList& list, const double* weight, double* out, std::ptrdif
   }
 }
 
+template <int Vectors>
+BAYESLEAPS_INLINE void norms_of_rows(const ColumnList& list, const double* factors,
+                                     std::ptrdiff_t stride, int first, int row, double* out) {
+  Vec squares[Vectors] = {};
+  for (int top = first; top < list.count; top += kTileHeight) {
+    const int end = smaller(top + kTileHeight, list.count);
+    Vec sums[kTileHeight][Vectors] = {};
+    for (int j = 0; j < end; ++j) {
+      const double* values = list.columns[j] + row;
+      BAYESLEAPS_UNROLL
+      for (int i = 0; i < kTileHeight; ++i) {
+        const double factor = factors[(smaller(top + i, end - 1) * stride) + j];
+        BAYESLEAPS_UNROLL
+        for (int v = 0; v < Vectors; ++v) sums[i][v] += factor * at(values + (v * kLanes));
+      }
+    }
+    BAYESLEAPS_UNROLL
+    for (int i = 0; i < kTileHeight; ++i) {
+      BAYESLEAPS_UNROLL
+      for (int v = 0; v < Vectors; ++v)
+        squares[v] += top + i < end ? sums[i][v] * sums[i][v] : Vec{};
+    }
+  }
+  BAYESLEAPS_UNROLL
+  for (int v = 0; v < Vectors; ++v) at(out + row + (v * kLanes)) = square_root(squares[v]);
+}
+
+void row_norms(const ColumnList& list, const double* factors, std::ptrdiff_t stride, int first,
+               double* out) {
+  int row = 0;
+  for (; row + (kLeftColumns * kLanes) <= list.rows; row += kLeftColumns * kLanes)
+    norms_of_rows<kLeftColumns>(list, factors, stride, first, row, out);
+  for (; row < list.rows; row += kLanes) norms_of_rows<1>(list, factors, stride, first, row, out);
+}
+
+// Moving a row's slope by x times its curvature over its rate costs at most `inflation` times the
+// quadratic term, in the worse direction. It is the series of ExcessSums in families.cpp, for each
+// outcome. Under any other link than the logit, there is one outcome that can run out.
+struct Bend {
+  BAYESLEAPS_INLINE Bend(const Bends& bends, int row)
+      : major(bends.mean == nullptr ? splat(1)
+                                    : larger(at(bends.mean + row), at(bends.rest + row))),
+        first((major - (1 - major)) * (1.0 / 3)),
+        second((1 - (3 * major * (1 - major))) * (1.0 / 6)),
+        third(0.5 * (major * major) * (major * major)) {}
+
+  [[nodiscard]] BAYESLEAPS_INLINE Vec inflation(Vec x) const {
+    return 1 + (x * (first + (x * (second + (x * third)))));
+  }
+  // The derivative of x times that.
+  [[nodiscard]] BAYESLEAPS_INLINE Vec growth(Vec x) const {
+    return 1 + (x * ((2 * first) + (x * ((3 * second) + (4 * x * third)))));
+  }
+
+  Vec major;  // The move is valid while this times x is at most 1.
+  Vec first, second, third;
+};
+
+// A share s of the curvature moves by x = s reach, and needs s inflation(x) <= 1. Newton's steps
+// find the x where both are equalities, but any x gives a valid share.
+void flatten(const Bends& bends) {
+  // Short of 1, so that a reach a little beyond the forecast is still valid.
+  constexpr double kMostLost = 0.85;
+  const Bends job = bends;
+  for (int row = 0; row < job.rows; row += kLanes) {
+    const Bend bend(job, row);
+    const Vec reach = (job.rate * at(job.reach + row)) + kAboveSubnormals;
+    const Vec most = kMostLost / bend.major;
+    Vec x = smaller(reach, most);
+    for (int step = 0; step < 2; ++step)
+      x = smaller(most, x - (((x * bend.inflation(x)) - reach) / bend.growth(x)));
+    at(job.weight + row) = at(job.curvature + row) * x / larger(reach, x * bend.inflation(x));
+  }
+}
+
+Excess excess_over_flat(const Bends& bends) {
+  const Bends job = bends;
+  Vec total{};
+  Vec worst{};
+  for (int row = 0; row < job.rows; row += kLanes) {
+    const Bend bend(job, row);
+    const Vec weight = at(job.weight + row);
+    const Vec reach = at(job.reach + row);
+    const Vec share = weight > 0 ? weight / at(job.curvature + row) : Vec{};
+    const Vec x = job.rate * share * reach;
+    total += weight * reach * reach * larger(Vec{}, (share * bend.inflation(x)) - 1);
+    worst = larger(worst, bend.major * x);
+  }
+  return {sum(total) / 2, largest(worst)};
+}
+
+double take_shares(int rows, const double* weight, const double* share, double* moves) {
+  Vec total{};
+  for (int row = 0; row < rows; row += kLanes) {
+    const Vec whole = at(moves + row);
+    const Vec part = at(moves + row) = whole * at(share + row);
+    total += at(weight + row) * whole * (whole - part);
+  }
+  return sum(total) / 2;
+}
+
 void weighted_exp(double* x, const double* weight, int rows) {
   for (int row = 0; row < rows; row += kLanes)
     at(x + row) = at(weight + row) * exponential(at(x + row));
@@ -176,7 +277,8 @@ double weighted_log_sum(const double* x, const double* weight, int rows) {
 
 }  // namespace
 
-const GlmKernels kGlmKernels = {combine, dots,         cross,         squares,
-                                gram,    weighted_exp, score_entries, weighted_log_sum};
+const GlmKernels kGlmKernels = {combine,     dots,         cross,         squares,
+                                gram,        row_norms,    flatten,       excess_over_flat,
+                                take_shares, weighted_exp, score_entries, weighted_log_sum};
 
 }  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

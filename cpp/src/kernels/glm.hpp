@@ -4,6 +4,8 @@
 
 #include <cstddef>
 
+#include "kernels/families.hpp"
+
 namespace bayesleaps::kernels {
 
 struct ColumnList {
@@ -34,6 +36,19 @@ struct Entries {
   double* costs;
 };
 
+// Independent rows whose slopes may move by their weight times up to `reach`, in either direction.
+struct Bends {
+  int rows;
+  const double* curvature;
+  // As in Decay, for both directions.
+  double rate;
+  // Under the logit link, the two outcomes' chances. Otherwise null.
+  const double* mean;
+  const double* rest;
+  const double* reach;
+  double* weight;
+};
+
 struct GlmKernels {
   // out = base + the sum of the columns times their factors. `base` may be null or `out`. Returns
   // the largest size in `out`.
@@ -47,6 +62,16 @@ struct GlmKernels {
   void (*squares)(const ColumnList& list, const double* weight, double* out);
   // Adds X' diag(weight) X to the lower triangle of a padded square, and spoils the rest of it.
   void (*gram)(const ColumnList& list, const double* weight, double* out, std::ptrdiff_t stride);
+  // The norm of each row of X factors', where the factors are the rows of a lower triangle from
+  // `first` on.
+  void (*row_norms)(const ColumnList& list, const double* factors, std::ptrdiff_t stride, int first,
+                    double* out);
+  // Sets weights so low that no such move costs more in the dual than a quadratic with them says.
+  void (*flatten)(const Bends& bends);
+  // What the moves may cost beyond that, with the weights as they are.
+  Excess (*excess_over_flat)(const Bends& bends);
+  // Cuts each move d to its share, and returns the sum of weight (1 - share) d^2 / 2.
+  double (*take_shares)(int rows, const double* weight, const double* share, double* moves);
   // x = weight * exp(x).
   void (*weighted_exp)(double* x, const double* weight, int rows);
   void (*score_entries)(const Entries& entries);

@@ -14,6 +14,7 @@
 #include "kernels/table.hpp"
 
 #define BAYESLEAPS_INLINE inline __attribute__((always_inline))
+#define BAYESLEAPS_INLINED __attribute__((always_inline))
 #define BAYESLEAPS_UNROLL _Pragma("GCC unroll 16")
 
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
@@ -67,17 +68,26 @@ BAYESLEAPS_INLINE T smaller(T a, T b) {
   return a < b ? a : b;
 }
 
+// Bit i is set where the sign bit of x[i] is.
+BAYESLEAPS_INLINE unsigned negative_lanes(Ints x) {
+#if defined(__AVX512F__)
+  return _mm512_movepi64_mask(__builtin_bit_cast(__m512i, x));
+#elif defined(__AVX2__)
+  return _mm256_movemask_pd(from_bits(x));
+#elif defined(__SSE2__)
+  return _mm_movemask_pd(from_bits(x));
+#else
+  const Ints mask = x < 0;
+  return (mask[0] & 1) | (mask[1] & 2);
+#endif
+}
+
 // Bit i is set where a[i] >= b[i].
 BAYESLEAPS_INLINE unsigned at_least(Vec a, Vec b) {
 #if defined(__AVX512F__)
   return _mm512_cmp_pd_mask(a, b, _CMP_GE_OQ);
-#elif defined(__AVX2__)
-  return _mm256_movemask_pd(from_bits(a >= b));
-#elif defined(__SSE2__)
-  return _mm_movemask_pd(from_bits(a >= b));
 #else
-  const Ints mask = a >= b;
-  return (mask[0] & 1) | (mask[1] & 2);
+  return negative_lanes(a >= b);
 #endif
 }
 

@@ -27,14 +27,20 @@ inline constexpr int kMostBoundedColumns = 3000;
 inline constexpr int kArenaVectorsForLevel = 16;
 inline constexpr int kSpareArenaLevels = 4;
 
+// As a share of a matrix's diagonal, what covers the rounding of so many pivots on it, where each
+// entry is already a sum of `length` products and each operation is off by up to `unit`.
+static constexpr double move_for_rounding(int pivots, int length, double unit) {
+  return (pivots + 2) * (pivots + length + 4) * unit;
+}
+
 // kShare hands off one large subtree. kShareAll hands off all that is left, and stops.
 enum class Signal : std::uint8_t { kGo, kShare, kShareAll, kStop };
 
 // The search's side of the tree. Its calls may throw: the kernel owns nothing.
 class TreeHost {
  public:
-  // A model that may be in the window, with a lower bound on its RSS.
-  virtual void record(const int* path, int depth, double rss) = 0;
+  // A model that may be in the window, with its pivots and a lower bound on its RSS.
+  virtual void record(const int* path, const double* pivots, int depth, double rss) = 0;
   // Entry t is the RSS below which a model with t more columns may be in the window.
   virtual const double* limits(const Position& position) = 0;
   // Takes over the subtree at `position` that has `column` in, or out.
@@ -51,7 +57,10 @@ struct BoundRecord {
   static constexpr int kLevels = 32;
   double success[kLevels];
   double work_when_open[kLevels];
+  double work_to_bound[kLevels];
   unsigned tries[kLevels];
+  // Of all the trees so far.
+  double work;
 };
 
 // For each column, a list of columns.
@@ -74,6 +83,9 @@ struct Tree {
   const double* coefficients;
   double rss_in;
   double rss_all;
+  // Whether the Gram matrix may be too near singular to factor or invert. Its diagonal and the
+  // inverse's must then have been moved to cover their rounding.
+  bool is_frail;
   // With no inverse: the relative rounding error of one entry of the Gram matrix.
   double rounding;
   // Limits that hold at every position, by depth, or null to ask the host. It may lower them.

@@ -1,9 +1,11 @@
-// The diagonal bound. With Q = A - D positive semidefinite, any u, and any set T of undecided
+// The diagonal bound. Let Q = A - D, bordered by the cross products g and the RSS, be positive
+// semidefinite. For any u, with r = g - Qu and a = rss(in) - g'u, and any set T of undecided
 // columns,
 //
-//     rss(in + T) >= rss(in) - u'Qu - sum over j in T of (g - Qu)_j^2 / D_j.
+//     rss(in + T) >= a^2 / (a - u'r + sum over j in T of r_j^2 / D_j).
 //
-// A good u comes from coordinate descent on the perspective relaxation.
+// The terms of that sum are the columns' scores. A good u comes from coordinate descent on the
+// perspective relaxation.
 
 #include "kernels/tree_node.hpp"
 
@@ -19,58 +21,79 @@ constexpr double kLeastGain = 0.1;
 // plus this share of a penalty.
 constexpr double kGapOverMissing = 0.3;
 constexpr double kGapOverPenalty = 0.1;
+// Another size gets a descent of its own only if its penalty differs by this factor.
+constexpr double kLeastChange = 1.05;
+constexpr int kMostPasses = 8;
 // Where the limits flatten, the penalty keeps this share of their first slope, and this share of
 // the RSS, so that it stays positive.
 constexpr double kLeastShareOfSlope = 0.25;
 constexpr double kLeastShareOfRss = 1e-12;
+
+// Most scores are below this share of the penalty, and seldom among the largest.
+constexpr double kShareToList = 0.6;
 
 // A threshold that no pull reaches, which holds a decided column at 0. Its square is still finite.
 constexpr double kOutOfReach = 1e150;
 // A multiplier with a smaller square is 0.
 constexpr double kLeastSquare = 1e-300;
 
-// A relaxation takes so many vectors for its work. With its multipliers, its list of cached columns
-// and the best scores, that is all it needs beside one vector for each column.
+// A relaxation takes so many vectors for its work, beside the node's two.
 constexpr int kWorkVectors = 6;
-constexpr int kMostVectors = 12;
-static_assert(kWorkVectors + 3 <= kMostVectors);
+// One pass over the products serves so many moves.
+constexpr int kMovesAtOnce = 4;
+
+struct Totals {
+  // What the scores of a model must sum to.
+  [[nodiscard]] BAYESLEAPS_INLINE double needed(double over_limit) const {
+    return (numerator * over_limit) - constant;
+  }
+
+  double numerator;
+  double constant;
+  double excess;  // Of the scores over the penalty.
+  double slack;   // The most that more descent could gain.
+};
 
 template <int Width>
 class Relaxation {
  public:
-  BAYESLEAPS_INLINE Relaxation(Node& node, double penalty, Arena& arena)
-      : node_(node),
-        frame_(*node.frame),
-        arena_(arena),
-        penalty_(penalty),
-        u_(arena.take(width())) {
-    if (node.cached_columns == nullptr) {
-      node.cached_columns = arena.take<double*>(width());
-      for (int i = 0; i < width(); ++i) node.cached_columns[i] = nullptr;
-    }
-    residual_ = arena.take(kWorkVectors * width());
+  BAYESLEAPS_INLINE Relaxation(Node& node, Arena scratch)
+      : node_(node), frame_(*node.frame), pivots_(node.forward.pivots), penalty_(node.penalty) {
+    u_ = node.own_multipliers;
+    products_ = u_ + width();
+    residual_ = scratch.take(kWorkVectors * width());
     threshold_ = residual_ + width();
     scores_ = threshold_ + width();
     over_curvature_ = scores_ + width();
     over_whole_ = over_curvature_ + width();
     support_ = reinterpret_cast<int*>(over_whole_ + width());
+    along_ = scratch.take(pivots_);
+    const bool has_products = node.products != nullptr;
     int count = 0;
     for (int i = 0; i < width(); i += kLanes) {
       const Vec open = at(node.open + i);
       const Vec whole = at(node.forward.diagonal + i);
       const Vec curvature = whole - at(frame_.diagonal + i);
       const Vec over_both = 1 / (whole * curvature);
-      const Vec u = at(u_ + i) =
-          node.multipliers == nullptr ? Vec{} : at(node.multipliers + i) * open;
+      const Vec last = node.multipliers == nullptr ? Vec{} : at(node.multipliers + i);
+      const Vec u = at(u_ + i) = last * open;
+      at(products_ + i) = has_products ? at(node.products + i) : Vec{};
       at(over_curvature_ + i) = open > 0 ? whole * over_both : Vec{};
       at(over_whole_ + i) = open > 0 ? curvature * over_both : Vec{};
       at(threshold_ + i) =
-          open > 0 ? square_root(penalty * at(frame_.diagonal + i)) : splat(kOutOfReach);
-      at(residual_ + i) = at(node.forward.cross + i);
-      count = append_lanes(at_least(u * u, splat(kLeastSquare)), i, support_, count);
+          open > 0 ? square_root(penalty_ * at(frame_.diagonal + i)) : splat(kOutOfReach);
+      const Vec step = at(scores_ + i) = has_products ? u - last : u;
+      count = append_lanes(at_least(step * step, splat(kLeastSquare)), i, support_, count);
     }
     node.multipliers = u_;
-    for (int entry = 0; entry < count; ++entry) move(support_[entry], u_[support_[entry]]);
+    node.products = products_;
+    move(count, [&](int j, double /*pending*/) { return scores_[j]; });
+    for (int l = 0; l < pivots_; ++l) {
+      Vec total{};
+      for (int i = 0; i < width(); i += kLanes) total += at(pivot_row(l) + i) * at(u_ + i);
+      along_[l] = sum(total) * frame_.gram.reciprocals[l];
+    }
+    find_residual();
   }
 
   // Only the columns whose update would matter. They are listed first, so that the one loop that
@@ -79,155 +102,206 @@ class Relaxation {
     const Vec least_gain = splat(kLeastGain * penalty_ / (width() * width()));
     int count = 0;
     for (int i = 0; i < width(); i += kLanes) {
+      const Vec pull = at(residual_ + i) +
+                       ((at(node_.forward.diagonal + i) - at(frame_.diagonal + i)) * at(u_ + i));
       const Vec step =
-          minimiser<Vec>([&](const double* values) { return at(values + i); }) - at(u_ + i);
+          minimiser(pull, [&](const double* values) { return at(values + i); }) - at(u_ + i);
       count = append_lanes(at_least(step * step * at(node_.forward.diagonal + i), least_gain), i,
                            support_, count);
     }
-    for (int entry = 0; entry < count; ++entry) {
-      const int j = support_[entry];
-      const double u = minimiser<double>([&](const double* values) { return values[j]; });
-      move(j, u - u_[j]);
+    move(count, [&](int j, double pending) BAYESLEAPS_INLINED {
+      double pull = node_.forward.cross[j] + (node_.forward.diagonal[j] * u_[j]) - products_[j];
+      for (int l = 0; l < pivots_; ++l) pull += pivot_row(l)[j] * along_[l];
+      const double u = minimiser(pull - pending, [&](const double* values) { return values[j]; });
+      const double step = u - u_[j];
       u_[j] = u;
-    }
+      for (int l = 0; l < pivots_; ++l)
+        along_[l] += step * (pivot_row(l)[j] * frame_.gram.reciprocals[l]);
+      return step;
+    });
+    find_residual();
   }
 
-  // The bound's constant. The relaxation's least RSS plus penalties lies from `lower` to `upper`.
-  BAYESLEAPS_INLINE double score(double& lower, double& upper) {
-    Vec quadratic{};
-    Vec primal{};
+  // Sets the scores too.
+  BAYESLEAPS_INLINE Totals score() {
+    Vec explained{};
+    Vec against{};
+    Vec slack{};
     Vec excess{};
     for (int i = 0; i < width(); i += kLanes) {
       const Vec u = at(u_ + i);
       const Vec residual = at(residual_ + i);
-      const Vec cross = at(node_.forward.cross + i);
       const Vec diagonal = at(frame_.diagonal + i);
-      quadratic += u * (cross - residual);
+      explained += u * at(node_.forward.cross + i);
+      against += u * residual;
       const Vec scores = at(scores_ + i) = residual * residual * (at(node_.open + i) / diagonal);
       excess += larger(scores - penalty_, Vec{});
       const Vec size = diagonal * u * u;
-      primal += (size > penalty_ ? size + penalty_ : 2 * larger(u, -u) * at(threshold_ + i)) -
-                (u * (cross + residual));
+      slack += size > penalty_ ? size + penalty_ : 2 * larger(u, -u) * at(threshold_ + i);
     }
-    const double constant = node_.forward.rss - sum(quadratic);
-    lower = constant - sum(excess);
-    upper = node_.forward.rss + sum(primal);
-    return constant;
+    const double along = node_.forward.rss - sum(explained);
+    return {larger(along * along, kLeastSquare), along - sum(against), sum(excess),
+            sum(slack + excess - (2 * against))};
   }
 
   [[nodiscard]] const double* scores() const { return scores_; }
-  [[nodiscard]] BAYESLEAPS_INLINE int width() const { return width_of<Width>(frame_); }
-  [[nodiscard]] double work() const {
-    return (moves_ * work_to_move_multiplier(width())) +
-           (fetches_ * work_to_fetch_column(width(), node_.forward.pivots));
+
+  // The largest `count` scores in order, each rounded up a little. This ends the descent.
+  BAYESLEAPS_INLINE const double* largest_scores(int count) {
+    int listed = 0;
+    for (int i = 0; i < width(); i += kLanes) {
+      listed = append_lanes(at_least(at(scores_ + i), splat(kShareToList * penalty_)), i, support_,
+                            listed);
+    }
+    const bool is_enough = listed >= count;
+    const int length = is_enough ? padded(listed) : width();
+    double* keys = residual_;
+    for (int i = 0; i < length && is_enough; ++i) keys[i] = i < listed ? scores_[support_[i]] : 0;
+    for (int i = 0; i < length; i += kLanes) {
+      const Vec scores = at((is_enough ? keys : scores_) + i) + kAboveSubnormals;
+      at(keys + i) = with_columns(from_bits(bits_of(scores) + (kColumnBits + 1)), i);
+    }
+    double* out = threshold_;
+    double ceiling = __builtin_inf();
+    for (int t = 0; t < count; ++t) {
+      Vec best{};
+      for (int i = 0; i < length; i += kLanes)
+        best = larger(best, at(keys + i) < ceiling ? at(keys + i) : Vec{});
+      out[t] = ceiling = largest(best);
+    }
+    work_ += count * work_to_find_largest(length);
+    return out;
   }
+
+  [[nodiscard]] BAYESLEAPS_INLINE int width() const { return width_of<Width>(frame_); }
+  [[nodiscard]] double work() const { return work_; }
 
  private:
   // The perspective penalty is linear and then quadratic, and the minimiser is the lesser of the
   // two.
   template <class T, class Read>
-  [[nodiscard]] BAYESLEAPS_INLINE T minimiser(Read read) const {
-    const T pull =
-        read(residual_) + ((read(node_.forward.diagonal) - read(frame_.diagonal)) * read(u_));
+  [[nodiscard]] BAYESLEAPS_INLINE T minimiser(T pull, Read read) const {
     const T quadratic = pull * read(over_whole_);
     const T above = (pull - read(threshold_)) * read(over_curvature_);
     const T below = (pull + read(threshold_)) * read(over_curvature_);
     return larger(smaller(above, quadratic), smaller(larger(below, quadratic), T{}));
   }
 
-  BAYESLEAPS_INLINE void move(int j, double step) {
-    double*& column = node_.cached_columns[j];
-    if (column == nullptr) {
-      column = arena_.take(width());
-      lazy_row<Width>(frame_.gram, node_.forward.pivots, j, width(), width(), column);
-      Vec& near = at(column + (j & -kLanes));
-      near = lane_numbers() == (j & (kLanes - 1)) ? near - frame_.diagonal[j] : near;
-      ++fetches_;
+  [[nodiscard]] BAYESLEAPS_INLINE const double* pivot_row(int l) const {
+    return frame_.gram.pivot_rows + (std::ptrdiff_t{l} * width());
+  }
+
+  // Moves the first `count` columns of the support. `step_of(j, pending)` is told what the products
+  // still lack in column j.
+  template <class Step>
+  BAYESLEAPS_INLINE void move(int count, Step step_of) {
+    for (int entry = 0; entry < count; entry += kMovesAtOnce) {
+      const double* rows[kMovesAtOnce];
+      double steps[kMovesAtOnce];
+      BAYESLEAPS_UNROLL
+      for (int m = 0; m < kMovesAtOnce; ++m) {
+        const int j = support_[smaller(entry + m, count - 1)];
+        rows[m] = frame_.gram.base + (std::ptrdiff_t{j} * width());
+        double pending = 0;
+        BAYESLEAPS_UNROLL
+        for (int earlier = 0; earlier < m; ++earlier) pending += steps[earlier] * rows[earlier][j];
+        steps[m] = entry + m < count ? step_of(j, pending) : 0;
+      }
+      double* products = products_;
+      for (int i = 0, end = width(); i < end; i += kLanes) {
+        Vec total = at(products + i);
+        BAYESLEAPS_UNROLL
+        for (int m = 0; m < kMovesAtOnce; ++m) total += steps[m] * at(rows[m] + i);
+        at(products + i) = total;
+      }
     }
-    const double* values = column;
-    double* residual = residual_;
-    for (int i = 0, end = width(); i < end; i += kLanes) at(residual + i) -= step * at(values + i);
-    ++moves_;
+    work_ += count * (work_to_move_multiplier(width()) + (3 * pivots_));
+  }
+
+  BAYESLEAPS_INLINE void find_residual() {
+    for (int i = 0; i < width(); i += kLanes) {
+      Vec residual =
+          at(node_.forward.cross + i) - at(products_ + i) + (at(frame_.diagonal + i) * at(u_ + i));
+      for (int l = 0; l < pivots_; ++l) residual += along_[l] * at(pivot_row(l) + i);
+      at(residual_ + i) = residual;
+    }
+    work_ += work_to_sweep(width()) + (0.3 * pivots_ * width());
   }
 
   Node& node_;
   const Frame frame_;
-  Arena& arena_;
+  int pivots_;
   double penalty_;
   double* u_;
+  // The node's Gram matrix times u is these, less each pending pivot row times its entry of along_.
+  double* products_;
+  double* along_;
   double* residual_;
   double* threshold_;
   double* scores_;
   double* over_curvature_;
   double* over_whole_;
   int* support_;
-  int moves_ = 0;
-  int fetches_ = 0;
+  double work_ = 0;
 };
 
-// Writes the largest `count` scores in order, each rounded up a little. Their low bits carry their
-// columns, so that no two are equal.
-BAYESLEAPS_INLINE void take_largest(const double* scores, int width, int count, double* out) {
-  constexpr std::int64_t kColumnBits = 0xfff;
-  static_assert(padded(kMostBoundedColumns) <= kColumnBits + 1);
-  double ceiling = __builtin_inf();
-  for (int t = 0; t < count; ++t) {
-    Vec best{};
-    for (int i = 0; i < width; i += kLanes) {
-      const Vec keys = from_bits((bits_of(at(scores + i) + kAboveSubnormals) | kColumnBits) +
-                                 lane_numbers() + i);
-      best = larger(best, keys < ceiling ? keys : Vec{});
-    }
-    out[t] = ceiling = largest(best);
-  }
+// The limits' slope at a size.
+double penalty_at(const Node& node, const double* limits, int size) {
+  return larger(
+      larger(limits[size - 1] - limits[size], kLeastShareOfSlope * (limits[1] - limits[2])),
+      kLeastShareOfRss * node.forward.rss);
 }
 
+// One descent, aimed at the size node.aim. It rules out sizes by setting their `over_limits`, the
+// inverses of their limits, to infinity.
 template <int Width>
-int apply_at_width(Node& node, const double* limits, Arena& arena, int* useless, double& work) {
+int relax(Node& node, double* over_limits, Arena arena, int* useless, double& work) {
   if constexpr (Width > kWidestUnrolled) {
-    return apply_at_width<0>(node, limits, arena, useless, work);
+    return relax<0>(node, over_limits, arena, useless, work);
   } else if (Width > 0 && node.frame->width != Width) {
-    return apply_at_width<Width == 0 ? 0 : Width + kPadding>(node, limits, arena, useless, work);
+    return relax<Width == 0 ? 0 : Width + kPadding>(node, over_limits, arena, useless, work);
   } else {
     const int most = node.most;
-    // The limits' slope at the largest size. A steeper penalty leaves that size far out of reach.
-    const double penalty = larger(
-        larger(limits[most - 1] - limits[most], kLeastShareOfSlope * (limits[1] - limits[2])),
-        kLeastShareOfRss * node.forward.rss);
-    // A relaxation that is at least this rules out every size.
-    double enough = -1;
-    for (int t = 1; t <= most; ++t) enough = larger(enough, limits[t] + (t * penalty));
-
-    Relaxation<Width> relaxation(node, penalty, arena);
-    const int width = relaxation.width();
-    double constant = 0;
-    double lower = 0;
-    double upper = 0;
+    const double penalty = node.penalty;
+    Relaxation<Width> relaxation(node, arena);
+    Totals totals{};
+    bool is_closed = false;
     for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
       relaxation.sweep();
-      constant = relaxation.score(lower, upper);
-      work += work_to_sweep(width);
-      if (lower >= enough ||
-          upper - lower < (kGapOverMissing * (enough - upper)) + (kGapOverPenalty * penalty))
+      totals = relaxation.score();
+      double missing = -__builtin_inf();
+      for (int t = 1; t <= most; ++t)
+        missing = larger(missing, totals.excess + (t * penalty) - totals.needed(over_limits[t]));
+      is_closed = missing < 0;
+      if (is_closed ||
+          totals.slack < (kGapOverMissing * (missing - totals.slack)) + (kGapOverPenalty * penalty))
         break;
     }
+    node.most = 0;
+    node.gap = 0;
+    const double* best = is_closed ? nullptr : relaxation.largest_scores(most);
     work += relaxation.work();
-    if (lower >= enough) return node.most = 0;
+    if (is_closed) return 0;
 
     // A model of t columns that holds column j scores at most s_j plus the best t - 1.
-    double* best = Arena(arena).take(most);
-    take_largest(relaxation.scores(), width, most, best);
-    work += most * work_to_find_largest(width);
     double needed_score = __builtin_inf();
-    node.most = 0;
-    for (int t = 1; t <= most; constant -= best[t - 1], ++t) {
-      if (constant - best[t - 1] >= limits[t]) continue;
+    double before = 0;
+    for (int t = 1; t <= most; before += best[t - 1], ++t) {
+      const double needed = totals.needed(over_limits[t]) - before;
+      const double gap = (best[t - 1] - needed) / penalty;
+      if (gap < 0) {
+        over_limits[t] = __builtin_inf();
+        continue;
+      }
       node.most = t;
-      needed_score = smaller(needed_score, constant - limits[t]);
+      needed_score = smaller(needed_score, needed);
+      if (gap < node.gap) continue;
+      node.gap = gap;
+      node.aim = node.depth + t;
     }
     int count = 0;
-    for (int i = 0; i < width && node.most > 0; i += kLanes) {
-      count = append_lanes(at_least(splat(needed_score), at(relaxation.scores() + i)) &
+    for (int i = 0; i < relaxation.width() && node.most > 0; i += kLanes) {
+      count = append_lanes(~at_least(at(relaxation.scores() + i), splat(needed_score)) &
                                at_least(at(node.open + i), splat(1)),
                            i, useless, count);
     }
@@ -239,8 +313,26 @@ int apply_at_width(Node& node, const double* limits, Arena& arena, int* useless,
 
 int apply_bound(Node& node, const double* limits, Arena& arena, int* useless, double& work) {
   assert(node.most >= 2 && node.frame->diagonal != nullptr);
-  if (!arena.has(static_cast<double>(node.undecided + kMostVectors) * node.frame->width)) return 0;
-  return apply_at_width<kPadding>(node, limits, arena, useless, work);
+  const int width = node.frame->width;
+  if (!arena.has(((kWorkVectors + 4.0) * width) + node.forward.pivots)) return 0;
+  if (node.own_multipliers == nullptr) node.own_multipliers = arena.take(2 * width);
+  Arena scratch = arena;
+  double* over_limits = scratch.take(node.most + 1);
+  for (int t = 1; t <= node.most; ++t)
+    over_limits[t] = limits[t] > 0 ? 1 / limits[t] : __builtin_inf();
+  int aim = node.aim == 0 ? node.most : smaller(node.most, larger(2, node.aim - node.depth));
+  for (int pass = 1;; ++pass) {
+    node.penalty = penalty_at(node, limits, aim);
+    const int count = relax<kPadding>(node, over_limits, scratch, useless, work);
+    if (node.most < 2) return count;
+    // While the size that was aimed at stands, no other penalty would close the node.
+    const bool stands = over_limits[aim] < __builtin_inf();
+    const int next = node.most > aim && !stands ? node.most : larger(2, node.aim - node.depth);
+    const double change = penalty_at(node, limits, next) / node.penalty;
+    node.aim = node.depth + (stands ? (aim + next + 1) / 2 : next);
+    if (stands || pass == kMostPasses || larger(change, 1 / change) < kLeastChange) return count;
+    aim = next;
+  }
 }
 
 }  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

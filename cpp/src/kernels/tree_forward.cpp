@@ -47,7 +47,8 @@ class ForwardSearch : Walk {
         for_rivals(child, j, [&](int column) { close(child, column); });
         const double rss =
             child.forward.rss - (rounding * child.response_growth * child.response_growth);
-        if (rss <= limits[child.depth - node.depth]) tree_.host->record(path_, child.depth, rss);
+        if (rss <= limits[child.depth - node.depth])
+          tree_.host->record(path_, pivots_, child.depth, rss);
         node.child = &child;
         visit(child);
         node.child = nullptr;

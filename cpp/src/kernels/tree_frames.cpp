@@ -1,36 +1,18 @@
-// The cubic-time steps of the tree search: compacting a frame, and choosing its diagonal.
+// The cubic-time steps of the tree search: compacting a frame, and factoring it.
 
 #include "kernels/entries.hpp"
 #include "kernels/product.hpp"
-#include "kernels/tree_node.hpp"
+#include "kernels/tree_squares.hpp"
 
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
 
-// The diagonal starts at this share of the largest that fits, and is then pushed with this weight.
-constexpr double kStartingShare = 0.8;
-constexpr double kFirstWeight = 1.5;
-// The largest that fits is only estimated, so a start that has no factor is cut by this share and
-// tried again. The last try is under a tenth of the first, where a bound would be of little use.
-constexpr double kShareOnRetry = 0.7;
-constexpr int kMostAttempts = 8;
 // What compacting takes at most: both matrices, their pivot rows and scratch, and the node's
 // vectors.
-constexpr double kSquaresToCompact = 6;
-constexpr int kVectorsToCompact = 32;
+constexpr double kSquaresToCompact = 8;
+constexpr int kVectorsToCompact = 32 + kDirections;
 // Rows that a long product or inverse takes between two looks at the clock.
 constexpr int kRowsAtOnce = 128;
-
-struct Square {
-  int count;
-  std::ptrdiff_t width;
-  TreeHost* host;
-
-  void throw_if_cancelled() const {
-    if (count > kMostColumnsUnwatched) host->throw_if_cancelled();
-  }
-  [[nodiscard]] std::ptrdiff_t size() const { return count * width; }
-};
 
 void gather(const double* from, const int* kept, Square shape, double padding, double* to) {
   at(to + shape.width - kLanes) = splat(padding);
@@ -46,6 +28,12 @@ double* gathered(const double* from, const int* kept, Square shape, double paddi
 
 LazyMatrix with_room_for_pivots(const double* base, int pivots, Square shape, Arena& arena) {
   return {base, arena.take(pivots * shape.width), arena.take(pivots)};
+}
+
+SingleMatrix room_for_singles(int pivots, Square shape, Arena& arena) {
+  return {{nullptr, arena.take<float>(pivots * shape.width / 2), arena.take<float>(pivots)},
+          arena.take<float>(shape.size() / 2),
+          arena.take(shape.width)};
 }
 
 const double* updated(const LazyMatrix& matrix, int pivots, std::ptrdiff_t stride, const int* kept,
@@ -72,47 +60,8 @@ const double* updated(const LazyMatrix& matrix, int pivots, std::ptrdiff_t strid
   return out;
 }
 
-// One band of rows at a time, `step(j, row)` gets row j of the matrix less the earlier rows' outer
-// products, from the band on. It scales the row for use in those products, or returns false to
-// stop.
-template <class Step>
-bool eliminate(double* matrix, Square shape, double sign, double* scaled, Step step) {
-  const std::ptrdiff_t width = shape.width;
-  for (int band = 0; band < shape.count; band += kPadding) {
-    shape.throw_if_cancelled();
-    const int rows = smaller(kPadding, shape.count - band);
-    multiply(product_of({matrix + (band * (width + 1)), width}, transposed(scaled + band, width),
-                        {matrix + band, width}, {rows, band, static_cast<int>(width - band)},
-                        sign));
-    for (int j = band; j < band + rows; ++j) {
-      double* row = matrix + (j * width);
-      for (int i = band; i < width; i += kLanes) {
-        Vec values = at(row + i);
-        for (int l = band; l < j; ++l) {
-          values += sign * scaled[(l * width) + j] * at(matrix + (l * width) + i);
-        }
-        at(row + i) = values;
-      }
-      if (!step(j, row, band)) return false;
-    }
-  }
-  return true;
-}
-
-// The upper Cholesky factor of the matrix less a diagonal. Returns false if there is none.
-bool cholesky(const double* matrix, const double* diagonal, Square shape, double* factor) {
-  __builtin_memcpy(factor, matrix, sizeof(double) * shape.size());
-  return eliminate(factor, shape, -1, factor, [&](int j, double* row, int band) {
-    if (diagonal != nullptr) row[j] -= diagonal[j];
-    if (!(row[j] > 0)) return false;
-    const double scale = 1 / __builtin_sqrt(row[j]);
-    for (int i = band; i < shape.width; i += kLanes) at(row + i) *= scale;
-    return true;
-  });
-}
-
-// The inverse from its Cholesky factor, which `out` may be. With `upper`, only that triangle.
-void invert_factor(const double* factor, Square shape, bool upper, double* out, Arena scratch) {
+// The inverse from its Cholesky factor, which `out` may be.
+void invert_factor(const double* factor, Square shape, double* out, Arena scratch) {
   const std::ptrdiff_t width = shape.width;
   double* lower = scratch.take(shape.size());
   for (int done = 0; done < shape.count; done += kRowsAtOnce) {
@@ -125,9 +74,9 @@ void invert_factor(const double* factor, Square shape, bool upper, double* out, 
   for (int band = 0; band < shape.count; band += kBand) {
     shape.throw_if_cancelled();
     const double* rest = lower + (band * width);
-    multiply(product_of({out + band, width}, transposed(rest, width), {rest + band, width},
-                        {upper ? smaller(band + kBand, shape.count) : shape.count,
-                         shape.count - band, smaller(kBand, static_cast<int>(width - band))}));
+    multiply(product_of(
+        {out + band, width}, transposed(rest, width), {rest + band, width},
+        {shape.count, shape.count - band, smaller(kBand, static_cast<int>(width - band))}));
   }
 }
 
@@ -135,7 +84,7 @@ void invert_factor(const double* factor, Square shape, bool upper, double* out, 
 bool invert_forward_side(const double* gram, const Side& forward, Square shape, Side& backward,
                          double* inverse, Arena scratch) {
   if (!cholesky(gram, nullptr, shape, inverse)) return false;
-  invert_factor(inverse, shape, false, inverse, scratch);
+  invert_factor(inverse, shape, inverse, scratch);
   __builtin_memset(backward.cross, 0, sizeof(double) * shape.width);
   multiply(product_of({backward.cross, 0}, one_row(forward.cross), {inverse, shape.width},
                       {1, shape.count, static_cast<int>(shape.width)}));
@@ -148,43 +97,13 @@ bool invert_forward_side(const double* gram, const Side& forward, Square shape, 
   return true;
 }
 
-// Of the matrix scaled to a unit diagonal, a little low, by power iteration.
-double largest_eigenvalue(const double* matrix, const double* diagonal, Square shape,
-                          Arena scratch) {
-  // A rough value will do, since a Cholesky factor checks whatever is made of it.
-  constexpr int kIterations = 12;
-  double* vector = scratch.take(shape.width);
-  double* image = scratch.take(shape.width);
-  // A fixed start with scrambled signs and no zero, which no common design is orthogonal to.
-  for (int j = 0; j < shape.count; ++j)
-    vector[j] = ((j * 37 % 17) - 7.5) / __builtin_sqrt(diagonal[j]);
-  double eigenvalue = 1;
-  for (int iteration = 0; iteration < kIterations; ++iteration) {
-    shape.throw_if_cancelled();
-    __builtin_memset(image, 0, sizeof(double) * shape.width);
-    multiply(product_of({image, 0}, one_row(vector), {matrix, shape.width},
-                        {1, shape.count, static_cast<int>(shape.width)}));
-    double before = 0;
-    double after = 0;
-    for (int j = 0; j < shape.count; ++j) {
-      before += vector[j] * image[j];
-      vector[j] = image[j] / diagonal[j];
-      after += vector[j] * image[j];
-    }
-    eigenvalue = after / before;
-  }
-  return eigenvalue;
-}
-
 Side gathered(const Side& side, const int* kept, Square shape, Arena& arena) {
   return {gathered(side.cross, kept, shape, 0, arena),
           gathered(side.diagonal, kept, shape, 1, arena),
           gathered(side.change, kept, shape, 0, arena), side.rss, 0};
 }
 
-}  // namespace
-
-bool compact(Node& node, Arena& arena, TreeHost& host) {
+bool copy_undecided(Node& node, Arena& arena, TreeHost& host) {
   const Frame& old = *node.frame;
   const Square shape{node.undecided, padded(node.undecided), &host};
   const int pending = larger(node.forward.pivots, node.backward.pivots);
@@ -219,8 +138,17 @@ bool compact(Node& node, Arena& arena, TreeHost& host) {
   frame->columns = columns;
   frame->gram = with_room_for_pivots(gram, node.most, shape, room);
   frame->inverse = with_room_for_pivots(inverse, shape.count, shape, room);
-  frame->diagonal =
-      old.diagonal == nullptr ? nullptr : gathered(old.diagonal, kept, shape, 1, room);
+  frame->single_gram = room_for_singles(node.most, shape, room);
+  frame->single_inverse = room_for_singles(shape.count, shape, room);
+  frame->room_for_diagonal = room.take(shape.width);
+  frame->directions = room.take(kDirections * shape.width);
+  frame->diagonal = old.diagonal == nullptr ? nullptr : frame->room_for_diagonal;
+  if (old.diagonal != nullptr) {
+    gather(old.diagonal, kept, shape, 1, frame->diagonal);
+    for (std::ptrdiff_t k = 0; k < kDirections; ++k)
+      gather(old.directions + (k * old.width), kept, shape, 0,
+             frame->directions + (k * shape.width));
+  }
   frame->count_at_diagonal = old.count_at_diagonal;
   node.frame = frame;
   node.forward = forward;
@@ -229,52 +157,57 @@ bool compact(Node& node, Arena& arena, TreeHost& host) {
   node.open = gathered(node.open, kept, shape, 0, room);
   if (node.multipliers != nullptr)
     node.multipliers = gathered(node.multipliers, kept, shape, 0, room);
-  node.cached_columns = nullptr;
+  node.products = node.own_multipliers = nullptr;
   node.backward_is_stale = false;
   arena = room;
   return true;
 }
 
-// Coordinate ascent on  weight * sum of log D_j + log det(A - D),  which keeps A - D definite. It
-// starts from the partial variances, scaled to fit: from zero, the first columns would take all.
-void choose_diagonal(Node& node, Arena& arena, TreeHost& host) {
-  Frame& frame = *node.frame;
-  frame.count_at_diagonal = frame.count;
-  const Square shape{frame.count, frame.width, &host};
-  // Two squares here and one to invert in, with the two diagonals and the power iteration's
-  // vectors.
-  if (!arena.has(static_cast<double>((3 * shape.size()) + (4 * shape.width)))) return;
-  double* proven = arena.take(shape.width);
-  Arena scratch = arena;
-  double* diagonal = scratch.take(shape.width);
-  double* work = scratch.take(shape.size());
-  double* scaled = Arena(scratch).take(shape.size());
-  double share = kStartingShare /
-                 largest_eigenvalue(frame.inverse.base, node.backward.diagonal, shape, scratch);
-  for (int attempt = 0;; ++attempt, share *= kShareOnRetry) {
-    if (attempt == kMostAttempts) return;
-    for (int i = 0; i < shape.width; i += kLanes)
-      at(diagonal + i) = share / at(node.backward.diagonal + i);
-    if (cholesky(frame.gram.base, diagonal, shape, work)) break;
+}  // namespace
+
+// A band of rows at a time loses the earlier bands' products.
+bool cholesky(const double* matrix, const double* diagonal, Square shape, double* factor) {
+  const std::ptrdiff_t width = shape.width;
+  for (int band = 0; band < shape.count; band += kPadding) {
+    shape.throw_if_cancelled();
+    const int end = smaller(band + kPadding, shape.count);
+    for (int j = band; j < end; ++j) {
+      for (int i = band; i < width; i += kLanes)
+        at(factor + (j * width) + i) = at(matrix + (j * width) + i);
+    }
+    multiply(product_of({factor + (band * (width + 1)), width}, transposed(factor + band, width),
+                        {factor + band, width}, {end - band, band, static_cast<int>(width - band)},
+                        -1));
+    for (int j = band; j < end; ++j) {
+      double* row = factor + (j * width);
+      double pivot = row[j] - (diagonal == nullptr ? 0 : diagonal[j]);
+      for (int l = band; l < j; ++l) pivot -= factor[(l * width) + j] * factor[(l * width) + j];
+      if (!(pivot > 0)) return false;
+      const double root = __builtin_sqrt(pivot);
+      const double scale = 1 / root;
+      for (int i = band; i < width; i += kLanes) {
+        Vec values = at(row + i);
+        for (int l = band; l < j; ++l)
+          values -= factor[(l * width) + j] * at(factor + (l * width) + i);
+        at(row + i) = scale * values;
+      }
+      row[j] = root;
+    }
   }
-  frame.diagonal = proven;
-  node.cached_columns = nullptr;
-  double weight = kFirstWeight;
-  for (int sweep = 0;; ++sweep, weight *= 2) {
-    __builtin_memcpy(proven, diagonal, sizeof(double) * shape.width);
-    if (sweep == kDiagonalSweeps) return;
-    invert_factor(work, shape, true, work, scratch);
-    eliminate(work, shape, 1, scaled, [&](int j, const double* row, int band) {
-      const double rise = (weight - (diagonal[j] * row[j])) / (row[j] * (1 + weight));
-      diagonal[j] += rise;
-      const double scale = rise / (1 - (rise * row[j]));
-      for (int i = band; i < shape.width; i += kLanes)
-        at(scaled + (j * shape.width) + i) = scale * at(row + i);
-      return true;
-    });
-    // The proof that the diagonal is valid, and the start of the next sweep.
-    if (!cholesky(frame.gram.base, diagonal, shape, work)) return;
+  return true;
+}
+
+// A node's frames would pile up in the arena, so once those left behind have room for the new one,
+// it moves down.
+bool compact(Node& node, Arena& arena, TreeHost& host) {
+  double* const start = arena.top;
+  if (!copy_undecided(node, arena, host)) return false;
+  if (node.own_frame == nullptr) node.own_frame = start;
+  if (start - node.own_frame > 3 * (arena.top - start)) {
+    arena.top = node.own_frame;
+    copy_undecided(node, arena, host);
   }
+  return true;
 }
 
 }  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

@@ -20,7 +20,7 @@ class Walk {
   static constexpr int kNodeVectors = 7;
   static constexpr int kReservedVectors = 12;
   static constexpr int kSpareLevels = 2;
-  static_assert(kNodeVectors <= kReservedVectors);
+  static_assert(kNodeVectors <= kReservedVectors && kTipVectors <= kNodeVectors);
   // Each level also has a pivot row, and the spare levels hold the root's lists.
   static_assert(kReservedVectors + 1 <= kArenaVectorsForLevel && kSpareLevels < kSpareArenaLevels);
 
@@ -133,18 +133,18 @@ class Walk {
     double* row = matrix.pivot_rows + (pivots * stride);
     const double reciprocal = matrix.reciprocals[pivots] = 1 / from.diagonal[j];
     const double step = from.cross[j] * reciprocal;
-    lazy_row<Width>(matrix, pivots, j, stride, width, row);
     const Side in = from;
     const Side out = to;
-    for (int i = 0; i < width; i += kLanes) {
+    for_lazy_row<Width>(matrix, pivots, j, stride, width, [&](int i, Vec whole) BAYESLEAPS_INLINED {
+      at(row + i) = whole;
       const Vec open = lane_numbers() == j - i ? Vec{} : at(from_open + i);
-      const Vec values = at(row + i) * open;
+      const Vec values = whole * open;
       const Vec cross = at(out.cross + i) = at(in.cross + i) - (step * values);
       const Vec diagonal = at(out.diagonal + i) =
           at(in.diagonal + i) - (reciprocal * values * values);
       at(to_open + i) = open;
       each(i, values, open, cross, diagonal);
-    }
+    });
     to.pivots = pivots + 1;
   }
 
@@ -152,7 +152,11 @@ class Walk {
     child.frame = parent.frame;
     child.backward = parent.backward;
     child.multipliers = parent.multipliers;
-    child.cached_columns = nullptr;
+    child.products = parent.products;
+    child.penalty = child.gap = 0;
+    child.refinements = 0;
+    child.aim = parent.aim;
+    child.own_frame = child.own_multipliers = nullptr;
     child.work_at_start = work_;
     child.child = nullptr;
     child.given_away = false;
@@ -185,7 +189,8 @@ class Walk {
       const int lane = __builtin_ctz(found);
       if (node.open[first + lane] == 0) continue;
       path_[node.depth] = node.frame->columns[first + lane];
-      tree_.host->record(path_, node.depth + 1, rss[lane]);
+      pivots_[node.depth] = node.forward.diagonal[first + lane];
+      tree_.host->record(path_, pivots_, node.depth + 1, rss[lane]);
     }
   }
 

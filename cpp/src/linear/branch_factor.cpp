@@ -21,6 +21,9 @@ constexpr double kBenignRssShare = 0.02;
 // Columns within this factor of the worst inflation are taken to be part of the same near
 // dependence.
 constexpr double kInflationSpread = 100;
+// Each column with a lower pivot can double the splits.
+constexpr double kWeakPivot = 1e-3;
+constexpr int kLeastWeakColumns = 7;
 
 }  // namespace
 
@@ -60,7 +63,9 @@ bool BranchFactor::compute(const Branch& branch) {
     inflations_.push_back(finite ? variances[j] * norms[j] : kInfinity);
     root_inflations_ += std::sqrt(inflations_.back());
   }
-  const auto slack = [](double sum) { return kFactorError * std::fmin(sum, kWorstCondition); };
+  const auto slack = [&](double sum) {
+    return std::fmin((kFactorError + distance_) * sum, kFactorError * kWorstCondition);
+  };
   absolute_slack_ = slack(1 + coefficients.abs().sum());
   relative_slack_ = slack(variances.sqrt().sum());
   stretch_ = 1 / std::sqrt(1 - square(slack(own_variances.sqrt().sum())));
@@ -86,6 +91,16 @@ std::optional<int> BranchFactor::frail_term() const {
   if (target_.data.sample.rows * kFactorError * std::sqrt(*worst) < kFrailSlack)
     return std::nullopt;
   return term_of_[worst - variances_.begin()];
+}
+
+bool BranchFactor::is_weak_throughout(double widest_leap) {
+  Vector pivots{1};
+  const Triangle& r = factor_.triangle();
+  for (int j = in_columns_; j < factor_.size(); ++j) pivots.push_back(std::abs(r[j][j]));
+  std::sort(pivots.begin(), pivots.end());
+  const auto leaps = [&](double lower, double higher) { return higher > widest_leap * lower; };
+  return length(pivots) > kLeastWeakColumns && pivots[kLeastWeakColumns - 1] < kWeakPivot &&
+         std::adjacent_find(pivots.begin(), pivots.end(), leaps) == pivots.end();
 }
 
 int BranchFactor::term_to_split() const {

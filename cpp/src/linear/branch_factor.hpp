@@ -11,8 +11,10 @@ namespace bayesleaps {
 // searches split branches here until the Gram matrices that the kernels use are accurate enough.
 class BranchFactor {
  public:
-  BranchFactor(const LinearTarget& target, Monitor& monitor)
+  // Its bounds also hold for columns that lie within `distance` of the branch's.
+  BranchFactor(const LinearTarget& target, Monitor& monitor, double distance = 0)
       : target_(target),
+        distance_(distance),
         monitor_(monitor),
         scorer_(target, monitor),
         factor_(target.regressors, target.ridge) {}
@@ -48,12 +50,16 @@ class BranchFactor {
   [[nodiscard]] bool is_benign() const;
   // An open term that is all but made of the others, and so by itself widens every limit.
   [[nodiscard]] std::optional<int> frail_term() const;
+  // Whether the open columns have so many small pivots that splitting would be slow, none of them
+  // more than this factor below the next.
+  [[nodiscard]] bool is_weak_throughout(double widest_leap);
   // The open term whose two halves are the best conditioned, or failing that the dearest.
   [[nodiscard]] int term_to_split() const;
   [[nodiscard]] int term_of(int open_column) const { return term_of_[open_column]; }
 
  private:
   const LinearTarget& target_;
+  double distance_;
   Monitor& monitor_;
   LinearScorer scorer_;
   SubsetFactor factor_;

@@ -43,7 +43,14 @@ constexpr double kMostValuesToOverfit = 2e6;
 class LinearEngine final : public Engine {
  public:
   LinearEngine(const Reduction& reduction, const SearchOptions& options)
-      : target_(reduction, options), evidence_(options.evidence) {}
+      : target_(reduction, options), evidence_(options.evidence) {
+    // Only a bounded search allows for the distance between copies, which under a ridge need not be
+    // all that tells them apart.
+    if (reduction.copies.empty() || !target_.scores_by_size_and_rss()) return;
+    StandIns stand_ins(*this);
+    if (can_be_bounded(target_, stand_ins.without_copies(space().root())))
+      stand_ins_ = std::move(stand_ins);
+  }
 
   [[nodiscard]] const ModelSpace& space() const override { return target_.space; }
   [[nodiscard]] const Reduction& reduction() const override { return target_.data; }
@@ -63,7 +70,8 @@ class LinearEngine final : public Engine {
   [[nodiscard]] std::unique_ptr<TreeWorker> make_worker(
       KeptModels& kept, BranchQueue& queue, Monitor& monitor,
       std::function<bool()> keep_going) const override {
-    return std::make_unique<WindowWorker>(target_, kept, queue, monitor, std::move(keep_going));
+    return std::make_unique<WindowWorker>(target_, stand_ins_, kept, queue, monitor,
+                                          std::move(keep_going));
   }
   [[nodiscard]] bool is_within_reach() const override;
   [[nodiscard]] std::int64_t head_start() const override;
@@ -94,11 +102,12 @@ class LinearEngine final : public Engine {
   LinearTarget target_;
   mutable WholeGram whole_gram_{target_.regressors};
   Evidence evidence_;
+  StandIns stand_ins_;
 };
 
 bool LinearEngine::is_within_reach() const {
   const ModelSpace& space = target_.space;
-  if (can_be_bounded(target_, space.root())) return true;
+  if (can_be_bounded(target_, stand_ins_.without_copies(space.root()))) return true;
   const int room = space.most_columns() - space.count_columns(space.root().in);
   if (space.count_models() < kMostFactoredModels) return true;
   const int columns = target_.regressors.response();

@@ -88,6 +88,7 @@ class MultinomialLikelihood final : public Likelihood {
                        (block(moves_[b + 1]).square() - block(work_[0]));
   }
 
+  std::optional<kernels::Bends> bends() override { return std::nullopt; }
   kernels::Excess excess(const double* change) override {
     return families_.class_excess(size_, blocks_ + 1, response_.weight.data(), chances_[0], change);
   }

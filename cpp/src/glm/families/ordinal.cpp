@@ -74,6 +74,10 @@ class OrdinalLikelihood final : public LogisticLikelihood {
            families_.excess({length(rates_), curvature() + first_, 1, rates_.data(), 0},
                             change + first_);
   }
+  // The rows between intercepts are not logistic.
+  std::optional<kernels::Bends> bends() override {
+    return Likelihood::bends();  // NOLINT(bugprone-parent-virtual-call)
+  }
   [[nodiscard]] double rate() const override {
     return std::accumulate(rates_.begin(), rates_.end(), 1.0,
                            [](double a, double b) { return std::max(a, b); });

@@ -21,6 +21,7 @@ class CoxLikelihood final : public Likelihood {
   void share_out(const double* change, double* score, double* left, double* right) override;
   void add_skew(const double* change, double* out) override;
   kernels::Excess excess(const double* change) override;
+  std::optional<kernels::Bends> bends() override { return std::nullopt; }
 
   Hazard baseline(const kernels::ColumnList* columns);
 

@@ -8,6 +8,8 @@ constexpr double kTurn = 0.6180339887498949;
 // As a share. It moves a score by no more.
 constexpr double kSamePrecision = 1e-7;
 
+}  // namespace
+
 // Rules can tell copies apart, as can a prior that sees their forced parts, and a certain term
 // leaves its copies no chance.
 std::vector<Indices> interchangeable(const Engine& engine) {
@@ -30,8 +32,6 @@ std::vector<Indices> interchangeable(const Engine& engine) {
   }
   return sets;
 }
-
-}  // namespace
 
 Copies::Copies(const Engine& engine)
     : original_(engine.space()),

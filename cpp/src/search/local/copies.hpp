@@ -4,6 +4,9 @@
 
 namespace bayesleaps {
 
+// Ascending sets of open terms, any one of which gives a model the same evidence.
+std::vector<Indices> interchangeable(const Engine& engine);
+
 // Exact copies of a column are sampled as one term, the first of them, with the prior odds of all.
 // Each then takes a share of its results, in proportion to its own odds.
 class Copies {

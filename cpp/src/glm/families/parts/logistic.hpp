@@ -23,6 +23,10 @@ class LogisticLikelihood : public Likelihood {
   kernels::Excess excess(const double* change) override {
     return families_.logit_excess(rows(), change);
   }
+  std::optional<kernels::Bends> bends() override {
+    return kernels::Bends{length(curvature_), curvature(), 1,      chances_[0],
+                          chances_[1],        nullptr,     nullptr};
+  }
 
  private:
   kernels::BinomialRows rows() {
