@@ -41,11 +41,11 @@ def parse() -> tuple[list[str], Settings]:
         help="for a peer's window search (default: %(default)s)",
     )
     add(
-        "--lmselect-timeout",
+        "--exact-timeout",
         type=float,
         default=120,
         metavar="SECONDS",
-        help="the same for lmSelect on the seven cases with a target (default: %(default)s)",
+        help="the same for lmSelect and BranchGLM on the cases with a target (default: %(default)s)",
     )
     add(
         "--millipede-python",
@@ -69,7 +69,7 @@ def parse() -> tuple[list[str], Settings]:
         parser.error(f"--data: {settings.data} is not a folder")
     if not shutil.which(settings.millipede_python):
         parser.error(f"--millipede-python: {settings.millipede_python} is not a program")
-    if min(settings.effort, settings.peer_timeout, settings.lmselect_timeout) <= 0:
+    if min(settings.effort, settings.peer_timeout, settings.exact_timeout) <= 0:
         parser.error("--effort and the timeouts must be positive")
     return names, settings
 

@@ -14,7 +14,7 @@ class Settings:
     data: Path | None
     cases: list[str]
     peer_timeout: float
-    lmselect_timeout: float
+    exact_timeout: float
     millipede_python: str
     baseline_python: str | None
     effort: float

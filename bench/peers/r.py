@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -72,3 +73,15 @@ def run_on(function: str, X: Array, y: Array, timeout: float, /, **options: floa
             return failure
         output = np.fromfile(exchange)
     return Result(seconds=output[0], cpu=output[1], megabytes=output[2], values=output[3:])
+
+
+def branch_glm(X: Array, y: Array, timeout: float, **options: Any) -> Result:
+    """The faster of BranchGLM's two searches, with its window as a set of rows of booleans."""
+    first = run_on("branch_glm", X, y, timeout, type="switch", **options)
+    limit = timeout if first.failure else first["seconds"] + 1
+    second = run_on("branch_glm", X, y, limit, type="backward", **options)
+    if not second.failure and (first.failure or second["seconds"] < first["seconds"]):
+        first = second
+    if not first.failure:
+        first["models"] = set(map(bytes, first["values"].reshape(-1, X.shape[1]) == 1))
+    return first

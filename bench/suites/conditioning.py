@@ -28,14 +28,18 @@ def run(settings: Settings) -> None:
     def rows() -> Iterator[list[object]]:
         for name in filter(settings.wants, CASES):
             result = isolated(window, **CASES[name])
-            yield [name, result["exact"], result["models"], result.time]
+            old = Result()
+            if settings.baseline_python:
+                old = isolated(window, python=settings.baseline_python, **CASES[name])
+            gain = old["seconds"] / result["seconds"]
+            yield [name, result["exact"], result["models"], result.time, old.time, gain]
 
     if any(map(settings.wants, CASES)):
         note(
             f"{ROWS} x {COLUMNS} with {SIGNALS} signals, on one thread. Near copies differ by 1e-6."
             " A condition number comes from singular values spread evenly in logs."
         )
-    table(["case", "exact", "models", "seconds"], rows())
+    table(["case", "exact", "models", "seconds", "baseline", "times as fast"], rows())
 
 
 def window(

@@ -120,13 +120,8 @@ def _beside_peer(settings: Settings) -> Iterator[Target]:
         for seed in range(3):
             X, y, _ = simulate(kind, ROWS, COLUMNS, seed)
             ours = isolated(search, "occam_window", kind, seed)
-            runs = [
-                r.run_on("branch_glm", X, y, settings.peer_timeout, type=each, **options)
-                for each in ("switch", "backward")
-            ]
-            theirs = min(runs, key=lambda run: math.inf if run.failure else run["seconds"])
-            models = [] if theirs.failure else theirs["values"].reshape(-1, COLUMNS) == 1
-            is_same = set(map(bytes, models)) == set(map(bytes, ours["which"]))
+            theirs = r.branch_glm(X, y, settings.peer_timeout, **options)
+            is_same = theirs.get("models") == set(map(bytes, ours["which"]))
             speedup = theirs["seconds"] / ours["seconds"]
             speedups.setdefault(kind, []).append(speedup)
             rows.append([kind, seed, ours.time, theirs.time, speedup, len(ours["which"]), is_same])

@@ -1,6 +1,7 @@
 """Logistic, Poisson and Cox windows."""
 
 import math
+import statistics
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,8 @@ from settings import Settings
 FAMILIES = ("binomial", "poisson", "cox")
 BESIDE_R = ((500, 15), (500, 20))
 ALONE = ((1000, 30), (1000, 50), (100_000, 30))
+BESIDE_EXACT = ((500, 30), (1000, 35), (2000, 40), (1000, 45), (1000, 50))
+LINKS = {"binomial": "logit", "poisson": "log"}
 SLOPES = (0.6, -0.5, 0.4, -0.25, 0.15)
 # From R's MASS and survival: the family, the table with its response first, and its factors.
 PUBLISHED = {
@@ -66,6 +69,7 @@ def run(settings: Settings) -> None:
     table(["case", "bayesleaps, s", "exact", "models", "MB"], alone())
     targets(
         [
+            *_beside_exact_peer(settings),
             Target("R's models that are missing", largest(missed), "at most", 0),
             Target("least speed-up at n = 500", -largest(-s for s in speedups), "at least", 10),
             Target("unproven windows at n = 1,000, p = 30", largest(unproven), "at most", 0),
@@ -73,8 +77,31 @@ def run(settings: Settings) -> None:
     )
 
 
-def simulate(family: str, n: int, p: int) -> tuple[Array, Array]:
-    rng = np.random.default_rng(1)
+def _beside_exact_peer(settings: Settings) -> Iterator[Target]:
+    """A peer that runs out of time counts as if it had just finished."""
+    speedups: list[float] = []
+
+    def rows() -> Iterator[list[object]]:
+        for name, family, n, p in _simulations(BESIDE_EXACT, settings):
+            if family not in LINKS:
+                continue
+            X, y = simulate(family, n, p, seed=n + p)
+            ours = isolated(window, family, X, y, ())
+            theirs = r.branch_glm(X, y, settings.exact_timeout, family=family, link=LINKS[family])
+            speedups.append(theirs.get("at_least", theirs["seconds"]) / ours["seconds"])
+            is_same = "-" if theirs.failure else theirs["models"] == set(map(bytes, ours["window"]))
+            yield [name, ours.time, theirs.time, speedups[-1], ours["models"], is_same]
+
+    if r.available("BranchGLM", settings):
+        table(["case", "bayesleaps, s", "BranchGLM, s", "times as fast", "models", "same"], rows())
+    if speedups:
+        yield Target(
+            "times BranchGLM, geometric mean", statistics.geometric_mean(speedups), "at least", 500
+        )
+
+
+def simulate(family: str, n: int, p: int, seed: int = 1) -> tuple[Array, Array]:
+    rng = np.random.default_rng(seed)
     X = autoregressive_columns(rng, n, p, 0.5)
     eta = X[:, rng.choice(p, len(SLOPES), replace=False)] @ SLOPES
     return X, respond(family, eta, rng)

@@ -87,7 +87,7 @@ def _measure_peer(peer: str, case: Case, ours: Result, settings: Settings) -> Re
         case "numpy":
             return isolated(numpy_version, case) if p <= NUMPY_MAX_COLUMNS else Result()
         case "lmSelect":
-            timeout = settings.lmselect_timeout if case.name in YARDSTICKS else timeout
+            timeout = settings.exact_timeout if case.name in YARDSTICKS else timeout
             radius = LMSELECT_RADIUS.get(case.name, p // 3)
             result = r.run("lmselect", case, timeout, nbest=len(sizes), pradius=radius)
         case "regsubsets":

@@ -16,7 +16,9 @@ GramFit fit_by_gram(const double* gram, int stride, const int* columns, int coun
 void g_integrand(const GIntegrand& f, double start, double step, double height, int count,
                  GIntegrand::Run& out);
 void search_tree(const Tree& tree);
+bool score_columns(ColumnScores& job);
 void enumerate_leaf(Leaf& leaf);
+void enumerate_pairs(Leaf& leaf, int most, double* scratch);
 void weigh(const Weighing& job);
 void swept_row(const double* gram_row, const double* const* rows, const int* columns, int count,
                int width, double* out);

@@ -4,6 +4,7 @@
 
 #include "kernels/entries.hpp"
 #include "kernels/evidence_lookup.hpp"
+#include "kernels/model_sums.hpp"
 
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
@@ -120,8 +121,8 @@ class Subsets {
 
   void report(int lane_columns, Vec weight, Vec scale) {
     const int count = leaf_.count;
-    leaf_.totals = {sum(weight), sum(scale), sum(noise_scale_), sum(discount_),
-                    sum(discount_squared_)};
+    leaf_.totals = {sum(weight), sum(scale), sum(mixture_.noise_scale), sum(mixture_.discount),
+                    sum(mixture_.discount_squared)};
     for (int column = 1; column <= count; ++column)
       leaf_.inclusion[column] = sum(inclusion_[column]);
     for (int added = 0; added <= count; ++added) leaf_.size[added] = 0;
@@ -261,21 +262,17 @@ class Subsets {
       const Vec rss = rss_[Index];
       size_[added] += weight;
       *out.weight += weight;
+      const Scale scale{scale_at_0_[added], scale_slope_[added]};
+      ModelSums model;
       if constexpr (kMixture) {
-        // As in within_g_prior, less its division by the degrees of freedom.
-        const Vec discount = weight * discounts_[Index];
-        const Vec discount_squared = weight * squared_discounts_[Index];
-        out.first[0] += weight - discount;
-        out.second[0] += (weight - discount) - (discount - discount_squared);
-        *out.scale += scale_slope_[0] *
-                      ((rss * (weight - discount)) + ((1 - rss) * (discount - discount_squared)));
-        noise_scale_ += (rss * (weight - discount)) + discount;
-        discount_ += discount;
-        discount_squared_ += discount_squared;
+        model =
+            mixture_.add(weight, rss, discounts_[Index], squared_discounts_[Index], scale.slope);
+        out.first[0] += model.first;
       } else {
-        out.second[0] += weight;
-        *out.scale += weight * (scale_at_0_[added] + (rss * scale_slope_[added]));
+        model = sums_at_fixed_shrinkage(weight, rss, scale);
       }
+      out.second[0] += model.second;
+      *out.scale += model.scale;
     } else {
       ascend<M - 1, Index, Trail + M + 1>(path, out);
       LocalSums<M - 1> below;
@@ -296,9 +293,7 @@ class Subsets {
   Vec size_[kMostLeafColumns + 1];
   Vec inclusion_[kMostLeafColumns + 1];
   Vec largest_{};
-  Vec noise_scale_{};
-  Vec discount_{};
-  Vec discount_squared_{};
+  MixtureSums mixture_;
   // By the pattern of a block's columns.
   double block_odds_[kBlock];
   int block_added_[kBlock];

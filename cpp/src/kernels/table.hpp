@@ -42,6 +42,7 @@ struct FamilyKernels;
 struct GlmKernels;
 struct ResultKernels;
 struct Tree;
+struct ColumnScores;
 struct Leaf;
 struct Sweep;
 struct Flips;
@@ -68,7 +69,10 @@ struct Table {
   void (*g_integrand)(const GIntegrand& f, double start, double step, double height, int count,
                       GIntegrand::Run& out);
   void (*search_tree)(const Tree& tree);
+  // Returns false if it finds no diagonal.
+  bool (*score_columns)(ColumnScores& job);
   void (*enumerate_leaf)(Leaf& leaf);
+  void (*enumerate_pairs)(Leaf& leaf, int most, double* scratch);
   void (*weigh)(const Weighing& job);
   // A Gram row less the swept rows of `columns`, each times the Gram row's entry in that column.
   void (*swept_row)(const double* gram_row, const double* const* rows, const int* columns,

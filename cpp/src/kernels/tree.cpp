@@ -215,7 +215,7 @@ class Search : Walk {
     next_poll_ -= Effort::work_to_reframe(node);
     if (!node.is_compact() && !compact(node, arena_, *tree_.host)) return false;
     if (wants_diagonal) {
-      choose_diagonal(node, arena_, *tree_.host);
+      choose_diagonal(node, arena_, tree_.host);
       next_poll_ -= work_to_choose_diagonal(node.undecided);
       ++node.refinements;
     }

@@ -102,4 +102,29 @@ struct Tree {
   std::int64_t* nodes;
 };
 
+// The diagonal bound for a search of its own: every model has an RSS of at least `constant` less
+// its columns' scores. The inputs are as in Tree, for at most 256 columns.
+struct ColumnScores {
+  int count;
+  const double* gram;
+  double* cross;
+  double rss_in;
+  // With an inverse, the diagonal is chosen first. Otherwise it is an input.
+  const double* inverse;
+  double* coefficients;
+  double rss_all;
+  double* diagonal;
+  // The bound is made tight for models of about so many columns.
+  double size;
+  // Where the descent starts, and ends.
+  double penalty;
+  double* multipliers;
+
+  double constant;
+  double* scores;
+
+  double* arena;
+  std::size_t arena_size;
+};
+
 }  // namespace bayesleaps::kernels

@@ -123,10 +123,10 @@ double explained(const double* factor, const Node& node, Square shape, double* r
 
 }  // namespace
 
-void choose_diagonal(Node& node, Arena scratch, TreeHost& host) {
+void choose_diagonal(Node& node, Arena scratch, TreeHost* host) {
   Frame& frame = *node.frame;
   frame.count_at_diagonal = frame.count;
-  const Square shape{frame.count, frame.width, &host};
+  const Square shape{frame.count, frame.width, host};
   if (!(node.backward.rss > 0) ||
       !scratch.has(static_cast<double>(shape.size() + (2 * (kDirections + 1) * shape.width))))
     return;

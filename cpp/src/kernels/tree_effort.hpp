@@ -105,7 +105,7 @@ class Effort {
   static constexpr int kLeastColumnsForDiagonal = 12;
   // Where limits depend on the path, the tips keep those of its best case, which soon grow loose.
   static constexpr int kMostSizesInTips = 12;
-  static constexpr int kMostSizesAtBestCase = 3;
+  static constexpr int kMostSizesAtBestCase = 4;
   // In penalties for each size left: where the bound guides the search, and where it saves work.
   static constexpr double kMostGapForSize = 0.4;
   static constexpr double kMostGapToPay = 0.22;

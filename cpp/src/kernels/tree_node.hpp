@@ -221,7 +221,7 @@ BAYESLEAPS_INLINE Vec relaxed_share(const Node& node, int first) {
 }
 
 // Gives a compact node a diagonal for the bound. If it has one, the new one suits its multipliers.
-void choose_diagonal(Node& node, Arena scratch, TreeHost& host);
+void choose_diagonal(Node& node, Arena scratch, TreeHost* host);
 
 // Lowers node.most by the diagonal bound, to 0 if no model is left. Otherwise lists the columns
 // that can be in none in `useless`, and returns how many. Adds its cost to `work`.

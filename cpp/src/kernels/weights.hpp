@@ -77,6 +77,12 @@ struct Leaf {
   double largest_weight;
 };
 
+// A Leaf of any number of columns may instead be summed over the models that add one, or up to two.
+// Its weights are then padded runs: each column alone, and each with the earlier ones. That takes
+// so many padded lines of scratch, and reads and rewrites up to a padding past the end of its
+// matrices.
+inline constexpr int kPairLines = 12;
+
 // The symmetric sweep operator, on one column of a matrix that is known in a few rows.
 struct Sweep {
   double* const* rows;  // The column's own row is not among them.

@@ -11,6 +11,10 @@ constexpr double kFactorError = 16 * kEpsilon;
 // Near a dependence the condition number says nothing of the independent subsets. The slack then
 // covers those whose own condition number is below this.
 constexpr double kWorstCondition = 1e12;
+// The slack grows with the RSS, and no limit is above the first number. Where the slack there is
+// below this share of a limit, it spares the roots.
+constexpr double kHighestLimit = 2;
+constexpr double kNegligibleWidening = 1e-9;
 // In log score: half of what the window allows the Gram matrices. A term whose slack is more is
 // cheaper split off than searched with.
 constexpr double kFrailSlack = 0.05;
@@ -69,12 +73,15 @@ bool BranchFactor::compute(const Branch& branch) {
   absolute_slack_ = slack(1 + coefficients.abs().sum());
   relative_slack_ = slack(variances.sqrt().sum());
   stretch_ = 1 / std::sqrt(1 - square(slack(own_variances.sqrt().sum())));
+  widest_ = kInfinity;
+  widest_ = widened(kHighestLimit) - kHighestLimit;
   return true;
 }
 
 // docs/search.md derives this. The first estimate takes the whole RSS as the excess.
 double BranchFactor::widened(double rss) const {
   if (rss < 0) return rss;
+  if (widest_ < kNegligibleWidening * rss) return rss + widest_;
   const double root = std::sqrt(rss) + absolute_slack_;
   const double excess = square(root / ((1 / stretch_) - relative_slack_)) - rss_all();
   return square(stretch_ * (root + (relative_slack_ * std::sqrt(std::max(0.0, excess)))));

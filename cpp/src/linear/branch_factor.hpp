@@ -75,6 +75,7 @@ class BranchFactor {
   double absolute_slack_ = 0;
   double relative_slack_ = 0;
   double stretch_ = 1;
+  double widest_ = 0;
 };
 
 // left' left, in bands so that a long product can be cancelled. It takes a third of the time if

@@ -30,11 +30,20 @@ LinearTarget::LinearTarget(const Reduction& reduction, const SearchOptions& opti
               "Set max_size, or use a g-prior such as evidence=ZellnerSiow() with "
               "model_prior=BetaBinomial()") {
   const int count = regressors.response() + 1;
-  if (!data.independent || !scores_by_size_and_rss() || count > kMostGramColumns) return;
+  if (!data.independent || (ridge.active() && space.has_groups()) || count > kMostGramColumns)
+    return;
+  double greatest = 1;
   Block rows;
   regressors.gather(index_range(0, count), rows);
   gram.reset(count, count);
   add_cross_product(gram, rows, rows);
+  for (int j = 0; j + 1 < count && ridge.active(); ++j) {
+    const double added = square(ridge.diagonal(j));
+    gram[j][j] += added;
+    least_eigenvalue = j == 0 ? added : std::min(least_eigenvalue, added);
+    greatest = std::max(greatest, gram[j][j]);
+  }
+  least_eigenvalue /= greatest;
 }
 
 std::optional<int> LinearScorer::first_dependent(const Indices& terms, SubsetFactor& factor) {
@@ -58,7 +67,7 @@ void LinearScorer::refuse_exact_fit() {
       sorted(target_.data.data_columns_of(columns)));
 }
 
-std::optional<double> LinearScorer::rss_by_gram(const Indices& terms) {
+std::optional<LinearScorer::Fit> LinearScorer::fit_by_gram(const Indices& terms) {
   if (target_.gram.rows() == 0) return std::nullopt;
   target_.regressors.list_columns(terms, columns_);
   columns_.push_back(target_.regressors.response());
@@ -67,22 +76,28 @@ std::optional<double> LinearScorer::rss_by_gram(const Indices& terms) {
   const kernels::GramFit fit = kernels::table().fit_by_gram(
       target_.gram[0], target_.gram.stride(), columns_.data(), count, scratch_.data());
   const double log_error = target_.data.sample.rows * kEpsilon * square(1 + fit.coefficient_sum);
-  if (fit.determinant > kLeastDeterminant && log_error < kMostLogError * fit.rss) return fit.rss;
-  return std::nullopt;
+  if (!(log_error < kMostLogError * fit.rss)) return std::nullopt;
+  if (!target_.ridge.active())
+    return fit.determinant > kLeastDeterminant ? std::optional(Fit{fit.rss, 0}) : std::nullopt;
+  double of_prior = 1;
+  for (int j = 0; j + 1 < count; ++j) of_prior *= square(target_.ridge.diagonal(columns_[j]));
+  if (!(std::isnormal(of_prior) && std::isnormal(fit.determinant) &&
+        count * kEpsilon < kMostLogError * target_.least_eigenvalue))
+    return std::nullopt;
+  return Fit{fit.rss, std::log(fit.determinant) - std::log(of_prior)};
 }
 
 std::optional<ScoredModel> LinearScorer::score(Indices terms) {
-  std::optional<double> rss = rss_by_gram(terms);
-  double log_determinant = 0;
-  if (!rss) {
+  std::optional<Fit> fit = fit_by_gram(terms);
+  if (!fit) {
     factor_.compute(terms, &monitor_);
     if (first_dependent(terms, factor_)) return std::nullopt;
     if (target_.evidence->unbounded() && target_.data.least_rss == kLeastRss) refuse_exact_fit();
-    rss = factor_.rss();
-    log_determinant = factor_.log_determinant(factor_.size());
+    fit = {factor_.rss(), factor_.log_determinant(factor_.size())};
   }
   const int columns = target_.space.count_columns(terms);
-  const double log_evidence = target_.evidence->log_evidence(columns, *rss, log_determinant);
+  const double log_evidence =
+      target_.evidence->log_evidence(columns, fit->rss, fit->log_determinant);
   const double log_prior = target_.space.log_prior(terms);
   return ScoredModel{std::move(terms), log_evidence, log_prior};
 }

@@ -24,6 +24,8 @@ struct LinearTarget {
   OverfitGuard overfit;
   // Of the regressors and the response, where it can save the LinearScorer a QR factor. Else empty.
   Block gram;
+  // Under a ridge, that matrix has no eigenvalue below this share of its diagonal.
+  double least_eigenvalue = 0;
 
   // Whether a model's evidence follows from its number of columns and its RSS. If not, it also pays
   // a log determinant, which takes every pivot of its factor.
@@ -58,8 +60,12 @@ class LinearScorer final : public Scorer {
   std::optional<int> first_dependent(const Indices& terms, SubsetFactor& factor);
 
  private:
-  // The RSS from the Gram matrix, if that is as good as a QR factor's.
-  std::optional<double> rss_by_gram(const Indices& terms);
+  struct Fit {
+    double rss;
+    double log_determinant;
+  };
+  // Absent unless the Gram matrix is as good as a QR factor.
+  std::optional<Fit> fit_by_gram(const Indices& terms);
   void refuse_exact_fit();
 
   const LinearTarget& target_;

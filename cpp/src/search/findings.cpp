@@ -21,12 +21,25 @@ std::vector<double> without_trailing_zeros(std::vector<double> values) {
   return values;
 }
 
+// Once sorted, a million models' terms lie all over memory, so each is fetched well ahead.
+template <class Models, class Visit>
+void for_each_model(Models& models, Visit visit) {
+  constexpr std::size_t kAhead = 16;
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    const Indices& later = models[std::min(i + kAhead, models.size() - 1)].terms;
+    __builtin_prefetch(later.data());
+    __builtin_prefetch(later.data() + later.size());
+    visit(models[i]);
+  }
+}
+
 }  // namespace
 
 Indices Findings::used_terms() const {
   std::vector<char> used(inclusion.size());
-  for (const ScoredModel& model : models) {
-    for (const int term : model.terms) used[term] = 1;
+  std::size_t unused = used.size();
+  for (auto model = models.begin(); model != models.end() && unused > 0; ++model) {
+    for (const int term : model->terms) unused -= std::exchange(used[term], 1) == 0 ? 1 : 0;
   }
   Indices terms = index_range(0, length(used));
   erase_where(terms, [&](int term) { return used[term] == 0; });
@@ -43,12 +56,13 @@ Findings findings_of_window(std::vector<ScoredModel> window, const ModelSpace& s
   out.size_probability.resize(space.terms() + 1);
   if (out.models.empty()) return out;
   double total = 0;
-  for (const ScoredModel& model : out.models) {
+  out.weights.reserve(out.models.size());
+  for_each_model(out.models, [&](const ScoredModel& model) {
     const double weight = out.weights.emplace_back(std::exp(model.score() - out.models[0].score()));
     total += weight;
     out.size_probability[model.terms.size()] += weight;
     for (const int term : model.terms) out.inclusion[term] += weight;
-  }
+  });
   for (auto* sums : {&out.weights, &out.inclusion, &out.size_probability}) {
     for (double& sum : *sums) sum /= total;
   }
@@ -82,12 +96,17 @@ Posterior assemble(Findings findings, const ModelSpace& space) {
   Models& models = out.models;
   models.listed = findings.listed;
   models.weight = std::move(findings.weights);
-  for (const ScoredModel& model : findings.models) {
-    for (const int term : model.terms) models.terms.push_back(graph.optional[term]);
+  std::size_t terms = 0;
+  for (const ScoredModel& model : findings.models) terms += model.terms.size();
+  models.terms.reserve(terms);
+  for_each_model(findings.models, [&](ScoredModel& model) {
+    // Each is freed while it is in the cache.
+    for (const int term : Indices(std::move(model.terms)))
+      models.terms.push_back(graph.optional[term]);
     models.start.push_back(static_cast<std::int64_t>(models.terms.size()));
     models.log_evidence.push_back(model.log_evidence);
     models.log_prior.push_back(model.log_prior);
-  }
+  });
   return out;
 }
 

@@ -1,5 +1,6 @@
 #include "search/kept_models.hpp"
 
+#include <future>
 #include <utility>
 
 namespace bayesleaps {
@@ -11,6 +12,24 @@ constexpr std::size_t kGrowthBetweenPurges = 4;
 constexpr std::size_t kFirstPurge = 1024;
 constexpr std::size_t kLeastGrowthDivisor = 8;
 constexpr std::size_t kLeastGrowth = 16;
+
+// Fewer are sorted in less time than a thread takes to start.
+constexpr std::ptrdiff_t kLeastToShare = 10'000;
+
+// Unlike a pointer to the function, this is inlined.
+constexpr auto kRanksBefore = [](const ScoredModel& a, const ScoredModel& b) {
+  return ranks_before(a, b);
+};
+
+void sort_on_threads(std::vector<ScoredModel>::iterator first,
+                     std::vector<ScoredModel>::iterator end, int threads) {
+  if (threads < 2 || end - first < kLeastToShare) return std::sort(first, end, kRanksBefore);
+  const auto middle = first + ((end - first) * (threads / 2) / threads);
+  std::nth_element(first, middle, end, kRanksBefore);
+  auto better = std::async(sort_on_threads, first, middle, threads / 2);
+  sort_on_threads(middle, end, threads - (threads / 2));
+  better.get();
+}
 
 }  // namespace
 
@@ -30,14 +49,13 @@ double KeptModels::least_kept(int terms) const {
   return std::max({floor_, best_ - log_ratio_, full ? best_by_size_[terms].top() : -kInfinity});
 }
 
-std::size_t KeptModels::first_slot(const Indices& terms) const {
-  return TermsHash()(terms) & (slots_.size() - 1);
-}
-
-std::size_t KeptModels::slot_of(const Indices& terms) const {
+std::size_t KeptModels::slot_of(const Indices& terms, std::size_t hash) const {
   const std::size_t mask = slots_.size() - 1;
-  std::size_t slot = first_slot(terms);
-  while (slots_[slot] >= 0 && models_[slots_[slot]].terms != terms) slot = (slot + 1) & mask;
+  const auto holds_others = [&](std::int64_t place) {
+    return place >= 0 && (hashes_[place] != hash || models_[place].terms != terms);
+  };
+  std::size_t slot = hash & mask;
+  while (holds_others(slots_[slot])) slot = (slot + 1) & mask;
   return slot;
 }
 
@@ -46,39 +64,43 @@ void KeptModels::index_models() {
   while (size <= 2 * next_purge_) size *= 2;
   slots_.assign(size, -1);
   for (std::size_t i = 0; i < models_.size(); ++i)
-    slots_[slot_of(models_[i].terms)] = static_cast<std::int64_t>(i);
+    slots_[slot_of(models_[i].terms, hashes_[i])] = static_cast<std::int64_t>(i);
 }
 
 bool KeptModels::holds(const Indices& terms) const {
   const std::lock_guard lock(mutex_);
-  return slots_[slot_of(terms)] >= 0;
+  return slots_[slot_of(terms, TermsHash()(terms))] >= 0;
 }
 
 bool KeptModels::offer(ScoredModel model) {
+  const std::size_t hash = TermsHash()(model.terms);
   const std::lock_guard lock(mutex_);
-  return insert(std::move(model));
+  return insert(std::move(model), hash);
 }
 
 void KeptModels::offer_all(std::vector<ScoredModel>& models) {
   if (models.empty()) return;
+  std::vector<std::size_t> hashes(models.size());
+  for (std::size_t i = 0; i < models.size(); ++i) hashes[i] = TermsHash()(models[i].terms);
   const std::lock_guard lock(mutex_);
   // In a large table each look-up misses the cache, unless they are all started first.
-  for (const ScoredModel& model : models) __builtin_prefetch(&slots_[first_slot(model.terms)]);
-  for (ScoredModel& model : models) insert(std::move(model));
+  for (const std::size_t hash : hashes) __builtin_prefetch(&slots_[hash & (slots_.size() - 1)]);
+  for (std::size_t i = 0; i < models.size(); ++i) insert(std::move(models[i]), hashes[i]);
   models.clear();
 }
 
-bool KeptModels::insert(ScoredModel model) {
+bool KeptModels::insert(ScoredModel model, std::size_t hash) {
   assert(std::is_sorted(model.terms.begin(), model.terms.end()) && !std::isnan(model.score()));
   assert(models_.size() < slots_.size());  // Or a probe would never end.
   const double score = model.score();
   const int size = length(model.terms);
   if (score == -kInfinity || score < least_kept(size)) return false;
   if (rescue_ > -kInfinity && score < best_) return false;
-  std::int64_t& place = slots_[slot_of(model.terms)];
+  std::int64_t& place = slots_[slot_of(model.terms, hash)];
   if (place >= 0) return false;
   place = static_cast<std::int64_t>(models_.size());
   models_.push_back(std::move(model));
+  hashes_.push_back(hash);
   const double needed = least_kept(size);
   if (options_.nbest) {
     best_by_size_[size].push(score);
@@ -94,16 +116,20 @@ bool KeptModels::insert(ScoredModel model) {
 void KeptModels::purge() {
   std::vector<double> scores;
   std::vector<std::int64_t> of_size(best_by_size_.size());
-  erase_where(models_, [&](const ScoredModel& model) {
-    return model.score() < least_kept(length(model.terms));
-  });
+  std::size_t held = 0;
+  for (std::size_t i = 0; i < models_.size(); ++i) {
+    if (models_[i].score() < least_kept(length(models_[i].terms))) continue;
+    std::swap(models_[held], models_[i]);
+    hashes_[held++] = hashes_[i];
+  }
+  models_.resize(held);
+  hashes_.resize(held);
   for (const ScoredModel& model : models_) {
     // Ties may hold a size above nbest, and only nbest of them count.
     if (!options_.nbest || ++of_size[model.terms.size()] <= *options_.nbest)
       scores.push_back(model.score());
   }
   const auto most = static_cast<std::size_t>(options_.max_models);
-  const std::size_t held = models_.size();
   const std::size_t unhurried = (kGrowthBetweenPurges * held) + kFirstPurge;
   const std::size_t at_limit = std::max(held + (held / kLeastGrowthDivisor), most) + kLeastGrowth;
   next_purge_ = std::min(unhurried, at_limit);
@@ -147,17 +173,15 @@ bool KeptModels::recover_from_overflow() {
   return true;
 }
 
-std::vector<ScoredModel> KeptModels::best_of_window(std::size_t most) {
+std::vector<ScoredModel> KeptModels::best_of_window(std::size_t most, int threads) {
   std::vector<ScoredModel> models = std::move(models_);
   if (rescue_ > -kInfinity) models.clear();
-  // Unlike a pointer to the function, this is inlined.
-  const auto order = [](const ScoredModel& a, const ScoredModel& b) { return ranks_before(a, b); };
   if (models.size() > most) {
     std::nth_element(models.begin(), models.begin() + static_cast<std::ptrdiff_t>(most),
-                     models.end(), order);
+                     models.end(), kRanksBefore);
     models.resize(most);
   }
-  std::sort(models.begin(), models.end(), order);
+  sort_on_threads(models.begin(), models.end(), threads);
   std::vector<std::int64_t> of_size(best_by_size_.size());
   erase_where(models, [&](const ScoredModel& model) {
     return (model.score() <= best_ - log_ratio_ && model.score() < best_) ||

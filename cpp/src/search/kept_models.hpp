@@ -43,14 +43,15 @@ class KeptModels {
   // model has been found, this resumes keeping models and returns true: the search must run again.
   bool recover_from_overflow();
   // Hands over the window, before `strict`. Throws if it has too many models.
-  [[nodiscard]] std::vector<ScoredModel> window() { return best_of_window(models_.size()); }
-  [[nodiscard]] std::vector<ScoredModel> best_of_window(std::size_t most);
+  [[nodiscard]] std::vector<ScoredModel> window(int threads = 1) {
+    return best_of_window(models_.size(), threads);
+  }
+  [[nodiscard]] std::vector<ScoredModel> best_of_window(std::size_t most, int threads);
 
  private:
-  bool insert(ScoredModel model);
-  [[nodiscard]] std::size_t first_slot(const Indices& terms) const;
+  bool insert(ScoredModel model, std::size_t hash);
   // The slot that holds these terms, or else the empty one where they belong.
-  [[nodiscard]] std::size_t slot_of(const Indices& terms) const;
+  [[nodiscard]] std::size_t slot_of(const Indices& terms, std::size_t hash) const;
   void index_models();
   [[nodiscard]] double least_kept(int terms) const;
   void purge();
@@ -60,6 +61,8 @@ class KeptModels {
   double floor_;
   mutable std::mutex mutex_;
   std::vector<ScoredModel> models_;
+  // With these, the lock is never held while the terms of many models are fetched from memory.
+  std::vector<std::size_t> hashes_;
   // An open hash table of places in models_, with -1 for none. A million nodes of a standard map
   // take a second to gather and free, during which nothing could be cancelled.
   std::vector<std::int64_t> slots_{-1};

@@ -104,7 +104,7 @@ double KernelWorker::least_needed(int terms, int columns, int widest) const {
 }
 
 // Counts the terms too.
-double KernelWorker::bonus_on(const int* path, const double* pivots, int depth, int& terms) const {
+double KernelWorker::bonus_on(const int* path, const double* pivots, int depth, int& terms) {
   double bonus = in_bonus_ + kBonusMargin;
   terms = length(branch_.in);
   for (int i = 0; i < depth; ++i) {
@@ -112,7 +112,10 @@ double KernelWorker::bonus_on(const int* path, const double* pivots, int depth, 
       ++terms;
       bonus += space_.log_odds(term_of_[path[i]]);
     }
-    bonus += bonus_of_pivot(path[i], pivots[i]);
+    Entry& entry = entries_[i];
+    if (entry.column != path[i] || entry.pivot != pivots[i])
+      entry = {path[i], pivots[i], bonus_of_pivot(path[i], pivots[i])};
+    bonus += entry.bonus;
   }
   return bonus;
 }
@@ -148,6 +151,7 @@ const double* KernelWorker::root_limits() {
   refresh_limits();
   if (limits_by_size_) return limits_.data();
   const Indices all = index_range(0, length(term_of_));
+  entries_.assign(most_, {-1, 0, 0});
   by_bonus_ = all;
   std::sort(by_bonus_.begin(), by_bonus_.end(),
             [&](int a, int b) { return most_bonus_[a] > most_bonus_[b]; });

@@ -71,7 +71,7 @@ class KernelWorker : public TreeWorker, private kernels::TreeHost {
   // Entries from 0 to most_, and two spare ones past them.
   [[nodiscard]] std::size_t limits_in_row() const { return most_ + 3; }
   [[nodiscard]] Indices terms_on(const int* path, int depth) const;
-  [[nodiscard]] double bonus_on(const int* path, const double* pivots, int depth, int& terms) const;
+  double bonus_on(const int* path, const double* pivots, int depth, int& terms);
 
   // Whether a model's limit depends on its number of columns alone.
   bool limits_by_size_;
@@ -81,6 +81,13 @@ class KernelWorker : public TreeWorker, private kernels::TreeHost {
   std::vector<double> limits_;
   int live_sizes_ = 0;
   double least_rss_ = 0;
+  // The last path whose bonus was asked for. Most of it is the same the next time.
+  struct Entry {
+    int column;
+    double pivot;
+    double bonus;
+  };
+  std::vector<Entry> entries_;
   Indices by_bonus_;
   std::vector<char> is_open_;
   Buffer arena_;

@@ -74,8 +74,9 @@ Posterior search_window(const Engine& engine, const Runner& runner, const Window
   if (!finished && kept.version() == 0 && monitor.cancelled()) explorer.offer_any_model();
   std::vector<ScoredModel> window =
       finished
-          ? kept.window()
-          : kept.best_of_window(monitor.interrupted() ? kMostAfterInterrupt : kMostAfterTimeLimit);
+          ? kept.window(monitor.threads_to_run())
+          : kept.best_of_window(monitor.interrupted() ? kMostAfterInterrupt : kMostAfterTimeLimit,
+                                monitor.threads_to_run());
   if (options.strict && !drop_beaten_by_submodels(window, monitor)) finished = false;
   Findings findings = findings_of_window(std::move(window), engine.space(), finished);
   if (finished || monitor.should_stop())

@@ -10,7 +10,7 @@
 namespace bayesleaps {
 
 // The inverse takes cubic memory along a path, so wider branches skip nothing.
-inline constexpr int kMostColumnsToSkip = 128;
+inline constexpr int kMostColumnsToSkip = 256;
 
 // Upper bounds on the weight of the parts of a subtree. The models that hold the i - 1 dearest
 // terms and lack the i-th have an RSS of at least that of all the terms plus that term's cost.

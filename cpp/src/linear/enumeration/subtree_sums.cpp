@@ -14,9 +14,6 @@ static_assert(kLeafColumnsWhenSkipping <= kernels::kMostLeafColumns);
 constexpr int kMostLeafColumnsForRoom = 4;
 // With less room left, the inverse would cost more than the models.
 constexpr int kLeastRoomToBound = 3;
-// Terms are ordered by what their exit costs, which is what the bound uses, plus this share of what
-// their entry gains. Any order is valid.
-constexpr double kWeightOfGain = 0.15;
 // Together they keep a guarded RSS to about a relative 1e-10.
 constexpr double kLeastGuardedPivots = 1e-4;
 constexpr double kLeastGuardedRss = 1e-2;
@@ -27,10 +24,6 @@ void operator+=(kernels::LeafTotals& sum, const kernels::LeafTotals& part) {
   sum = {sum.weight + part.weight, sum.coef_scale + part.coef_scale,
          sum.noise_scale + part.noise_scale, sum.discount + part.discount,
          sum.discount_squared + part.discount_squared};
-}
-
-double cost_of(const double* inverse, int slot) {
-  return square(inverse[packed::at(slot)]) / inverse[packed::at(slot, slot)];
 }
 
 // Fills row `last` of the moments, whose column has the Gram row `row`, from the child's moments up
@@ -56,6 +49,7 @@ SubtreeSums::SubtreeSums(const LinearTarget& target, Monitor& monitor)
       monitor_(monitor),
       table_(*target.evidence, target.data.least_rss),
       bound_(space_, table_),
+      products_(target, table_, slots_),
       kind_(!target.scores_by_size_and_rss()      ? kernels::LeafKind::kRidge
             : target.evidence->adapts_shrinkage() ? kernels::LeafKind::kMixture
                                                   : kernels::LeafKind::kFixedShrinkage),
@@ -90,20 +84,22 @@ void SubtreeSums::add(const Branch& branch, BranchFactor& factor, bool guarded, 
   const int open = factor.open_columns();
   const bool skips = !guarded && pass.threshold > 0 && open <= kMostColumnsToSkip;
   const std::ptrdiff_t size = packed::at(open + 1);
-  const int room = std::min(length(branch.open), space_.most_columns() - factor.in_columns());
+  const int room = std::min(length(branch.open), branch.most_columns - factor.in_columns());
   // In matrices, each with a vector: a Gram matrix and moments for each term that enters, an
-  // inverse
-  // for each column that leaves, and the root's three with one to spare.
+  // inverse for each column that leaves, and the root's three with one to spare.
   const int matrices = (2 * room) + (skips ? open : 0) + 4;
   stack_.clear();
-  stack_.resize((size + open + 2) * matrices);
+  stack_.resize(((size + open + 2) * matrices) + kernels::kPadding);
   top_ = stack_.data();
+  may_compare_bounds_ = skips && !space_.has_groups();
+  least_rss_ = factor.rss_all();
   if (skips) parts_.resize(packed::at(open + 2));
 
   const double log_determinant = factor.factor().log_determinant(factor.in_columns());
   Node root{};
   root.open = open;
   root.in_columns = factor.in_columns();
+  root.most_columns = branch.most_columns;
   root.log2_base = (space_.log_odds(in_) - pass.reference - (0.5 * log_determinant)) / kLog2;
   root.gram = take(size);
   root.inverse = skips ? take(size) : nullptr;
@@ -139,54 +135,25 @@ bool SubtreeSums::is_plain(const Node& node, int slot) const {
          });
 }
 
+bool SubtreeSums::is_for_pairs(const Node& node) const {
+  const bool is_few = node.room() > 0 && node.room() <= kMostRoomForPairs &&
+                      kMostLeafColumnsForRoom * node.room() < node.open;
+  return is_few && !guarded_ && !space_.has_structure();
+}
+
 // Returns -1 for a leaf. Terms that the leaf kernel cannot take go first once the node is small.
 int SubtreeSums::choose_term(const Node& node) const {
   if (guarded_ || node.thin) return node.open == 0 ? -1 : term_of_[slots_[node.open]];
   const bool small =
       node.open <= (node.parts == nullptr ? kernels::kMostLeafColumns : kLeafColumnsWhenSkipping);
   if (node.parts != nullptr && !small) return node.parts->term;
+  if (node.by_products && node.room() > kMostRoomForPairs && node.open > kLeafColumnsWhenSkipping)
+    return term_of_[slots_[products_.weightiest(subtree_of(node))]];
   for (int slot = node.open; slot > 0 && space_.has_structure(); --slot) {
     if (!is_plain(node, slot)) return term_of_[slots_[slot]];
   }
-  const int room = space_.most_columns() - node.in_columns;
+  const int room = node.room();
   return small && kMostLeafColumnsForRoom * room >= node.open ? -1 : term_of_[slots_[node.open]];
-}
-
-void SubtreeSums::bound(Node& node) {
-  open_terms_.clear();
-  for (int slot = 1; slot <= node.open; ++slot) {
-    const int term = term_of_[slots_[slot]];
-    double factor = space_.has_odds() ? std::exp(space_.log_odds(term) / space_.width(term)) : 1;
-    if (kind_ == kernels::LeafKind::kRidge) {
-      factor *= std::abs(target_.ridge.diagonal(slots_[slot])) *
-                std::sqrt(node.inverse[packed::at(slot, slot)]);
-    }
-    const double cost = cost_of(node.inverse, slot);
-    const MassBound::OpenTerm column{cost, factor, 1, term,
-                                     cost + (kWeightOfGain * cost_of(node.gram, slot))};
-    if (place_of_term_[term] < 0) {
-      place_of_term_[term] = length(open_terms_);
-      open_terms_.push_back(column);
-    } else {
-      auto& whole = open_terms_[place_of_term_[term]];
-      whole = {std::max(whole.cost, column.cost), whole.factor * factor, whole.width + 1, term,
-               whole.priority + column.priority};
-    }
-  }
-  for (int slot = 1; slot <= node.open; ++slot) place_of_term_[term_of_[slots_[slot]]] = -1;
-  // No two nodes of a path have the same number of open columns.
-  assert(packed::at(node.open + 1) <= length(parts_));
-  MassBound::Part* parts = parts_.data() + packed::at(node.open);
-  bound_.compute({node.in_columns, length(in_), node.log2_base, node.gram[0], -node.inverse[0]},
-                 open_terms_, parts);
-  node.parts = parts;
-  tally_->work += kWorkToBoundColumn * node.open;
-}
-
-bool SubtreeSums::skip(double bound) {
-  if (!(bound < pass_->threshold)) return false;
-  tally_->skipped += bound;
-  return true;
 }
 
 void SubtreeSums::poll() {
@@ -200,12 +167,12 @@ bool SubtreeSums::hand_back(const Node& node) {
   const bool spoilt =
       guarded_ && !(node.pivots >= kLeastGuardedPivots && node.gram[0] >= least_guarded_rss_);
   // A subtree with little room is not worth a fresh factor.
-  const bool large =
-      node.open > kernels::kMostLeafColumns && space_.most_columns() - node.in_columns > 1;
+  const bool large = node.open > kernels::kMostLeafColumns && node.room() > 1 &&
+                     !(node.by_products && is_for_pairs(node));
   if (!spoilt && !(tally_->work > budget_ && large)) return false;
   Indices open;
   for (int slot = 1; slot <= node.open; ++slot) open.push_back(term_of_[slots_[slot]]);
-  rest_->push_back({in_, sorted(open), space_.most_columns()});
+  rest_->push_back({in_, sorted(open), node.most_columns});
   return true;
 }
 
@@ -215,16 +182,23 @@ SubtreeSums::Totals SubtreeSums::visit(Node node) {
   const std::size_t exchanges = exchanges_.size();
   Totals totals{};
   if (space_.graph().has_rivals) leave_out_rivals(node);
+  node.until_scores = 0;
   for (++tally_->nodes; !hand_back(node); ++tally_->nodes) {
     tally_->work += kWorkOfNode;
     poll();
-    if (space_.most_columns() - node.in_columns < kLeastRoomToBound || node.open == 0)
-      node.inverse = nullptr;
+    if (node.room() < kLeastRoomToBound || node.open == 0) node.inverse = nullptr;
     if (node.inverse == nullptr) {
       node.parts = nullptr;
     } else if (node.parts == nullptr) {
       bound(node);
       if (skip(node.parts->all)) break;
+    }
+    if (node.parts != nullptr) compare_bounds(node);
+    if (node.by_products && node.open > kLeafColumnsWhenSkipping) skip_sizes(node);
+    if (node.room() == 0) node.open = 0;
+    if (is_for_pairs(node)) {
+      totals += sum_pairs(node);
+      node.open = 0;
     }
     const int term = choose_term(node);
     if (term < 0) {
@@ -294,7 +268,7 @@ void SubtreeSums::leave_out_rivals(Node& node) {
 }
 
 SubtreeSums::Totals SubtreeSums::take_in(const Node& node, int term) {
-  const int room = space_.most_columns() - node.in_columns;
+  const int room = node.room();
   if (space_.width(term) > room) return {};
   double* const top = top_;
   const std::size_t exchanges = exchanges_.size();
@@ -325,7 +299,7 @@ void SubtreeSums::note_exits(std::size_t terms, double weight) {
 SubtreeSums::Totals SubtreeSums::take_in_column(const Node& node) {
   const int last = node.open;
   const double* row = node.gram + packed::at(last);
-  const int room = space_.most_columns() - node.in_columns - 1;
+  const int room = node.room() - 1;
   Node child = node;
   // A full model has no use for the other columns.
   const int kept = child.open = room == 0 ? 0 : last - 1;
@@ -375,8 +349,7 @@ SubtreeSums::Totals SubtreeSums::take_in_column(const Node& node) {
 SubtreeSums::Totals SubtreeSums::take_in_columns(const Node& node, int count) {
   const int first_slot = node.open - count + 1;
   Node child = node;
-  const int kept = child.open =
-      node.in_columns + count == space_.most_columns() ? 0 : first_slot - 1;
+  const int kept = child.open = count == node.room() ? 0 : first_slot - 1;
   const int end = kept + count;
   const auto slot_of = [&](int index) { return index <= kept ? index : node.open - end + index; };
   child.gram = take(packed::at(end + 1));

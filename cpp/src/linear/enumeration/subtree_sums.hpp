@@ -1,11 +1,11 @@
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "kernels/weights.hpp"
 #include "linear/branch_factor.hpp"
 #include "linear/enumeration/mass_bound.hpp"
+#include "linear/enumeration/product_bound.hpp"
 #include "linear/enumeration/tally.hpp"
 #include "linear/evidence/evidence_table.hpp"
 #include "support/monitor.hpp"
@@ -43,8 +43,8 @@ void fields(A& archive, EnumerationUnit& unit) {
 }
 
 // Sums over the models of a branch, from its Gram matrices. One thread reuses one. Its walk is in
-// subtree_sums.cpp, its leaves in subtree_leaves.cpp, and the way from the root's sums to the
-// coefficients' moments in subtree_moments.cpp.
+// subtree_sums.cpp, what it skips in subtree_skips.cpp, its leaves in subtree_leaves.cpp, and the
+// way from the root's sums to the coefficients' moments in subtree_moments.cpp.
 class SubtreeSums {
  public:
   SubtreeSums(const LinearTarget& target, Monitor& monitor);
@@ -60,6 +60,8 @@ class SubtreeSums {
   struct Node {
     int open;
     int in_columns;
+    // Larger models are not allowed, or have been skipped.
+    int most_columns;
     double log2_base;
     double* gram;
     // With the coefficients in column 0, and minus the RSS of all the columns in its corner.
@@ -72,8 +74,15 @@ class SubtreeSums {
     double pivots;
     // With room for one more column, only the diagonals and column 0 of the matrices are kept.
     bool thin;
+    // Whether ProductBound has taken over from MassBound, and how many more columns may leave
+    // before its scores are found again.
+    bool by_products;
+    int until_scores;
+
+    [[nodiscard]] int room() const { return most_columns - in_columns; }
   };
   using Totals = kernels::LeafTotals;
+  static constexpr int kMostRoomForPairs = 2;
 
   Totals visit(Node node);
   bool hand_back(const Node& node);
@@ -92,8 +101,18 @@ class SubtreeSums {
   [[nodiscard]] bool is_plain(const Node& node, int slot) const;
   void bound(Node& node);
   bool skip(double bound);
+  [[nodiscard]] ProductBound::Subtree subtree_of(const Node& node) const;
+  void compare_bounds(Node& node);
+  void skip_sizes(Node& node);
+  [[nodiscard]] bool is_for_pairs(const Node& node) const;
+  kernels::Leaf leaf_of(const Node& node, int most_added);
+  Totals count_leaf(const kernels::Leaf& leaf, int most_added, std::int64_t models);
+  Totals sum_pairs(const Node& node);
   Totals sum_leaf(const Node& node);
-  void shortlist_models(int open, const kernels::Leaf& leaf);
+  // `add_terms(index, terms)` appends the open terms of the model with that weight. Leaves with the
+  // same terms in differ in their `stream`.
+  template <class AddTerms>
+  void shortlist_models(const kernels::Leaf& leaf, std::uint64_t stream, AddTerms add_terms);
   void tabulate_scales();
   void add_moments(const Node& root, const Totals& totals, BranchFactor& factor);
   double* take(std::ptrdiff_t count);
@@ -103,6 +122,7 @@ class SubtreeSums {
   Monitor& monitor_;
   EvidenceTable table_;
   MassBound bound_;
+  ProductBound products_;
   kernels::LeafKind kind_;
   double models_;
   // The share of each coefficient that every model keeps, if all keep the same.
@@ -114,6 +134,8 @@ class SubtreeSums {
 
   const Pass* pass_ = nullptr;
   bool guarded_ = false;
+  bool may_compare_bounds_ = false;
+  double least_rss_ = 0;
   double least_guarded_rss_ = 0;
   double budget_ = 0;
   double next_poll_ = 0;
@@ -136,6 +158,12 @@ class SubtreeSums {
   Buffer stack_;
   double* top_ = nullptr;
   Buffer weights_;
+  Buffer pair_lines_;
+  // What a leaf reads and writes, by slot or by the number of columns added.
+  struct {
+    Vector log_odds, ridge, inclusion, log_size, scale_at_0, scale_slope, size;
+    std::vector<std::int64_t> origins;
+  } rows_;
   std::vector<double> running_;
   std::vector<MassBound::Part> parts_;
 };

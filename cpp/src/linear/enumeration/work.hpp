@@ -17,6 +17,11 @@ inline constexpr double kWorkToBoundColumn = 20;
 // half for its moments on the way back.
 inline constexpr double kWorkOfEntry = 0.5;
 
+// For ProductBound. Scores touch each entry of a matrix that acts as if it were so much wider, and
+// a diagonal costs this for each entry.
+inline constexpr int kColumnsInScores = 40;
+inline constexpr double kWorkToChooseDiagonal = 30;
+
 // A fresh factor has a fixed cost in allocations. Its products run in vector code, on rows that act
 // as if they were a few columns wider.
 inline constexpr double kWorkToStartFactor = 5000;
