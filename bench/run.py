@@ -45,7 +45,7 @@ def parse() -> tuple[list[str], Settings]:
         type=float,
         default=120,
         metavar="SECONDS",
-        help="the same for lmSelect and BranchGLM on the cases with a target (default: %(default)s)",
+        help="the same for exact peers on the cases with a target (default: %(default)s)",
     )
     add(
         "--millipede-python",

@@ -30,8 +30,8 @@ UNTUNED = (
     *("blocks_400_130_8", "dense_500_120_30", "spectra_80_50_10"),
 )
 LEAST_SECONDS = 0.5
-# A limit well past the times measured, since a search near its limit spends more on local search.
-TIME_LIMIT = 100
+# In the pool. A baseline that is stopped counts as if it had just finished.
+TIME_LIMIT = 20
 SPARSE = {"model_prior": Spec("BetaBinomial")}
 # The case, the call, its options, and whether it has a target.
 FRONTIER: dict[str, tuple[str, str, dict[str, Any], bool]] = {
@@ -56,9 +56,11 @@ def run(settings: Settings) -> None:
 def _beside_baseline(settings: Settings, baseline: str) -> Iterator[Target]:
     times: dict[str, tuple[float, float]] = {}
 
-    def rows(names: tuple[str, ...], turns: int) -> Iterator[list[object]]:
+    def rows(
+        names: tuple[str, ...], turns: int, limit: float | None = None
+    ) -> Iterator[list[object]]:
         for case in settings.select(names):
-            options = {"keep_models": False, "time_limit": TIME_LIMIT, "repeat_for": 0.2}
+            options = {"keep_models": False, "time_limit": limit, "repeat_for": 0.2}
             runs = [
                 (
                     isolated(library.window, case, **options),
@@ -69,7 +71,8 @@ def _beside_baseline(settings: Settings, baseline: str) -> Iterator[Target]:
             ours, old = (
                 min(own, key=lambda run: run["seconds"]) for own in zip(*runs, strict=True)
             )
-            times[case.name] = ours["seconds"], old["seconds"]
+            if ours["exact"] or old["exact"]:
+                times[case.name] = ours["seconds"], old["seconds"]
             agree = ours["models"] == old["models"] and ours["exact"] and old["exact"]
             yield [case.name, ours["models"], agree, ours.time, old.time, gain(case.name)]
 
@@ -80,7 +83,7 @@ def _beside_baseline(settings: Settings, baseline: str) -> Iterator[Target]:
     header = ["case", "models", "both proven and as many", "s", "baseline, s", "times as fast"]
     for title, names in ("tuned", TUNED), ("untuned", UNTUNED):
         note(f"The {title} half of the pool, on one thread.")
-        table(header, rows(names, 1))
+        table(header, rows(names, 1, TIME_LIMIT * settings.effort))
         slow = [gain(name) for name in names if times.get(name, (0, 0))[1] >= LEAST_SECONDS]
         if slow:
             what = f"{title} half, geometric mean of the {len(slow)} that took {LEAST_SECONDS} s"
@@ -101,7 +104,7 @@ def prove(case: Case, call: str, **options: Any) -> Result:
 
 
 def _frontier(settings: Settings) -> Iterator[Target]:
-    limit = 60 * settings.effort
+    limit = 30 * settings.effort
     rows, goals = [], []
     for name in filter(settings.wants, FRONTIER):
         case, call, options, has_target = FRONTIER[name]

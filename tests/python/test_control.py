@@ -202,4 +202,4 @@ def test_what_memory_cannot_hold_is_refused():
     with pytest.raises(ValueError, match=r"'unit.*GB of memory"):
         bl.reduce(pd.DataFrame({"unit": levels}), np.arange(len(levels)))
     with pytest.raises(ValueError, match="too many models to enumerate"):
-        bl.average(*problem(50, 200), method="enumerate")
+        bl.average(*problem(50, 300), method="enumerate")

@@ -6,8 +6,8 @@ import bayesleaps as bl
 from cases import Case
 from expected import WINDOWS
 
-# The most nodes that one thread may visit. Each is well above the count with the diagonal bound and,
-# but for fls, well below that without it. So a case that passes has used that bound.
+# The most nodes that one thread may visit. Each is well above the count with the diagonal bound
+# and, but for fls, well below that without it. So a case that passes has used that bound.
 MOST_NODES = {
     "fls": 100_000,
     "ar_200_50_0.8": 25_000,

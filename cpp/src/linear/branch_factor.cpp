@@ -100,14 +100,9 @@ std::optional<int> BranchFactor::frail_term() const {
   return term_of_[worst - variances_.begin()];
 }
 
-bool BranchFactor::is_weak_throughout(double widest_leap) {
-  Vector pivots{1};
-  const Triangle& r = factor_.triangle();
-  for (int j = in_columns_; j < factor_.size(); ++j) pivots.push_back(std::abs(r[j][j]));
-  std::sort(pivots.begin(), pivots.end());
-  const auto leaps = [&](double lower, double higher) { return higher > widest_leap * lower; };
-  return length(pivots) > kLeastWeakColumns && pivots[kLeastWeakColumns - 1] < kWeakPivot &&
-         std::adjacent_find(pivots.begin(), pivots.end(), leaps) == pivots.end();
+bool BranchFactor::has_many_weak_columns() {
+  const auto pivots = factor_.triangle().matrix().diagonal().segment(in_columns_, open_columns());
+  return (pivots.array().abs() < kWeakPivot).count() >= kLeastWeakColumns;
 }
 
 int BranchFactor::term_to_split() const {

@@ -50,9 +50,8 @@ class BranchFactor {
   [[nodiscard]] bool is_benign() const;
   // An open term that is all but made of the others, and so by itself widens every limit.
   [[nodiscard]] std::optional<int> frail_term() const;
-  // Whether the open columns have so many small pivots that splitting would be slow, none of them
-  // more than this factor below the next.
-  [[nodiscard]] bool is_weak_throughout(double widest_leap);
+  // Whether so many open columns have small pivots that splitting would be slow.
+  [[nodiscard]] bool has_many_weak_columns();
   // The open term whose two halves are the best conditioned, or failing that the dearest.
   [[nodiscard]] int term_to_split() const;
   [[nodiscard]] int term_of(int open_column) const { return term_of_[open_column]; }

@@ -209,7 +209,7 @@ void KernelWorker::hand_off(const kernels::Position& position, int column, bool 
 kernels::Signal KernelWorker::poll() {
   if (!keep_going_()) return kernels::Signal::kStop;
   refresh_limits();
-  if (queue_.draining()) return kernels::Signal::kShareAll;
+  if (queue_.draining() || gives_up()) return kernels::Signal::kShareAll;
   return queue_.hungry() ? kernels::Signal::kShare : kernels::Signal::kGo;
 }
 

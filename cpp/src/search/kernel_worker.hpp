@@ -33,6 +33,8 @@ class KernelWorker : public TreeWorker, private kernels::TreeHost {
   [[nodiscard]] virtual double bonus_of_pivot(int /*column*/, double /*pivot*/) const { return 0; }
   // A model that may be in the window.
   virtual void nominate(Indices terms) = 0;
+  // Whether the kernel should queue all that it has left.
+  [[nodiscard]] virtual bool gives_up() const { return false; }
 
   // The log evidence plus log odds that a model needs, by its number of terms.
   const std::vector<double>& needed();

@@ -32,6 +32,9 @@ constexpr double kProjectionError = 64 * kEpsilon;
 constexpr int kMostFrailColumns = 64;
 // Moving the diagonal may overstate a gain by this share.
 constexpr double kMostOverstatement = 0.1;
+// Frail trees end once their false nominations pass this, beyond so many for each true one.
+constexpr int kMostFalseNominations = 5000;
+constexpr int kFalseForTrue = 4;
 
 }  // namespace
 
@@ -66,6 +69,7 @@ void WindowWorker::nominate(Indices terms) {
   if (!space_.allows(terms)) return;
   ++models_scored_;
   auto model = scorer_.score(std::move(terms));
+  if (is_frail_) frail_balance_ += model && model->score() > kept_.floor() ? kFalseForTrue : -1;
   if (!model) return;
   if (stand_ins_.stands_for_more(model->terms)) standing_in_.push_back(*model);
   keep(std::move(*model));
@@ -104,6 +108,7 @@ double WindowWorker::bonus_of_pivot(int column, double pivot) const {
 
 void WindowWorker::search(Branch branch) {
   ++branches_;
+  is_frail_ = false;
   begin(stand_ins_.without_copies(std::move(branch)));
   columns_ = target_.regressors.columns_of(branch_.open);
   nominate(branch_.in);
@@ -147,6 +152,25 @@ bool WindowWorker::take_in_indispensable_terms(double highest_limit) {
   return true;
 }
 
+// Near copies that the move would blur make a frail tree nominate nearly everything. No check in
+// advance finds larger near dependences, so those are found out by their false nominations.
+bool WindowWorker::suits_frail_tree(double move) {
+  if (length(columns_) > kMostFrailColumns || space_.has_structure() || has_failed_frail() ||
+      !factor_.has_many_weak_columns())
+    return false;
+  factor_.fill(matrices_);
+  const Block& gram = matrices_.gram;
+  for (int i = 0; i < gram.rows(); ++i) {
+    for (int j = 0; j < i; ++j) {
+      if (kMostOverstatement * (gram[i][i] - (square(gram[i][j]) / gram[j][j])) < move * gram[i][i])
+        return false;
+    }
+  }
+  return true;
+}
+
+bool WindowWorker::has_failed_frail() const { return frail_balance_ < -kMostFalseNominations; }
+
 void WindowWorker::search_bounded() {
   if (!factor_.compute(branch_)) return;
   in_bonus_ -= 0.5 * factor_.factor().log_determinant(in_columns_);
@@ -174,9 +198,7 @@ void WindowWorker::search_bounded() {
   const double down = kernels::move_for_rounding(most, count, kEpsilon / 2);
   const double up = kernels::move_for_rounding(count, count, kEpsilon / 2);
   if (!is_accurate) gram_slack = up * factor_.rss_in();
-  const bool is_movable = !is_accurate && count <= kMostFrailColumns && !space_.has_structure() &&
-                          is_small(gram_slack) &&
-                          factor_.is_weak_throughout(std::sqrt(kMostOverstatement / down));
+  const bool is_movable = !is_accurate && is_small(gram_slack) && suits_frail_tree(down);
   const std::optional<int> frail = factor_.frail_term();
   const double highest_limit = *std::max_element(limits + 1, limits + most + 1);
   if (frail || !(is_accurate || is_movable)) {
@@ -189,7 +211,7 @@ void WindowWorker::search_bounded() {
   if (most > kernels::kMostNestedNodes && take_in_indispensable_terms(highest_limit)) return;
   factor_.fill(matrices_);
   kernels::Tree tree{};
-  tree.is_frail = !is_accurate;
+  tree.is_frail = is_frail_ = !is_accurate;
   if (tree.is_frail) {
     matrices_.gram.matrix().diagonal() *= 1 - down;
     matrices_.inverse.matrix().diagonal() *= 1 + up;

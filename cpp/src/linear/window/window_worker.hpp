@@ -34,10 +34,13 @@ class WindowWorker final : public KernelWorker {
   double most_rss(int columns, double needed) override;
   [[nodiscard]] double bonus_of_pivot(int column, double pivot) const override;
   void nominate(Indices terms) override;
+  [[nodiscard]] bool gives_up() const override { return is_frail_ && has_failed_frail(); }
 
   void keep(ScoredModel model);
   void offer_other_versions();
   void search_bounded();
+  bool suits_frail_tree(double move);
+  [[nodiscard]] bool has_failed_frail() const;
   [[nodiscard]] int most_by_costs(const double* limits) const;
   bool take_in_indispensable_terms(double highest_limit);
   void search_forward();
@@ -54,6 +57,8 @@ class WindowWorker final : public KernelWorker {
   RssLimits rss_limits_;
 
   bool bounded_ = false;
+  bool is_frail_ = false;
+  std::int64_t frail_balance_ = 0;
   Indices columns_;  // The open ones.
   BranchFactor::Matrices matrices_;
   std::int64_t branches_ = 0;
