@@ -104,7 +104,6 @@ class Effort {
   // A narrower frame is searched in less time than its diagonal takes.
   static constexpr int kLeastColumnsForDiagonal = 12;
   // Where limits depend on the path, the tips keep those of its best case, which soon grow loose.
-  static constexpr int kMostSizesInTips = 12;
   static constexpr int kMostSizesAtBestCase = 4;
   // In penalties for each size left: where the bound guides the search, and where it saves work.
   static constexpr double kMostGapForSize = 0.4;

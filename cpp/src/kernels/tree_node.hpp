@@ -172,7 +172,7 @@ BAYESLEAPS_INLINE void for_lazy_row(const LazyMatrixOf<Real>& matrix, int pivots
 }
 
 // The branch is on the column with the highest drop cost plus this share of its gain.
-inline constexpr double kWeightOfGain = 0.3;
+inline constexpr double kWeightOfGain = 0.25;
 
 // Puts each lane's column in the low bits of its value, so that the largest tells its place.
 inline constexpr int kColumnBits = 0xffff;
@@ -229,6 +229,7 @@ int apply_bound(Node& node, const double* limits, Arena& arena, int* useless, do
 
 // The vectors that each level of the tips takes from the arena.
 inline constexpr int kTipVectors = 6;
+inline constexpr int kMostSizesInTips = 12;
 
 struct TipSearch {
   TreeHost* host;

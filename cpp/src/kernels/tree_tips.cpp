@@ -26,12 +26,10 @@ class Tips {
   static constexpr bool kIsRounded = sizeof(Real) < sizeof(double);
   static constexpr Real kDecided = __builtin_inff();
 
-  // As a Side. Its changes are shares of the RSS at the start.
+  // As a Side, with the sum of its changes so far. Those are shares of the RSS at the start.
   struct Part {
-    Real* cross;
-    Real* diagonal;
-    Real* change;
-    double rss;
+    Real* rows;
+    Real total;
     int pivots;
   };
   struct Matrix : LazyMatrixOf<Real> {
@@ -47,15 +45,16 @@ class Tips {
  public:
   Tips(const Node& node, TipSearch& search)
       : frame_(*node.frame),
+        node_(node),
         search_(search),
-        limits_(search.limits - node.depth),
-        unit_(node.forward.rss),
-        over_unit_(1 / unit_) {}
+        over_unit_(1 / node.forward.rss),
+        work_of_node_(
+            work_of_tip(width(), (node.forward.pivots + node.backward.pivots + node.most) / 2)) {}
 
   bool run(const Node& node, Arena arena) {
     Real* memory = arena.take<Real>(std::ptrdiff_t{kTipVectors} * node.most * width());
-    const Part forward = part_at(memory, node.forward.rss, node.forward.pivots);
-    const Part backward = part_at(memory + (3 * width()), node.backward.rss, node.backward.pivots);
+    const Part forward = {memory, 0, node.forward.pivots};
+    const Part backward = {memory + (3 * width()), 0, node.backward.pivots};
     const double down = kIsRounded ? move_for_rounding(node.most, forward.pivots, kUnit) : 0;
     const double up = kIsRounded ? move_for_rounding(node.undecided, backward.pivots, kUnit) : 0;
     gram_ =
@@ -64,20 +63,30 @@ class Tips {
                        backward, arena);
     Values best{};
     for (int i = 0; i < width(); i += kStep)
-      best = higher_priority(best, at(backward.change + i), at(forward.change + i), i);
-    return record_additions(forward, node.depth) &&
-           visit(forward, backward, {node.depth, node.most, node.undecided, largest(best)},
-                 memory + (kTipVectors * width()));
+      best = higher_priority(best, at(changes(backward) + i), at(changes(forward) + i), i);
+    read_limits();
+    const bool finished = record_additions(forward, 0) &&
+                          visit(forward, backward, {0, node.most, node.undecided, largest(best)},
+                                memory + (kTipVectors * width()));
+    search_.nodes += nodes_;
+    search_.work += nodes_ * work_of_node_;
+    return finished;
   }
 
  private:
   [[nodiscard]] BAYESLEAPS_INLINE int width() const { return width_of<Width>(frame_); }
-  BAYESLEAPS_INLINE Part part_at(Real* memory, double rss, int pivots) const {
-    return {memory, memory + width(), memory + (2 * width()), rss, pivots};
+  [[nodiscard]] BAYESLEAPS_INLINE Real* crosses(Part part) const { return part.rows; }
+  [[nodiscard]] BAYESLEAPS_INLINE Real* diagonals(Part part) const { return part.rows + width(); }
+  [[nodiscard]] BAYESLEAPS_INLINE Real* changes(Part part) const {
+    return part.rows + (2 * width());
   }
-  // How far the RSS of a side is from the limit of so many columns.
-  [[nodiscard]] BAYESLEAPS_INLINE Real above_limit(const Part& side, int depth) const {
-    return static_cast<Real>((side.rss - limits_[depth]) * over_unit_);
+  // The host may lower them whenever it is given a model.
+  void read_limits() {
+    for (int t = 1; t <= node_.most; ++t) {
+      needed_[t] = static_cast<Real>((node_.forward.rss - search_.limits[t]) * over_unit_);
+      room_[t] = static_cast<Real>((search_.limits[t] - node_.backward.rss) * over_unit_);
+    }
+    most_nodes_ = (search_.most_work - search_.work) / work_of_node_;
   }
   BAYESLEAPS_INLINE static Values change_of(Values cross, Values diagonal) {
     return ((cross * cross) + kLeastSquare) / diagonal;
@@ -88,18 +97,18 @@ class Tips {
   }
 
   BAYESLEAPS_INLINE Matrix prepare(const LazyMatrix& whole, const SingleMatrix& single,
-                                   const Side& from, const double* open, double move,
-                                   const Part& to, Arena& arena) const {
+                                   const Side& from, const double* open, double move, Part to,
+                                   Arena& arena) const {
     Matrix matrix{{}, arena.take<Real>(width())};
     const double scale = (1 - move) * __builtin_sqrt(over_unit_);
     for (int i = 0; i < width(); i += kLanes) {
       const Vec moved = kIsRounded ? move * at(single.diagonal + i) : Vec{};
-      store(to.cross + i, scale * at(open + i) * at(from.cross + i));
-      store(to.diagonal + i, at(open + i) > 0 ? at(from.diagonal + i) + moved : splat(kDecided));
+      store(crosses(to) + i, scale * at(open + i) * at(from.cross + i));
+      store(diagonals(to) + i, at(open + i) > 0 ? at(from.diagonal + i) + moved : splat(kDecided));
       store(matrix.least_pivots + i, kLeastPivotOverMove * larger(moved, -moved));
     }
     for (int i = 0; i < width(); i += kStep)
-      at(to.change + i) = change_of(at(to.cross + i), at(to.diagonal + i));
+      at(changes(to) + i) = change_of(at(crosses(to) + i), at(diagonals(to) + i));
     if constexpr (kIsRounded) {
       static_cast<LazyMatrixOf<Real>&>(matrix) = single;
       for (int i = 0; i < from.pivots * width(); i += kLanes)
@@ -114,82 +123,81 @@ class Tips {
 
   // Covers the models that add two columns or more. It may spoil the costs, which its caller makes
   // anew, and the forward side. Returns false if it must be given up.
-  bool visit(const Part& forward, Part backward, Level level, Real* memory) {
+  bool visit(Part forward, Part backward, Level level, Real* memory) {
     const int depth = level.depth;
     for (;; --level.undecided) {
       const int most = level.most = most_by_costs(backward, level);
       if (most < 2) return true;
       const int j = column_of(level.priority);
-      const Real pivot = forward.diagonal[j];
-      const Real variance = backward.diagonal[j];
+      const Real pivot = diagonals(forward)[j];
+      const Real variance = diagonals(backward)[j];
       if (!(pivot > gram_.least_pivots[j] && variance > inverse_.least_pivots[j] &&
             pivot < kDecided))
         return false;
-      const double rss_without = backward.rss + (unit_ * backward.change[j]);
-      search_.path[depth] = frame_.columns[j];
-      search_.pivots[depth] = pivot;
-      forward.diagonal[j] = kDecided;
+      const Real total_without = backward.total + changes(backward)[j];
+      columns_[depth] = j;
+      pivots_[depth] = pivot;
+      diagonals(forward)[j] = kDecided;
       // The ancestors may share it.
-      Real& shared = backward.diagonal[j];
-      shared = kDecided;
+      Real* const shared = diagonals(backward);
+      shared[j] = kDecided;
       if (most > 2 || may_complete(forward, j, pivot, depth)) {
-        backward.change[j] = 0;
-        Part child = part_at(memory + (3 * width()), 0, 0);
+        changes(backward)[j] = 0;
+        Part child = {memory + (3 * width()), 0, 0};
         Level below{depth + 1, most - 1, level.undecided - 1, 0};
         if (!take_in(forward, backward, j, pivot, child, below) ||
             (most > 2 && !visit(child, backward, below, memory + (kTipVectors * width()))) ||
-            search_.work > search_.most_work)
+            nodes_ > most_nodes_)
           return false;
       }
       bool is_of_use = false;
-      for (int t = 2; t <= most && !is_of_use; ++t) is_of_use = rss_without < limits_[depth + t];
+      for (int t = 2; t <= most && !is_of_use; ++t) is_of_use = total_without < room_[depth + t];
       if (!is_of_use) {
-        shared = variance;
+        shared[j] = variance;
         return true;
       }
-      forward.change[j] = 0;
+      changes(forward)[j] = 0;
       const Part from = backward;
-      backward = part_at(memory, rss_without, 0);
+      backward = {memory, total_without, 0};
       level.priority = leave_out(from, forward, j, variance, backward);
-      if (from.diagonal != backward.diagonal) shared = variance;
+      if (shared != diagonals(backward)) shared[j] = variance;
     }
   }
 
-  [[nodiscard]] BAYESLEAPS_INLINE int most_by_costs(const Part& backward, Level level) const {
+  [[nodiscard]] BAYESLEAPS_INLINE int most_by_costs(Part backward, Level level) const {
     int most = smaller(level.most, level.undecided);
     for (; most >= 2; --most) {
-      const Real room = -above_limit(backward, level.depth + most);
-      if (level.priority < room || !lacks_room<Width>(backward.change, width(), room, most)) break;
+      const Real room = room_[level.depth + most] - backward.total;
+      if (level.priority < room || !lacks_room<Width>(changes(backward), width(), room, most))
+        break;
     }
     return most;
   }
 
   // `each(i, cross, diagonal)` sees the pivoted side, vector by vector.
   template <class Each>
-  BAYESLEAPS_INLINE void pivot_side(const Matrix& matrix, const Part& from, int j, Real pivot,
-                                    Part& to, Each each) {
-    const Part in = from;
+  BAYESLEAPS_INLINE void pivot_side(const Matrix& matrix, Part from, int j, Real pivot, Part& to,
+                                    Each each) {
     const Part out = to;
-    const Real reciprocal = matrix.reciprocals[in.pivots] = 1 / pivot;
-    const Real step = in.cross[j] * reciprocal;
-    Real* row = matrix.pivot_rows + (std::ptrdiff_t{in.pivots} * width());
+    const Real reciprocal = matrix.reciprocals[from.pivots] = 1 / pivot;
+    const Real step = crosses(from)[j] * reciprocal;
+    Real* row = matrix.pivot_rows + (std::ptrdiff_t{from.pivots} * width());
     for_lazy_row<Width>(
-        matrix, in.pivots, j, width(), width(), [&](int i, Values values) BAYESLEAPS_INLINED {
+        matrix, from.pivots, j, width(), width(), [&](int i, Values values) BAYESLEAPS_INLINED {
           at(row + i) = values;
-          const Values cross = at(out.cross + i) = at(in.cross + i) - (step * values);
+          const Values cross = at(crosses(out) + i) = at(crosses(from) + i) - (step * values);
           each(i, cross,
-               at(out.diagonal + i) = at(in.diagonal + i) - (reciprocal * values * values));
+               at(diagonals(out) + i) = at(diagonals(from) + i) - (reciprocal * values * values));
         });
-    to.pivots = in.pivots + 1;
-    search_.work += work_of_tip(width(), in.pivots);
-    ++search_.nodes;
+    to.pivots = from.pivots + 1;
+    ++nodes_;
   }
 
-  BAYESLEAPS_INLINE bool take_in(const Part& from, const Part& backward, int j, Real pivot,
-                                 Part& to, Level& level) {
-    to.rss = from.rss - (unit_ * (from.cross[j] * from.cross[j] / pivot));
-    Real* gains = to.change;
-    const Real* costs = backward.change;
+  BAYESLEAPS_INLINE bool take_in(Part from, Part backward, int j, Real pivot, Part& to,
+                                 Level& level) {
+    to.total = from.total + (crosses(from)[j] * crosses(from)[j] / pivot);
+    Real* gains = changes(to);
+    const Real* costs = changes(backward);
     Values best{};
     Values highest{};
     Bits signs{};
@@ -201,15 +209,14 @@ class Tips {
                  best = higher_priority(best, at(costs + i), gain, i);
                });
     level.priority = largest(best);
-    signs |= highest >= above_limit(to, level.depth + 1);
+    signs |= highest >= needed_[level.depth + 1] - to.total;
     return __builtin_expect(negative_lanes(signs) == 0, 1) || record_additions(to, level.depth);
   }
 
   // Returns the highest priority afterwards.
-  BAYESLEAPS_INLINE Real leave_out(const Part& from, const Part& forward, int j, Real variance,
-                                   Part& to) {
-    Real* costs = to.change;
-    const Real* gains = forward.change;
+  BAYESLEAPS_INLINE Real leave_out(Part from, Part forward, int j, Real variance, Part& to) {
+    Real* costs = changes(to);
+    const Real* gains = changes(forward);
     Values best{};
     pivot_side(inverse_, from, j, variance, to,
                [&](int i, Values cross, Values diagonal) BAYESLEAPS_INLINED {
@@ -220,49 +227,59 @@ class Tips {
   }
 
   // Whether column j and one more may make a model of use. It stores and divides nothing.
-  BAYESLEAPS_INLINE bool may_complete(const Part& side, int j, Real pivot, int depth) {
-    const Real* crosses = side.cross;
-    const Real* diagonal = side.diagonal;
+  BAYESLEAPS_INLINE bool may_complete(Part side, int j, Real pivot, int depth) {
     const Real reciprocal = 1 / pivot;
-    const Real step = crosses[j] * reciprocal;
-    const Real needed = above_limit(side, depth + 2) - (step * crosses[j]);
+    const Real step = crosses(side)[j] * reciprocal;
+    const Real needed = needed_[depth + 2] - side.total - (step * crosses(side)[j]);
     if (!(needed > 0)) return true;
     Bits all_short = ~Bits{};
-    for_lazy_row<Width>(gram_, side.pivots, j, width(), width(),
-                        [&](int i, Values values) BAYESLEAPS_INLINED {
-                          const Values cross = at(crosses + i) - (step * values);
-                          const Values left = at(diagonal + i) - (reciprocal * values * values);
-                          all_short &= bits_of((cross * cross) - (needed * left));
-                        });
-    search_.work += work_of_last_pair(width(), side.pivots);
-    ++search_.nodes;
+    for_lazy_row<Width>(
+        gram_, side.pivots, j, width(), width(), [&](int i, Values values) BAYESLEAPS_INLINED {
+          const Values cross = at(crosses(side) + i) - (step * values);
+          const Values left = at(diagonals(side) + i) - (reciprocal * values * values);
+          all_short &= bits_of((cross * cross) - (needed * left));
+        });
+    ++nodes_;
     return negative_lanes(all_short) != (1U << kStep) - 1;
   }
 
   // Returns false if a column has no pivot left.
-  __attribute__((noinline)) bool record_additions(const Part& side, int depth) {
+  __attribute__((noinline)) bool record_additions(Part side, int depth) {
     for (int i = 0; i < width(); i += kStep) {
-      const Values diagonal = at(side.diagonal + i);
+      const Values diagonal = at(diagonals(side) + i);
       if (negative_lanes(~(diagonal > 0)) != 0) return false;
-      for (unsigned found = negative_lanes((at(side.change + i) >= above_limit(side, depth + 1)) &
-                                           (diagonal < kDecided));
+      for (unsigned found = negative_lanes(
+               (at(changes(side) + i) >= needed_[depth + 1] - side.total) & (diagonal < kDecided));
            found != 0; found &= found - 1) {
         const int j = i + __builtin_ctz(found);
-        search_.path[depth] = frame_.columns[j];
-        search_.pivots[depth] = side.diagonal[j];
-        search_.host->record(search_.path, search_.pivots, depth + 1,
-                             side.rss - (unit_ * side.change[j]));
+        columns_[depth] = j;
+        pivots_[depth] = diagonals(side)[j];
+        for (int l = 0; l <= depth; ++l) {
+          search_.path[node_.depth + l] = frame_.columns[columns_[l]];
+          search_.pivots[node_.depth + l] = pivots_[l];
+        }
+        search_.host->record(search_.path, search_.pivots, node_.depth + depth + 1,
+                             node_.forward.rss * (1.0 - side.total - changes(side)[j]));
         search_.work += kWorkToRecord;
+        read_limits();
       }
     }
     return true;
   }
 
   const Frame frame_;
+  const Node& node_;
   TipSearch& search_;
-  const double* limits_;  // By depth.
-  double unit_;
   double over_unit_;
+  int work_of_node_;
+  std::int64_t nodes_ = 0;
+  std::int64_t most_nodes_ = 0;
+  // By the depth below the start: the gain that a model needs, the most cost that it can bear, and
+  // the path.
+  Real needed_[kMostSizesInTips + 1]{};
+  Real room_[kMostSizesInTips + 1]{};
+  int columns_[kMostSizesInTips]{};
+  Real pivots_[kMostSizesInTips]{};
   Matrix gram_{};
   Matrix inverse_{};
 };
@@ -289,6 +306,8 @@ void round_base(const LazyMatrix& from, const Frame& frame, SingleMatrix& to) {
 }  // namespace
 
 bool search_tips(const Node& node, bool in_singles, Arena arena, TipSearch& search) {
+  // Its slack can take all of the RSS of a perfect fit.
+  if (!(node.forward.rss > kLeastSquare)) return false;
   if (!in_singles) return search_at_width<double>(node, arena, search);
   if (Frame& frame = *node.frame; frame.single_gram.base == nullptr) {
     round_base(frame.gram, frame, frame.single_gram);

@@ -15,12 +15,9 @@ BAYESLEAPS_INLINE double work_to_pivot(int width, int pending) {
 // The same with no backward side, where a row is seldom behind by much.
 BAYESLEAPS_INLINE double work_to_step_forward(int width) { return 100 + (2 * width); }
 
-// In the tips: a pivot, the look at the models that add a column and one more, and a model found.
+// In the tips: a node, and a model found.
 BAYESLEAPS_INLINE int work_of_tip(int width, int pending) {
-  return 50 + (width * (12 + pending) / 16);
-}
-BAYESLEAPS_INLINE int work_of_last_pair(int width, int pending) {
-  return 30 + (width * (6 + pending) / 16);
+  return 45 + (width * (10 + pending) / 16);
 }
 inline constexpr int kWorkToRecord = 1000;
 
