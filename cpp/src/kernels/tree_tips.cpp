@@ -63,11 +63,12 @@ class Tips {
                        backward, arena);
     Values best{};
     for (int i = 0; i < width(); i += kStep)
-      best = higher_priority(best, at(changes(backward) + i), at(changes(forward) + i), i);
+      best = higher_priority<true>(best, at(changes(backward) + i), at(changes(forward) + i), i);
     read_limits();
-    const bool finished = record_additions(forward, 0) &&
-                          visit(forward, backward, {0, node.most, node.undecided, largest(best)},
-                                memory + (kTipVectors * width()));
+    const bool finished =
+        record_additions(forward, 0) &&
+        visit<false>(forward, backward, {0, node.most, node.undecided, largest(best)},
+                     memory + (kTipVectors * width()));
     search_.nodes += nodes_;
     search_.work += nodes_ * work_of_node_;
     return finished;
@@ -91,9 +92,19 @@ class Tips {
   BAYESLEAPS_INLINE static Values change_of(Values cross, Values diagonal) {
     return ((cross * cross) + kLeastSquare) / diagonal;
   }
+  template <bool WithGains>
   BAYESLEAPS_INLINE static Values higher_priority(Values best, Values cost, Values gain,
                                                   int first) {
-    return larger(best, with_columns(cost + (static_cast<Real>(kWeightOfGain) * gain), first));
+    return larger(
+        best,
+        with_columns(WithGains ? cost + (static_cast<Real>(kWeightOfGain) * gain) : cost, first));
+  }
+  // In its sign: whether a column has a pivot left and gains less than `needed`, which is positive.
+  BAYESLEAPS_INLINE static Bits falls_short(Values cross, Values diagonal, Real needed) {
+    return bits_of((cross * cross) - (needed * diagonal));
+  }
+  BAYESLEAPS_INLINE static bool holds_in_all(Bits signs) {
+    return negative_lanes(signs) == (1U << kStep) - 1;
   }
 
   BAYESLEAPS_INLINE Matrix prepare(const LazyMatrix& whole, const SingleMatrix& single,
@@ -122,8 +133,11 @@ class Tips {
   }
 
   // Covers the models that add two columns or more. It may spoil the costs, which its caller makes
-  // anew, and the forward side. Returns false if it must be given up.
+  // anew, and the forward side. Returns false if it must be given up. A node that can take only
+  // pairs branches as well on costs alone, so it has no gains.
+  template <bool OnlyPairs>
   bool visit(Part forward, Part backward, Level level, Real* memory) {
+    if constexpr (OnlyPairs) level.most = 2;
     const int depth = level.depth;
     for (;; --level.undecided) {
       const int most = level.most = most_by_costs(backward, level);
@@ -141,14 +155,18 @@ class Tips {
       // The ancestors may share it.
       Real* const shared = diagonals(backward);
       shared[j] = kDecided;
-      if (most > 2 || may_complete(forward, j, pivot, depth)) {
+      if ((!OnlyPairs && most > 2) || may_complete(forward, j, pivot, depth)) {
         changes(backward)[j] = 0;
         Part child = {memory + (3 * width()), 0, 0};
         Level below{depth + 1, most - 1, level.undecided - 1, 0};
-        if (!take_in(forward, backward, j, pivot, child, below) ||
-            (most > 2 && !visit(child, backward, below, memory + (kTipVectors * width()))) ||
-            nodes_ > most_nodes_)
-          return false;
+        Real* const rest = memory + (kTipVectors * width());
+        const bool finished =
+            !OnlyPairs && most > 3
+                ? take_in<true>(forward, backward, j, pivot, child, below) &&
+                      visit<false>(child, backward, below, rest)
+                : take_in<false>(forward, backward, j, pivot, child, below) &&
+                      (OnlyPairs || most == 2 || visit<true>(child, backward, below, rest));
+        if (!finished || nodes_ > most_nodes_) return false;
       }
       bool is_of_use = false;
       for (int t = 2; t <= most && !is_of_use; ++t) is_of_use = total_without < room_[depth + t];
@@ -156,10 +174,10 @@ class Tips {
         shared[j] = variance;
         return true;
       }
-      changes(forward)[j] = 0;
+      if constexpr (!OnlyPairs) changes(forward)[j] = 0;
       const Part from = backward;
       backward = {memory, total_without, 0};
-      level.priority = leave_out(from, forward, j, variance, backward);
+      level.priority = leave_out<!OnlyPairs>(from, forward, j, variance, backward);
       if (shared != diagonals(backward)) shared[j] = variance;
     }
   }
@@ -193,35 +211,35 @@ class Tips {
     ++nodes_;
   }
 
+  template <bool WithGains>
   BAYESLEAPS_INLINE bool take_in(Part from, Part backward, int j, Real pivot, Part& to,
                                  Level& level) {
     to.total = from.total + (crosses(from)[j] * crosses(from)[j] / pivot);
-    Real* gains = changes(to);
-    const Real* costs = changes(backward);
+    const Real needed = needed_[level.depth + 1] - to.total;
     Values best{};
-    Values highest{};
-    Bits signs{};
+    Bits all_short = ~Bits{};
     pivot_side(gram_, from, j, pivot, to,
-               [&](int i, Values cross, Values diagonal) BAYESLEAPS_INLINED {
-                 const Values gain = at(gains + i) = change_of(cross, diagonal);
-                 highest = larger(highest, gain);
-                 signs |= bits_of(diagonal);
-                 best = higher_priority(best, at(costs + i), gain, i);
+               [&, out = to](int i, Values cross, Values diagonal) BAYESLEAPS_INLINED {
+                 all_short &= falls_short(cross, diagonal, needed);
+                 const Values gain =
+                     WithGains ? at(changes(out) + i) = change_of(cross, diagonal) : Values{};
+                 best = higher_priority<WithGains>(best, at(changes(backward) + i), gain, i);
                });
     level.priority = largest(best);
-    signs |= highest >= needed_[level.depth + 1] - to.total;
-    return __builtin_expect(negative_lanes(signs) == 0, 1) || record_additions(to, level.depth);
+    return __builtin_expect(needed > 0 && holds_in_all(all_short), 1) ||
+           record_additions(to, level.depth);
   }
 
   // Returns the highest priority afterwards.
+  template <bool WithGains>
   BAYESLEAPS_INLINE Real leave_out(Part from, Part forward, int j, Real variance, Part& to) {
     Real* costs = changes(to);
     const Real* gains = changes(forward);
     Values best{};
     pivot_side(inverse_, from, j, variance, to,
                [&](int i, Values cross, Values diagonal) BAYESLEAPS_INLINED {
-                 const Values cost = at(costs + i) = cross * cross / diagonal;
-                 best = higher_priority(best, cost, at(gains + i), i);
+                 const Values cost = at(costs + i) = change_of(cross, diagonal);
+                 best = higher_priority<WithGains>(best, cost, at(gains + i), i);
                });
     return largest(best);
   }
@@ -237,19 +255,20 @@ class Tips {
         gram_, side.pivots, j, width(), width(), [&](int i, Values values) BAYESLEAPS_INLINED {
           const Values cross = at(crosses(side) + i) - (step * values);
           const Values left = at(diagonals(side) + i) - (reciprocal * values * values);
-          all_short &= bits_of((cross * cross) - (needed * left));
+          all_short &= falls_short(cross, left, needed);
         });
     ++nodes_;
-    return negative_lanes(all_short) != (1U << kStep) - 1;
+    return !holds_in_all(all_short);
   }
 
   // Returns false if a column has no pivot left.
   __attribute__((noinline)) bool record_additions(Part side, int depth) {
     for (int i = 0; i < width(); i += kStep) {
       const Values diagonal = at(diagonals(side) + i);
-      if (negative_lanes(~(diagonal > 0)) != 0) return false;
-      for (unsigned found = negative_lanes(
-               (at(changes(side) + i) >= needed_[depth + 1] - side.total) & (diagonal < kDecided));
+      if (!holds_in_all(diagonal > 0)) return false;
+      const Values gains = change_of(at(crosses(side) + i), diagonal);
+      for (unsigned found =
+               negative_lanes((gains >= needed_[depth + 1] - side.total) & (diagonal < kDecided));
            found != 0; found &= found - 1) {
         const int j = i + __builtin_ctz(found);
         columns_[depth] = j;
@@ -259,7 +278,7 @@ class Tips {
           search_.pivots[node_.depth + l] = pivots_[l];
         }
         search_.host->record(search_.path, search_.pivots, node_.depth + depth + 1,
-                             node_.forward.rss * (1.0 - side.total - changes(side)[j]));
+                             node_.forward.rss * (1.0 - side.total - gains[j - i]));
         search_.work += kWorkToRecord;
         read_limits();
       }
