@@ -13,7 +13,7 @@ namespace {
 // Rows up to this size get loops of a length known at compile time.
 constexpr std::size_t kMostUnrolledBytes = 320;
 // A pivot that is not this multiple of its move has lost too much to prune well.
-constexpr double kLeastPivotOverMove = 2;
+constexpr double kLeastPivotOverMove = 4;
 // Keeps a gain of 0 positive, so that an undecided column has the highest priority.
 constexpr float kLeastSquare = 1e-30F;
 constexpr double kUnit = 0x1p-24;

@@ -99,6 +99,9 @@ Posterior assemble(Findings findings, const ModelSpace& space) {
   std::size_t terms = 0;
   for (const ScoredModel& model : findings.models) terms += model.terms.size();
   models.terms.reserve(terms);
+  models.start.reserve(findings.models.size() + 1);
+  for (auto* values : {&models.log_evidence, &models.log_prior})
+    values->reserve(findings.models.size());
   for_each_model(findings.models, [&](ScoredModel& model) {
     // Each is freed while it is in the cache.
     for (const int term : Indices(std::move(model.terms)))
