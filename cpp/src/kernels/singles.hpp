@@ -41,6 +41,16 @@ BAYESLEAPS_INLINE unsigned negative_lanes(SingleInts x) {
 #endif
 }
 
+// Of a comparison in either precision, whose type differs between compilers.
+template <class Mask>
+BAYESLEAPS_INLINE unsigned true_lanes(Mask mask) {
+  if constexpr (sizeof(mask[0]) == sizeof(double)) {
+    return negative_lanes(__builtin_bit_cast(Ints, mask));
+  } else {
+    return negative_lanes(__builtin_bit_cast(SingleInts, mask));
+  }
+}
+
 BAYESLEAPS_INLINE float largest(Singles x) {
 #if defined(__AVX2__)
   auto half =

@@ -206,7 +206,7 @@ BAYESLEAPS_INLINE bool lacks_room(const Real* costs, int width, Real room, int s
   int dear = 0;
   BAYESLEAPS_UNROLL
   for (int i = 0; i < (Width > 0 ? Width : width); i += kLanesOf<Real>)
-    dear += __builtin_popcount(negative_lanes(at(costs + i) >= room));
+    dear += __builtin_popcount(true_lanes(at(costs + i) >= room));
   return !(room > 0) || dear > size;
 }
 

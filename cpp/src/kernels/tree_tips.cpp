@@ -268,7 +268,7 @@ class Tips {
       if (!holds_in_all(diagonal > 0)) return false;
       const Values gains = change_of(at(crosses(side) + i), diagonal);
       for (unsigned found =
-               negative_lanes((gains >= needed_[depth + 1] - side.total) & (diagonal < kDecided));
+               true_lanes((gains >= needed_[depth + 1] - side.total) & (diagonal < kDecided));
            found != 0; found &= found - 1) {
         const int j = i + __builtin_ctz(found);
         columns_[depth] = j;
