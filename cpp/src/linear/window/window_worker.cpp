@@ -103,7 +103,8 @@ double WindowWorker::most_rss(int columns, double needed) {
 }
 
 double WindowWorker::bonus_of_pivot(int column, double pivot) const {
-  return -0.5 * target_.ridge.log_cost_of_entry(columns_[column], pivot);
+  // A frail tree's pivot may be below the ridge's own, or even negative.
+  return -0.5 * std::fmax(0.0, target_.ridge.log_cost_of_entry(columns_[column], pivot));
 }
 
 void WindowWorker::search(Branch branch) {
