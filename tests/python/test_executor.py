@@ -44,7 +44,7 @@ def data(n, p):
 def slow_window():
     """A few seconds of search, so that tasks hand back what they have left."""
     rng = np.random.default_rng(0)
-    X = rng.standard_normal((100, 76))
+    X = rng.standard_normal((100, 78))
     return X, X[:, :12].sum(axis=1) + 2 * rng.standard_normal(100)
 
 

@@ -27,7 +27,7 @@ double penalty_at(const Node& node, const double* limits, int size) {
       kLeastShareOfRss * node.forward.rss);
 }
 
-// One descent, aimed at the size node.aim. It rules out sizes by setting their `over_limits`, the
+// One descent, at the node's penalty. It rules out sizes by setting their `over_limits`, the
 // inverses of their limits, to infinity.
 template <int Width>
 int relax(Node& node, double* over_limits, Arena arena, int* useless, double& work) {
@@ -76,7 +76,7 @@ int relax(Node& node, double* over_limits, Arena arena, int* useless, double& wo
     }
     int count = 0;
     for (int i = 0; i < relaxation.width() && node.most > 0; i += kLanes) {
-      count = append_lanes(~at_least(at(relaxation.scores() + i), splat(needed_score)) &
+      count = append_lanes(at_least(splat(needed_score), at(relaxation.scores() + i)) &
                                at_least(at(node.open + i), splat(1)),
                            i, useless, count);
     }
