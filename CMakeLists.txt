@@ -6,6 +6,7 @@ option(BAYESLEAPS_TESTS "Build the C++ tests" OFF)
 option(BAYESLEAPS_INSTALL "Install the library, its headers and its CMake config" ${PROJECT_IS_TOP_LEVEL})
 option(BAYESLEAPS_SHARED_C "Build the C interface as a shared library too" OFF)
 option(BAYESLEAPS_OPTIMIZE "As a subdirectory, optimise whatever the host's build type" ON)
+option(BAYESLEAPS_UNITY "Compile each layer as one file: quicker from scratch, slower after an edit" ON)
 set(BAYESLEAPS_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -39,3 +39,8 @@ endif()
 
 bayesleaps_flags(flags ${flags})
 add_compile_options(${flags})
+
+if(WIN32)
+  # A process may already hold an older msvcp140.dll, in which a constexpr std::mutex crashes.
+  add_compile_definitions(_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR NOMINMAX)
+endif()

@@ -26,8 +26,14 @@ add_library(bayesleaps STATIC ${sources})
 add_library(bayesleaps::bayesleaps ALIAS bayesleaps)
 target_compile_features(bayesleaps PUBLIC cxx_std_17)
 target_include_directories(bayesleaps PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
-# Parsing these is a third of the time that a typical file takes.
-target_precompile_headers(bayesleaps PRIVATE <Eigen/Core> <future> <map> <optional> <unordered_map>)
+# Most of a file's time goes to Eigen's templates, so each layer is compiled as one file. Names that
+# are private to a file must therefore differ within its layer.
+set_target_properties(bayesleaps PROPERTIES UNITY_BUILD ${BAYESLEAPS_UNITY} UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  file(RELATIVE_PATH path "${CMAKE_CURRENT_SOURCE_DIR}/src" "${source}")
+  string(REGEX MATCH "^[a-z]+" layer "${path}")
+  set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${layer})
+endforeach()
 target_link_libraries(bayesleaps PUBLIC Threads::Threads PRIVATE "$<BUILD_INTERFACE:bayesleaps_private>")
 if(BAYESLEAPS_SANITIZE)
   target_link_options(bayesleaps INTERFACE -fsanitize=${BAYESLEAPS_SANITIZE})

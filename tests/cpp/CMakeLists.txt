@@ -2,8 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "print_evidence.cpp$")
 add_executable(core_tests ${sources})
 target_link_libraries(core_tests PRIVATE bayesleaps bayesleaps_private)
-target_precompile_headers(core_tests PRIVATE
-  <functional> <future> <map> <memory> <optional> <random> <sstream> <vector>)
+set_target_properties(core_tests PROPERTIES UNITY_BUILD ${BAYESLEAPS_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 # Optimising the tests takes longer than it saves: nearly all their time is spent in the library.
 bayesleaps_flags(unoptimised -O0)
 target_compile_options(core_tests PRIVATE ${unoptimised})

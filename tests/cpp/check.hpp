@@ -98,4 +98,5 @@ struct Check {
 #define CHECK_EQUAL(...) CHECK_HERE(#__VA_ARGS__).equal(__VA_ARGS__)
 #define CHECK_LESS(...) CHECK_HERE(#__VA_ARGS__).less(__VA_ARGS__)
 #define CHECK_NEAR(...) CHECK_HERE(#__VA_ARGS__).close(__VA_ARGS__)
-#define CHECK_REFUSED(words, ...) CHECK_HERE(#__VA_ARGS__).refused(words, [&] { __VA_ARGS__; })
+#define CHECK_REFUSED(words, ...) \
+  CHECK_HERE(#__VA_ARGS__).refused(words, [&] { static_cast<void>(__VA_ARGS__); })

@@ -1,6 +1,8 @@
 """Every way to install, and other toolchains. The git URL gives the last commit."""
 
 import re
+import shutil
+import struct
 import sys
 import tomllib
 import zipfile
@@ -10,6 +12,8 @@ import pytest
 from building import ROOT, build_library, ctest, run
 
 pytestmark = pytest.mark.release
+
+MACH_O = 0xFEEDFACF
 
 
 @pytest.fixture(scope="module")
@@ -65,3 +69,34 @@ def test_clang():
 
 def test_aarch64():
     ctest(build_library("aarch64", CMAKE_TOOLCHAIN_FILE=ROOT / "cmake/aarch64-linux-gnu.cmake"))
+
+
+def build_with_zig(system, target, **settings):
+    """CMake takes each tool as one program, and Zig has them as subcommands."""
+    tools = ROOT / "build" / f"{target}-tools"
+    tools.mkdir(parents=True, exist_ok=True)
+    commands = {"CXX_COMPILER": f"c++ -target {target}", "AR": "ar", "RANLIB": "ranlib"}
+    for name, command in commands.items():
+        tool = settings[f"CMAKE_{name}"] = tools / command.split()[0]
+        tool.write_text(f'#!/bin/sh\nexec "{sys.executable}" -m ziglang {command} "$@"\n')
+        tool.chmod(0o755)
+    return build_library(target, CMAKE_SYSTEM_NAME=system, **settings)
+
+
+@pytest.mark.parametrize(
+    ("target", "processor"), [("aarch64-macos.11.0", 0x100000C), ("x86_64-macos.11.0", 0x1000007)]
+)
+def test_macos_compiles_and_links(target, processor):
+    program = build_with_zig("Darwin", target) / "tests/cpp/core_tests"
+    assert struct.unpack_from("<II", program.read_bytes()) == (MACH_O, processor)
+
+
+def test_windows_under_wine(monkeypatch):
+    folder = build_with_zig("Windows", "x86_64-windows-gnu", CMAKE_CROSSCOMPILING_EMULATOR="wine")
+    assert (folder / "tests/cpp/core_tests.exe").read_bytes().startswith(b"MZ")
+    if not shutil.which("wine"):
+        pytest.skip("it compiles and links, but there is no Wine to run it")
+    monkeypatch.setenv("WINEPREFIX", str(folder / "wine"))
+    monkeypatch.setenv("WINEDEBUG", "-all")
+    run("wineboot", "--init")
+    ctest(folder)

@@ -20,7 +20,7 @@ constexpr double kMostReach = 0.25;
 constexpr double kMostShare = 0.02;
 constexpr double kMostTrace = 0.25;
 // A Hessian has lost half of its digits at worst.
-constexpr double kLeastShare = 1e-7;
+constexpr double kLeastCurvatureShare = 1e-7;
 
 [[noreturn]] void refuse_separation(const GlmDesign& design, const Indices& diverging,
                                     const std::string& fit) {
@@ -232,7 +232,7 @@ Jackknife glm_jackknife(const int* labels, const GlmRegression& regression, cons
       design.family->traits.has_baseline ? std::make_optional<Strata>(whole) : std::nullopt;
 
   const auto leave_each_out = [&](int cluster, int end, Moves& moves) {
-    LeaveOut leave_out(length(columns), kLeastShare);
+    LeaveOut leave_out(length(columns), kLeastCurvatureShare);
     Eigen::VectorXd left;
     Eigen::VectorXd right;
     for (Indices own_rows; cluster < end; ++cluster, own_rows.clear()) {

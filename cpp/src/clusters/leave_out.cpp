@@ -18,12 +18,6 @@ constexpr double kAccuracy = 1e-11;
 // A direction with so small a share of a cluster's rows adds nothing to H.
 constexpr double kNegligibleRows = 1e-13;
 
-RowMatrix product(const RowMatrix& left, const RowMatrix& right) {
-  Block out(static_cast<int>(left.rows()), static_cast<int>(right.cols()));
-  if (out.matrix().size() > 0) add_product(out, Block::from(left), Block::from(right));
-  return out.matrix();
-}
-
 }  // namespace
 
 LeaveOut::LeaveOut(int size, double least_share)

@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kRowsAtOnce = 64;
 // Far above what rounding leaves of a leverage of 1, unless the columns are near dependence.
-constexpr double kLeastShare = 1e-9;
+constexpr double kLeastResidualShare = 1e-9;
 // Products that the further coordinates may cost: some tenths of a second. A row takes as many for
 // each of them as there are of them or of its cluster's rows, and about so many more.
 constexpr double kMostFurtherWork = 5e8;
@@ -35,7 +35,7 @@ struct Plan {
   bool has_further = false;     // Whether the further levels are coordinates.
   Indices columns;              // The forced, the independent and y.
   Block transform;              // From those to the coordinates and the residual.
-  double least_share = kLeastShare;
+  double least_share = kLeastResidualShare;
 };
 
 Plan::Plan(const Rows& rows, const int* labels, const Levels* levels)

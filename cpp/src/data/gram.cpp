@@ -10,7 +10,7 @@ namespace bayesleaps {
 namespace {
 
 // All are in units of correlation. The first is far above rounding in float64 cross products.
-constexpr double kLeastPivot = 1e-11;
+constexpr double kLeastGramPivot = 1e-11;
 // What rounding to three decimals does to a symmetric matrix,
 constexpr double kMostAsymmetry = 1.1e-3;
 // and to what is left of a singular one.
@@ -22,7 +22,7 @@ constexpr double kPivotsOfRounding[] = {1e-9, 1e-7, 1e-5, 1e-4, 1e-3};
 constexpr double kLeastNamedPart = 0.3;
 constexpr int kMostNamed = 8;
 // The working copy, the next one and the factor.
-constexpr double kSquaresHeld = 4;
+constexpr double kGramsHeld = 4;
 
 // A pair's difference is then so much stronger than either, and plain.
 constexpr double kLeastCorrelationToDoubt = 0.7;
@@ -76,7 +76,8 @@ struct Placement {
     for (int k = 0; k < root.rank() && square(root.rows(k, root.pivots[k])) > least_pivot; ++k) {
       double& own = coordinates[k];
       own = left[root.pivots[k]] / root.rows(k, root.pivots[k]);
-      if (square(own) > rss + kLeastPivot && excess < 0) coordinates.cwiseAbs().maxCoeff(&excess);
+      if (square(own) > rss + kLeastGramPivot && excess < 0)
+        coordinates.cwiseAbs().maxCoeff(&excess);
       own = std::clamp(own, -std::sqrt(rss), std::sqrt(rss));
       rss = std::max(0.0, rss - square(own));
       left -= own * root.rows.row(k);
@@ -140,7 +141,7 @@ Block rows_of(const CrossProducts& products, double& adjustment, Monitor& monito
   require(xtx.rows == 0 || (xtx.data != nullptr && products.xty != nullptr),
           "the cross products are a null pointer");
   require(products.yty > 0 && products.yty < kInfinity, "yty must be a positive, finite number");
-  require_memory(kSquaresHeld * square(static_cast<double>(xtx.rows)),
+  require_memory(kGramsHeld * square(static_cast<double>(xtx.rows)),
                  "the matrix has too many columns");
   const auto count = static_cast<int>(xtx.rows);
   const double norm = std::sqrt(products.yty);
@@ -163,7 +164,7 @@ Block rows_of(const CrossProducts& products, double& adjustment, Monitor& monito
         xtx(j, j) > 0 && !is_constant(products, j, largest_square) ? 1 / std::sqrt(xtx(j, j)) : 0;
     with_y[j] = products.xty[j] * scales[j] / norm;
   }
-  const SemidefiniteRoot root(correlations(xtx, scales), kLeastPivot, &monitor);
+  const SemidefiniteRoot root(correlations(xtx, scales), kLeastGramPivot, &monitor);
   if (root.remainder.size > kMostRemainder)
     throw InputError(
         "the matrix is not positive semidefinite, nor nearly so: no data has such entries for the "

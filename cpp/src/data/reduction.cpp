@@ -134,8 +134,9 @@ void Reduction::find_duplicates(Monitor& monitor) {
   Block rows;
   if (projection_.fingerprints.empty()) {
     regressors.gather(index_range(0, regressors.response()), rows);
-    const Eigen::RowVectorXd sizes =
-        (fingerprint_probe(rows.rows()).matrix().transpose() * rows.matrix()).cwiseAbs();
+    Block signed_marks(1, rows.columns());
+    add_cross_product(signed_marks, fingerprint_probe(rows.rows()), rows);
+    const Eigen::RowVectorXd sizes = signed_marks.matrix().cwiseAbs();
     marks.assign(sizes.begin(), sizes.end());
   } else {
     marks = picked(projection_.fingerprints, regressors.position);

@@ -7,8 +7,8 @@ namespace bayesleaps {
 namespace {
 
 // Pivots that are applied to the rest of the matrix as one product.
-constexpr int kPanel = 64;
-constexpr int kRowsAtOnce = 128;
+constexpr int kPivotPanel = 64;
+constexpr int kBandRows = 128;
 // A pivot within this factor of a negative one is rounding too.
 constexpr double kOverNegative = 2;
 
@@ -20,8 +20,8 @@ Block remainder_of(const Block& rest, const Block& panel, int taken, const Indic
     std::transform(kept.begin(), kept.end(), rows[i], [from = panel[i]](int j) { return from[j]; });
   Block out(length(kept), length(kept));
   const auto update = [&](int band, int /*worker*/) {
-    const int first = band * kRowsAtOnce;
-    const int count = std::min(kRowsAtOnce, out.rows() - first);
+    const int first = band * kBandRows;
+    const int count = std::min(kBandRows, out.rows() - first);
     for (int i = first; i < first + count; ++i) {
       const double* from = rest[kept[i]];
       std::transform(kept.begin(), kept.begin() + i + 1, out[i], [from](int j) { return from[j]; });
@@ -30,7 +30,7 @@ Block remainder_of(const Block& rest, const Block& panel, int taken, const Indic
         {out[first], out.stride()}, kernels::transposed(rows[0] + first, rows.stride()),
         {rows[0], rows.stride()}, {count, taken, padded(first + count)}, -1));
   };
-  const int bands = (out.rows() + kRowsAtOnce - 1) / kRowsAtOnce;
+  const int bands = (out.rows() + kBandRows - 1) / kBandRows;
   if (monitor == nullptr) {
     for (int band = 0; band < bands; ++band) update(band, 0);
   } else {
@@ -46,8 +46,8 @@ SemidefiniteRoot::SemidefiniteRoot(const RowMatrix& matrix, double least_pivot, 
     : rows(matrix.rows(), matrix.rows()) {
   Indices open = index_range(0, static_cast<int>(matrix.rows()));
   Block rest = Block::from(matrix);
-  for (int taken = kPanel; taken == kPanel && !open.empty();) {
-    Block panel(std::min(kPanel, rest.rows()), rest.rows());
+  for (int taken = kPivotPanel; taken == kPivotPanel && !open.empty();) {
+    Block panel(std::min(kPivotPanel, rest.rows()), rest.rows());
     Eigen::RowVectorXd left = rest.matrix().diagonal();
     Indices places;
     for (int place = 0;
@@ -89,6 +89,11 @@ RowMatrix SemidefiniteRoot::inverse() const {
     out(pivots, Eigen::all) =
         triangle.inverse(rank()).matrix().topLeftCorner(rank(), rank()).transpose();
   return out;
+}
+
+RowMatrix SemidefiniteRoot::whole_inverse() const {
+  const RowMatrix root = inverse();
+  return product(root, root.transpose());
 }
 
 RowMatrix SemidefiniteRoot::null_space() const {

@@ -1,7 +1,7 @@
 #include "data/triangle.hpp"
 
+#include <Eigen/Householder>
 #include <Eigen/Jacobi>
-#include <Eigen/QR>
 
 #include "kernels/product.hpp"
 #include "support/monitor.hpp"
@@ -12,7 +12,7 @@ namespace {
 // Long work goes in bands of so many rows, which share each pass over a triangle and leave chances
 // to cancel.
 constexpr int kRowsAtOnce = 128;
-// Eigen factors a panel and the kernels do the rest, so it is narrow, but whole vectors wide.
+// The kernels do all but factor a panel, so it is narrow, but whole vectors wide.
 constexpr int kPanelColumns = 32;
 static_assert(kPanelColumns % kernels::kPadding == 0);
 // Far below any rounding error, and yet the square of its reciprocal is finite.
@@ -54,12 +54,40 @@ void multiply_in_bands(const kernels::Product& whole, Monitor* monitor) {
   }
 }
 
+// Householder's QR of a narrow panel. Eigen's class would also compile a blocked one for wide ones.
+struct PanelQr {
+  explicit PanelQr(Eigen::MatrixXd panel) : packed(std::move(panel)), taus(packed.cols()) {
+    for (int j = 0; j < packed.cols(); ++j) {
+      auto column = packed.col(j).tail(packed.rows() - j);
+      double pivot = 0;
+      column.makeHouseholderInPlace(taus[j], pivot);
+      column[0] = pivot;
+      reflect(j, packed, j + 1);
+    }
+  }
+  // Applies reflector j to the columns from `first`.
+  void reflect(int j, Eigen::MatrixXd& matrix, int first) const {
+    const Eigen::Index below = packed.rows() - j - 1;
+    const auto essential = packed.col(j).tail(below);
+    for (int other = first; other < matrix.cols(); ++other) {
+      auto rest = matrix.col(other).tail(below);
+      const double share = taus[j] * (matrix(j, other) + essential.dot(rest));
+      matrix(j, other) -= share;
+      rest -= share * essential;
+    }
+  }
+
+  Eigen::MatrixXd packed;  // R, and below it the reflectors.
+  Eigen::VectorXd taus;
+};
+
 // Overwrites the panel with its Q, and returns its R.
-Eigen::MatrixXd factor_panel(Block& panel) {
-  const Eigen::HouseholderQR<Eigen::MatrixXd> qr(panel.matrix());
-  panel.matrix() =
-      Eigen::MatrixXd(qr.householderQ() * Eigen::MatrixXd::Identity(panel.rows(), panel.columns()));
-  return qr.matrixQR().topRows(panel.columns()).triangularView<Eigen::Upper>();
+RowMatrix factor_panel(Block& panel) {
+  const PanelQr qr(panel.matrix());
+  Eigen::MatrixXd q = Eigen::MatrixXd::Identity(panel.rows(), panel.columns());
+  for (int j = panel.columns() - 1; j >= 0; --j) qr.reflect(j, q, j);
+  panel.matrix() = q;
+  return qr.packed.topRows(panel.columns()).triangularView<Eigen::Upper>();
 }
 
 }  // namespace
@@ -83,6 +111,12 @@ void add_product(Block& out, const Block& left, const Block& right, double sign,
                           {right[0], right.stride()}, {left.rows(), right.rows(), out.stride()},
                           sign),
       monitor);
+}
+
+RowMatrix product(const RowMatrix& left, const RowMatrix& right) {
+  Block out(static_cast<int>(left.rows()), static_cast<int>(right.cols()));
+  if (out.matrix().size() > 0) add_product(out, Block::from(left), Block::from(right));
+  return out.matrix();
 }
 
 void Triangle::reset(int size) {
@@ -222,13 +256,16 @@ void make_trapezoid(Block& rows) {
     const int height = rows.rows() - first;
     const int width = std::min(kPanelColumns, height);
     auto panel = rows.matrix().block(first, first, height, width);
-    const Eigen::HouseholderQR<Eigen::MatrixXd> qr(panel);
-    const Eigen::MatrixXd v = qr.matrixQR().triangularView<Eigen::UnitLower>();
-    const Eigen::MatrixXd overlaps = v.transpose() * v;
-    Eigen::MatrixXd t = qr.hCoeffs().asDiagonal();
-    for (int j = 1; j < width; ++j)
-      t.col(j).head(j) = -t(j, j) * (t.topLeftCorner(j, j) * overlaps.col(j).head(j));
-    const Eigen::MatrixXd vt = v * t;
+    const PanelQr qr(panel);
+    const Eigen::MatrixXd v = qr.packed.triangularView<Eigen::UnitLower>();
+    const RowMatrix overlaps = product(v.transpose(), v);
+    RowMatrix t = RowMatrix::Zero(width, width);
+    for (int j = 0; j < width; ++j) {
+      t(j, j) = qr.taus[j];
+      for (int i = 0; i < j; ++i)
+        t(i, j) = -t(j, j) * t.row(i).head(j).dot(overlaps.row(j).head(j));
+    }
+    const Eigen::MatrixXd vt = product(v, t);
     Block along(width, rows.columns() - first);
     double* corner = rows[first] + first;
     kernels::table().multiply(
@@ -237,7 +274,7 @@ void make_trapezoid(Block& rows) {
     kernels::table().multiply(
         kernels::product_of({corner, rows.stride()}, kernels::transposed(v.data(), height),
                             {along[0], along.stride()}, {height, width, along.stride()}, -1));
-    panel = qr.matrixQR().triangularView<Eigen::Upper>();
+    panel = qr.packed.triangularView<Eigen::Upper>();
   }
 }
 
@@ -249,14 +286,14 @@ Block orthonormalise(const Block& columns, Triangle& triangle, Monitor* monitor)
   for (int first = 0; first < count; first += kPanelColumns) {
     const int width = std::min(kPanelColumns, count - first);
     Block panel = Block::from(columns.matrix().middleCols(first, width));
-    Eigen::MatrixXd own = Eigen::MatrixXd::Identity(width, width);
+    RowMatrix own = RowMatrix::Identity(width, width);
     for (int pass = 0; pass < 2 && first > 0; ++pass) {
       if (monitor != nullptr) monitor->throw_if_cancelled();
       Block along(first, width);
       add_cross_product(along, q, panel);
       add_product(panel, q, along, -1);
-      triangle.matrix().block(0, first, first, width) += along.matrix() * own;
-      own = factor_panel(panel) * own;
+      triangle.matrix().block(0, first, first, width) += product(along.matrix(), own);
+      own = product(factor_panel(panel), own);
     }
     triangle.matrix().block(first, first, width, width) = first > 0 ? own : factor_panel(panel);
     q.matrix().middleCols(first, width) = panel.matrix();

@@ -18,6 +18,8 @@ void add_cross_product(Block& out, const Block& left, const Block& right, double
                        Monitor* monitor = nullptr);
 void add_product(Block& out, const Block& left, const Block& right, double sign = 1,
                  Monitor* monitor = nullptr);
+// By the kernels too. Eigen's own product of matrices is slower, and slow to compile.
+RowMatrix product(const RowMatrix& left, const RowMatrix& right);
 
 // The R of a QR factorisation. A column's "magnitude" is its uncentred norm in R's units.
 class Triangle {

@@ -8,9 +8,9 @@ namespace bayesleaps {
 namespace {
 
 // Any iterate gives a valid floor, and a typical one takes two or three.
-constexpr int kMostIterations = 60;
+constexpr int kMostBoundSteps = 60;
 // Below this pivot, rounding would take more off a floor than it could prove.
-constexpr double kLeastPivot = 1e-11;
+constexpr double kLeastBoundPivot = 1e-11;
 // Another Newton step is not worth its cost once the floor is this near to the estimate.
 constexpr double kCloseEnough = 0.05;
 // Above this decrement the means seldom stay valid, so no floor is tried.
@@ -89,7 +89,7 @@ bool LossBounds::expand() {
   const auto factor = [&] {
     point_.differentiate();
     step_.factor_all(point_);
-    return step_.least_pivot() > kLeastPivot;
+    return step_.least_pivot() > kLeastBoundPivot;
   };
   if (widest_margin(point_.extent()) > far_margins_.least())
     release_above(point_.eta(), far_margins_);
@@ -110,7 +110,7 @@ bool LossBounds::approach(const Indices& columns, const Vector& start, double go
   for (int iteration = 0;; ++iteration) {
     if (!expand()) return false;
     newton_ = step_.step();
-    if (iteration == kMostIterations) break;
+    if (iteration == kMostBoundSteps) break;
     const double decrement = step_.decrement();
     if (decrement < kLargestDecrement || estimate(0) > goal) {
       worst_ = 0;
@@ -131,7 +131,7 @@ bool LossBounds::approach(const Indices& columns, const Vector& start, double go
 
 int LossBounds::weak_column() const {
   int place = 0;
-  while (place + 1 < size() && step_.least_pivot(place + 1) > kLeastPivot) ++place;
+  while (place + 1 < size() && step_.least_pivot(place + 1) > kLeastBoundPivot) ++place;
   return columns_[place];
 }
 
@@ -239,7 +239,7 @@ void LossBounds::widen(const Indices& columns) {
 
 bool LossBounds::exceeds(double loss, LossBounds& helper) {
   const double margin = estimate(0) - loss;
-  if (!(margin > 0 && step_.least_pivot() > kLeastPivot)) return false;
+  if (!(margin > 0 && step_.least_pivot() > kLeastBoundPivot)) return false;
   const Vector& step = step_.step();
   if (shortfall(step, step_.decrement(), 0.99 * margin) < margin) return true;
   Indices columns;

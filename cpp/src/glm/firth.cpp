@@ -13,18 +13,18 @@ namespace {
 using Eigen::VectorXd;
 
 // Only a guard against a cycle of rounding errors.
-constexpr int kMostIterations = 2000;
+constexpr int kMostFirthSteps = 2000;
 // The usual choice for this method.
 constexpr std::size_t kRememberedSteps = 10;
 // The squared distance left, in standard errors.
-constexpr double kTolerance = 1e-19;
+constexpr double kFirthTolerance = 1e-19;
 // Once the gain is lost in rounding, so many steps may fail to come closer.
-constexpr int kPatience = 8;
+constexpr int kFirthPatience = 8;
 // A step must gain this share of what its slope promises: the usual Armijo rule.
 constexpr double kLeastGain = 1e-4;
-constexpr int kMostHalvings = 40;
+constexpr int kMostFirthHalvings = 40;
 // With a smaller pivot the penalty is mostly rounding, and may hide that a step went too far.
-constexpr double kLeastPivot = 1e-12;
+constexpr double kLeastFirthPivot = 1e-12;
 
 class Firth {
  public:
@@ -34,7 +34,7 @@ class Firth {
   void run() {
     fit_.factor();
     double closest = kInfinity;
-    for (int iteration = 0, idle = 0; iteration < kMostIterations; ++iteration) {
+    for (int iteration = 0, idle = 0; iteration < kMostFirthSteps; ++iteration) {
       if (fit_.steady()) {
         history_.clear();
         last_step_.resize(0);
@@ -43,7 +43,7 @@ class Firth {
       const double distance = inverse_.matrix().lazyProduct(gradient_).squaredNorm();
       idle = distance < closest || distance > rounding() ? 0 : idle + 1;
       closest = std::min(closest, distance);
-      if (distance < kTolerance || idle > kPatience) return;
+      if (distance < kFirthTolerance || idle > kFirthPatience) return;
       if (descend(direction(), iteration)) continue;
       if (history_.empty()) return;
       history_.clear();
@@ -105,10 +105,10 @@ class Firth {
     const Vector step(way.begin(), way.end());
     const double limit = value() + rounding();
     double share = first_share(iteration / 2, point_.aim(places_, step));
-    const double least_pivot = std::min(kLeastPivot, fit_.step.least_pivot());
+    const double least_pivot = std::min(kLeastFirthPivot, fit_.step.least_pivot());
     double taken = 0;
-    for (int halvings = 0; halvings <= kMostHalvings; ++halvings, share /= 2) {
-      if (halvings == kMostHalvings) share = 0;
+    for (int halvings = 0; halvings <= kMostFirthHalvings; ++halvings, share /= 2) {
+      if (halvings == kMostFirthHalvings) share = 0;
       point_.move_by(step, share - std::exchange(taken, share));
       fit_.factor();
       if (fit_.step.least_pivot() >= least_pivot &&

@@ -9,8 +9,8 @@ namespace {
 constexpr double kMostSlack = 1.5;
 // A first stretch aims at this share of it, so that it and its doubles need no further halving.
 constexpr double kAimedShare = 0.85;
-constexpr double kCloseEnough = 0.01;
-constexpr int kMostHalvings = 60;
+constexpr double kKnotTolerance = 0.01;
+constexpr int kMostKnotHalvings = 60;
 // In the log of the shape. The error that it leaves is of its square.
 constexpr double kShortStep = 1e-8;
 
@@ -61,7 +61,7 @@ class KnotFinder {
     for (int halvings = 0;; ++halvings) {
       const kernels::ShapeSums own = response_.saturated(low);
       const double fall = std::min(0.0, own.first + rise) * (high - low);
-      if (fall > -kCloseEnough || halvings == kMostHalvings)
+      if (fall > -kKnotTolerance || halvings == kMostKnotHalvings)
         return own.value + at_low + (rise * (low - origin)) + fall;
       const double middle = std::sqrt(low * high);
       (response_.saturated(middle).first + rise < 0 ? low : high) = middle;
@@ -121,7 +121,7 @@ double most_loss_at(double shape, const Response& response, double most) {
     const kernels::ShapeSums rest = response.saturated(own);
     const double step = (rest.value - (own * rest.first) - most) / (square(own) * rest.second);
     const double next = std::clamp(own * std::exp(step), response.least_shape, response.most_shape);
-    if (std::abs(step) < kShortStep || next == own || done == kMostHalvings)
+    if (std::abs(step) < kShortStep || next == own || done == kMostKnotHalvings)
       return (shape / own * (most - rest.value)) + response.saturated(shape).value;
     own = next;
   }

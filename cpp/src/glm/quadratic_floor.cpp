@@ -6,7 +6,7 @@ namespace bayesleaps {
 namespace {
 
 // Below this pivot, rounding would loosen the floor.
-constexpr double kLeastPivot = 1e-7;
+constexpr double kLeastFloorPivot = 1e-7;
 // The sphere depends on the weights, so they are set for this multiple of the last one's reach, and
 // checked against the new one. A few rows may exceed theirs, at so much loss in all.
 constexpr double kMargin = 1.1;
@@ -50,7 +50,7 @@ double QuadraticFloor::rss_of(double loss) const {
 bool QuadraticFloor::find_sphere(int in) {
   point_.differentiate();
   step_.factor_all(point_);
-  if (!(step_.least_pivot() > kLeastPivot)) return false;
+  if (!(step_.least_pivot() > kLeastFloorPivot)) return false;
   const int size = point_.size();
   step_.invert(inverse_);
   largest_ = step_.step();

@@ -7,7 +7,7 @@ namespace bayesleaps {
 namespace {
 
 // What the Householder kernel takes in one call.
-constexpr int kRowsAtOnce = 128;
+constexpr int kScannedRows = 128;
 // A row is suspect once it is fitted to 5%, or a step moves it out by more than the error of a step
 // near the end. Wrong suspects only cost time, and a missed one is caught on a later look.
 constexpr double kSuspectMargin = 3;
@@ -48,8 +48,9 @@ bool Separation::release_above(const double* eta, Margins::Limits least) {
   released_.resize(before + design_.rows());
   std::size_t count = before;
   for (int i = 0; i < design_.rows(); ++i) {
-    const bool leaves = (margins.side[i] * margins.difference(eta, i) > least.of(margins.side[i])) &
-                        (is_released_[i] == 0);
+    const bool leaves =
+        both(margins.side[i] * margins.difference(eta, i) > least.of(margins.side[i]),
+             is_released_[i] == 0);
     released_[count] = i;
     count += leaves ? 1 : 0;
   }
@@ -99,9 +100,9 @@ std::vector<Separation::Dependence> Separation::find_dependences(const Indices& 
   const HeldLines lines = design_.x->held(columns);
   Triangle whole(count);
   Block block;
-  for (int first = 0; first < length(rows) && count > 0; first += kRowsAtOnce) {
+  for (int first = 0; first < length(rows) && count > 0; first += kScannedRows) {
     if (monitor_ != nullptr && first > 0) monitor_->throw_if_cancelled();
-    block.reset(std::min(kRowsAtOnce, length(rows) - first), count);
+    block.reset(std::min(kScannedRows, length(rows) - first), count);
     for (int j = 0; j < count; ++j) {
       const double* values = lines.values[j];
       for (int i = 0; i < block.rows(); ++i) block[i][j] = margins.of(values, rows[first + i]);

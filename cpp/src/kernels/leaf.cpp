@@ -59,6 +59,43 @@ BAYESLEAPS_INLINE void pivot(const Vec* __restrict gram, Vec reciprocal,
   }
 }
 
+// Adds the sums over the models that hold column M to those of its node.
+template <int M, bool Mixture>
+BAYESLEAPS_INLINE void lift(const LocalSums<M - 1>& below, const Vec* multipliers, Sums out) {
+  Vec own = below.scale * multipliers[M];
+  Vec first = -Vec{};
+  BAYESLEAPS_UNROLL
+  for (int i = 0; i < M; ++i) {
+    Vec across = -Vec{};
+    BAYESLEAPS_UNROLL
+    for (int j = 0; j < M; ++j)
+      across += multipliers[j] * below.second[j < i ? packed(i, j) : packed(j, i)];
+    out.second[packed(M, i)] -= across;
+    own += multipliers[i] * across;
+    if constexpr (Mixture) {
+      first += multipliers[i] * below.first[i];
+      out.first[i] += below.first[i];
+    }
+    BAYESLEAPS_UNROLL
+    for (int j = 0; j <= i; ++j) out.second[packed(i, j)] += below.second[packed(i, j)];
+  }
+  out.second[packed(M, M)] += own;
+  if constexpr (Mixture) out.first[M] -= first;
+  *out.weight += below.weight;
+  *out.scale += below.scale;
+}
+
+// Outside a block, a call costs little beside the models below it, and each size is compiled once.
+template <int M>
+BAYESLEAPS_APART void pivot_apart(const Vec* gram, Vec reciprocal, Vec* multipliers, Vec* out) {
+  pivot<M>(gram, reciprocal, multipliers, out);
+}
+template <int M, bool Mixture>
+BAYESLEAPS_APART void lift_apart(const LocalSums<M - 1>& __restrict below,
+                                 const Vec* __restrict multipliers, const Sums& out) {
+  lift<M, Mixture>(below, multipliers, out);
+}
+
 template <LeafKind Kind>
 class Subsets {
   static constexpr bool kMixture = Kind == LeafKind::kMixture;
@@ -94,7 +131,7 @@ class Subsets {
   }
 
  private:
-  void prepare(int lane_columns) {
+  BAYESLEAPS_APART void prepare(int lane_columns) {
     const int count = leaf_.count;
     for (int added = 0; added <= count - lane_columns; ++added) {
       size_[added] = Vec{};
@@ -119,7 +156,7 @@ class Subsets {
     }
   }
 
-  void report(int lane_columns, Vec weight, Vec scale) {
+  BAYESLEAPS_APART void report(int lane_columns, Vec weight, Vec scale) {
     const int count = leaf_.count;
     leaf_.totals = {sum(weight), sum(scale), sum(mixture_.noise_scale), sum(mixture_.discount),
                     sum(mixture_.discount_squared)};
@@ -141,32 +178,6 @@ class Subsets {
     return leaf_.ridge[M] * square_root(reciprocal);
   }
 
-  // Adds the sums over the models that hold column M to those of its node.
-  template <int M>
-  BAYESLEAPS_INLINE void lift(const LocalSums<M - 1>& below, const Vec* multipliers, Sums out) {
-    Vec own = below.scale * multipliers[M];
-    Vec first = -Vec{};
-    BAYESLEAPS_UNROLL
-    for (int i = 0; i < M; ++i) {
-      Vec across = -Vec{};
-      BAYESLEAPS_UNROLL
-      for (int j = 0; j < M; ++j)
-        across += multipliers[j] * below.second[j < i ? packed(i, j) : packed(j, i)];
-      out.second[packed(M, i)] -= across;
-      own += multipliers[i] * across;
-      if constexpr (kMixture) {
-        first += multipliers[i] * below.first[i];
-        out.first[i] += below.first[i];
-      }
-      BAYESLEAPS_UNROLL
-      for (int j = 0; j <= i; ++j) out.second[packed(i, j)] += below.second[packed(i, j)];
-    }
-    out.second[packed(M, M)] += own;
-    if constexpr (kMixture) out.first[M] -= first;
-    *out.weight += below.weight;
-    *out.scale += below.scale;
-  }
-
   template <int M, int Left, int Bit>
   BAYESLEAPS_INLINE void split_lanes(const Vec* gram, Path path, Sums out) {
     if constexpr (Left == 0) {
@@ -175,18 +186,18 @@ class Subsets {
       const Ints in = (lane_numbers() & (1 << Bit)) != 0;
       Vec multipliers[M + 1];
       Vec reduced[packed(M)];
-      pivot<M>(gram, in ? 1 / gram[packed(M, M)] : Vec{}, multipliers, reduced);
+      pivot_apart<M>(gram, in ? 1 / gram[packed(M, M)] : Vec{}, multipliers, reduced);
       path.log += in ? splat(leaf_.log_odds[M]) : Vec{};
       if constexpr (kRidge) path.factor *= in ? determinant_factor<M>(multipliers[M]) : splat(1);
       LocalSums<M - 1> below;
       split_lanes<M - 1, Left - 1, Bit + 1>(reduced, path, below.view());
-      lift<M>(below, multipliers, out);
+      lift_apart<M, kMixture>(below, multipliers, out);
       inclusion_[M] += in ? below.weight : Vec{};
     }
   }
 
   template <int M>
-  __attribute__((noinline)) void visit(const Vec* gram, const Path& path, Sums out) {
+  BAYESLEAPS_APART void visit(const Vec* gram, const Path& path, Sums out) {
     if constexpr (M <= kBlockColumns) {
       descend<M, 0, 0>(gram, path.factor);
       weigh(1 << M, path);
@@ -200,13 +211,13 @@ class Subsets {
       visit<M - 1>(gram, path, out);
       Vec multipliers[M + 1];
       Vec reduced[packed(M)];
-      pivot<M>(gram, 1 / gram[packed(M, M)], multipliers, reduced);
+      pivot_apart<M>(gram, 1 / gram[packed(M, M)], multipliers, reduced);
       Path with{path.log + leaf_.log_odds[M], path.factor, path.added + 1,
                 path.index + (1 << (M - 1))};
       if constexpr (kRidge) with.factor *= determinant_factor<M>(multipliers[M]);
       LocalSums<M - 1> below;
       visit<M - 1>(reduced, with, below.view());
-      lift<M>(below, multipliers, out);
+      lift_apart<M, kMixture>(below, multipliers, out);
       inclusion_[M] += below.weight;
     }
   }
@@ -278,7 +289,7 @@ class Subsets {
       LocalSums<M - 1> below;
       ascend<M - 1, Index + (1 << (M - 1)), Trail + M + 1 + trail_length(M - 1)>(path,
                                                                                  below.view());
-      lift<M>(below, trail_ + Trail, out);
+      lift<M, kMixture>(below, trail_ + Trail, out);
       inclusion_[M] += below.weight;
     }
   }

@@ -15,6 +15,7 @@
 
 #define BAYESLEAPS_INLINE inline __attribute__((always_inline))
 #define BAYESLEAPS_INLINED __attribute__((always_inline))
+#define BAYESLEAPS_APART __attribute__((noinline))
 #define BAYESLEAPS_UNROLL _Pragma("GCC unroll 16")
 
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {

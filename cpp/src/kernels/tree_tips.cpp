@@ -10,8 +10,9 @@
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
 
-// Rows up to this size get loops of a length known at compile time.
-constexpr std::size_t kMostUnrolledBytes = 320;
+// Rows of singles up to this width get loops of a length known at compile time. Each width takes
+// about a second to compile.
+constexpr int kMostUnrolled = kLanes < 4 ? 40 : 80;
 // A pivot that is not this multiple of its move has lost too much to prune well.
 constexpr double kLeastPivotOverMove = 4;
 // Keeps a gain of 0 positive, so that an undecided column has the highest priority.
@@ -262,7 +263,7 @@ class Tips {
   }
 
   // Returns false if a column has no pivot left.
-  __attribute__((noinline)) bool record_additions(Part side, int depth) {
+  BAYESLEAPS_APART bool record_additions(Part side, int depth) {
     for (int i = 0; i < width(); i += kStep) {
       const Values diagonal = at(diagonals(side) + i);
       if (!holds_in_all(diagonal > 0)) return false;
@@ -303,14 +304,13 @@ class Tips {
   Matrix inverse_{};
 };
 
-template <class Real, int Width = kPadding>
-bool search_at_width(const Node& node, Arena arena, TipSearch& search) {
-  if constexpr (Width * sizeof(Real) > kMostUnrolledBytes) {
-    return Tips<Real, 0>(node, search).run(node, arena);
+template <int Width = kPadding>
+bool search_in_singles(const Node& node, Arena arena, TipSearch& search) {
+  if constexpr (Width > kMostUnrolled) {
+    return Tips<float, 0>(node, search).run(node, arena);
   } else {
-    return node.frame->width == Width
-               ? Tips<Real, Width>(node, search).run(node, arena)
-               : search_at_width<Real, Width + kPadding>(node, arena, search);
+    return node.frame->width == Width ? Tips<float, Width>(node, search).run(node, arena)
+                                      : search_in_singles<Width + kPadding>(node, arena, search);
   }
 }
 
@@ -327,12 +327,12 @@ void round_base(const LazyMatrix& from, const Frame& frame, SingleMatrix& to) {
 bool search_tips(const Node& node, bool in_singles, Arena arena, TipSearch& search) {
   // Its slack can take all of the RSS of a perfect fit.
   if (!(node.forward.rss > kLeastSquare)) return false;
-  if (!in_singles) return search_at_width<double>(node, arena, search);
+  if (!in_singles) return Tips<double, 0>(node, search).run(node, arena);
   if (Frame& frame = *node.frame; frame.single_gram.base == nullptr) {
     round_base(frame.gram, frame, frame.single_gram);
     round_base(frame.inverse, frame, frame.single_inverse);
   }
-  return search_at_width<float>(node, arena, search);
+  return search_in_singles(node, arena, search);
 }
 
 }  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

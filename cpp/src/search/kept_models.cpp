@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kGrowthBetweenPurges = 4;
 constexpr std::size_t kFirstPurge = 1024;
 constexpr std::size_t kLeastGrowthDivisor = 8;
-constexpr std::size_t kLeastGrowth = 16;
+constexpr std::size_t kLeastNewModels = 16;
 
 // Fewer are sorted in less time than a thread takes to start.
 constexpr std::ptrdiff_t kLeastToShare = 10'000;
@@ -131,7 +131,8 @@ void KeptModels::purge() {
   }
   const auto most = static_cast<std::size_t>(options_.max_models);
   const std::size_t unhurried = (kGrowthBetweenPurges * held) + kFirstPurge;
-  const std::size_t at_limit = std::max(held + (held / kLeastGrowthDivisor), most) + kLeastGrowth;
+  const std::size_t at_limit =
+      std::max(held + (held / kLeastGrowthDivisor), most) + kLeastNewModels;
   next_purge_ = std::min(unhurried, at_limit);
   index_models();
   if (scores.size() <= most || rescue_ > -kInfinity) return;

@@ -60,6 +60,11 @@ inline Indices joined(Indices first, const Indices& second) {
   return first;
 }
 
+// With no branch, for a condition that cannot be predicted.
+inline bool both(bool one, bool other) {
+  return (static_cast<int>(one) & static_cast<int>(other)) != 0;
+}
+
 inline Indices sorted(Indices indices) {
   std::sort(indices.begin(), indices.end());
   indices.erase(std::unique(indices.begin(), indices.end()), indices.end());

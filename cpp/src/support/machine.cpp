@@ -5,8 +5,10 @@
 #include <thread>
 
 #ifdef _WIN32
-#define NOMINMAX
 #include <windows.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 #else
 #include <sched.h>
 #include <unistd.h>
@@ -45,11 +47,22 @@ int allowed_threads() {
   return static_cast<int>(wanted > 0 ? std::min(wanted, allowed_cores()) : allowed_cores());
 }
 
-#ifdef _WIN32
+#if defined(_WIN32) && defined(__x86_64__)
 
-// __builtin_cpu_supports needs a runtime library that clang-cl does not link.
-bool has_avx2() { return IsProcessorFeaturePresent(PF_AVX2_INSTRUCTIONS_AVAILABLE) != 0; }
-bool has_avx512() { return IsProcessorFeaturePresent(PF_AVX512F_INSTRUCTIONS_AVAILABLE) != 0; }
+// __builtin_cpu_supports needs a runtime library that clang-cl does not link. Windows tells whether
+// it saves the wide registers, and the processor which further instructions it has.
+bool has_avx2() {
+  unsigned a = 0, b = 0, c = 0, d = 0;
+  return IsProcessorFeaturePresent(PF_AVX2_INSTRUCTIONS_AVAILABLE) != 0 &&
+         __get_cpuid(1, &a, &b, &c, &d) != 0 && (c & bit_FMA) != 0;
+}
+
+bool has_avx512() {
+  unsigned a = 0, b = 0, c = 0, d = 0;
+  return IsProcessorFeaturePresent(PF_AVX512F_INSTRUCTIONS_AVAILABLE) != 0 &&
+         __get_cpuid_count(7, 0, &a, &b, &c, &d) != 0 && (b & bit_AVX512DQ) != 0 &&
+         (b & bit_AVX512VL) != 0;
+}
 
 #elif defined(__x86_64__)
 

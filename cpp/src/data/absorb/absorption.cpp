@@ -9,9 +9,9 @@
 namespace bayesleaps {
 namespace {
 
-constexpr int kColumnsAtOnce = Levels::kColumns;
+constexpr int kAbsorbedColumns = Levels::kColumns;
 // They stay in the first-level cache.
-constexpr int kRowsAtOnce = 256;
+constexpr int kAbsorbedRows = 256;
 // An iteration's error in the effects can be so many times that in its equations.
 constexpr double kIterationSlack = 1e4;
 
@@ -88,15 +88,15 @@ class LessEffects final : public Storage {
 Levels::Line sum_by_level(const Rows& rows, const Indices& columns, const Scaling& scaling,
                           const Levels& levels, const Levels::Table* effects, Levels::Table& sums,
                           Monitor& monitor) {
-  sums.setZero(levels.count(), kColumnsAtOnce);
+  sums.setZero(levels.count(), kAbsorbedColumns);
   Levels::Line squares = Levels::Line::Zero();
-  Block block(kRowsAtOnce, kColumnsAtOnce);
+  Block block(kAbsorbedRows, kAbsorbedColumns);
   std::vector<std::ptrdiff_t> some;
-  const Vector ones(kRowsAtOnce, 1);
+  const Vector ones(kAbsorbedRows, 1);
   const double unit = 1 / rows.mean_weight();
   for (std::ptrdiff_t next = 0; next < rows.count();) {
     monitor.throw_if_cancelled();
-    for (some.clear(); next < rows.count() && length(some) < kRowsAtOnce; ++next) {
+    for (some.clear(); next < rows.count() && length(some) < kAbsorbedRows; ++next) {
       if (rows.weight(next) > 0) some.push_back(next);
     }
     rows.gather(some, columns, scaling, ones, block);
@@ -129,9 +129,9 @@ Absorption::Absorption(const Rows& rows, const std::vector<const int*>& factors,
   require_memory(2.0 * levels_->count() * columns, "absorb has too many levels for these columns");
   *effects_ = {levels_->stored, rows.guess_scaling(true), RowMatrix(levels_->count(), columns)};
   sums_.resize(levels_->count(), columns);
-  parallel_for(monitor, (columns + kColumnsAtOnce - 1) / kColumnsAtOnce, [&](int batch, int) {
-    const int first = batch * kColumnsAtOnce;
-    fit(rows, index_range(first, std::min(columns, first + kColumnsAtOnce)), monitor);
+  parallel_for(monitor, (columns + kAbsorbedColumns - 1) / kAbsorbedColumns, [&](int batch, int) {
+    const int first = batch * kAbsorbedColumns;
+    fit(rows, index_range(first, std::min(columns, first + kAbsorbedColumns)), monitor);
   });
   monitor.throw_if_cancelled();
   const auto x = std::make_shared<LessEffects>(rows.x(), levels_, effects_);

@@ -10,7 +10,7 @@ namespace {
 // Their root takes 8 MB in a posterior, and a tenth of a second.
 constexpr int kMostDirectLevels = 1000;
 // Of a level's weight. Rounding leaves a thousandth of this of a level that the others determine.
-constexpr double kLeastPivot = 1e-10;
+constexpr double kLeastLevelPivot = 1e-10;
 // As a share of a column's size: a little above what rounding leaves of the equations.
 constexpr double kLeastResidual = 1e-14;
 // A chain of levels takes a step for each link, and no other layout takes more.
@@ -138,8 +138,8 @@ void Levels::find_root(Monitor& monitor) {
   }
   const auto weights = Eigen::ArrayXd::Map(&stored.weight[leading()], count() - leading());
   const Eigen::VectorXd scales = (weights > 0).select(weights.rsqrt(), 0);
-  const SemidefiniteRoot factor(scales.asDiagonal() * system * scales.asDiagonal(), kLeastPivot,
-                                &monitor);
+  const SemidefiniteRoot factor(scales.asDiagonal() * system * scales.asDiagonal(),
+                                kLeastLevelPivot, &monitor);
   rank += factor.rank();
   // A column of zeros stands for no rank at all.
   RowMatrix root = RowMatrix::Zero(scales.size(), std::max(1, factor.rank()));

@@ -3,6 +3,7 @@
 #include <Eigen/Eigenvalues>
 #include <utility>
 
+#include "data/rows.hpp"
 #include "data/triangle.hpp"
 
 namespace bayesleaps {
@@ -22,6 +23,15 @@ constexpr double kVarianceCaps[] = {1.2, 0.6, 0.3, 0.15};
 
 double psi(double u) { return u > 0 ? 1 + ((1 - u) * std::log1p(-u) / u) : 0; }
 
+// In two steps, since Eigen's single call also compiles all that eigenvectors need.
+Eigen::VectorXd eigenvalues_of(const Eigen::MatrixXd& semidefinite) {
+  const double unit = power_of_two_near(semidefinite.diagonal().maxCoeff());
+  const Eigen::Tridiagonalization<Eigen::MatrixXd> bands(semidefinite / unit);
+  Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver;
+  solver.computeFromTridiagonal(bands.diagonal(), bands.subDiagonal(), Eigen::EigenvaluesOnly);
+  return unit * solver.eigenvalues();
+}
+
 class Bounder {
  public:
   Bounder(const NullFit& null, SteadyExpansion& full, double least)
@@ -40,9 +50,7 @@ class Bounder {
     Block squared(count, count);
     add_cross_product(squared, ratio, ratio);
     // Of the posterior covariance over the prior's, ascending.
-    const Eigen::VectorXd shares =
-        Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>(squared.matrix(), Eigen::EigenvaluesOnly)
-            .eigenvalues();
+    const Eigen::VectorXd shares = eigenvalues_of(squared.matrix());
     Vector prices{0};
     for (int j = count - 1; j >= 0; --j) {
       const double share = std::min(1.0, shares[j] + (kEigenvalueError * shares[count - 1]));

@@ -6,7 +6,7 @@ namespace bayesleaps {
 namespace {
 
 // What the Householder kernel takes in one call.
-constexpr int kRowsAtOnce = 128;
+constexpr int kPriorRows = 128;
 // In eta. Beyond these the prior is as good as flat or as 0, and squares near their range's ends.
 constexpr double kLeastScale = 1e-50;
 constexpr double kMostScale = 1e50;
@@ -22,8 +22,8 @@ RowMatrix root_of_covariance(const GlmDesign& design, int term) {
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   Triangle triangle(length(columns));
   Block block;
-  for (int first = 0; first < length(weights); first += kRowsAtOnce) {
-    block.reset(std::min(kRowsAtOnce, length(weights) - first), length(columns));
+  for (int first = 0; first < length(weights); first += kPriorRows) {
+    block.reset(std::min(kPriorRows, length(weights) - first), length(columns));
     for (int i = 0; i < block.rows(); ++i) {
       const double share = std::sqrt(weights[first + i] / total);
       for (int j = 0; j < length(columns); ++j)

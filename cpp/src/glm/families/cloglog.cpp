@@ -10,9 +10,9 @@ namespace {
 constexpr double kRareEta = -40;
 
 // A failure's loss is a Poisson mean. A success's log curvature is concave, with a slope below 1.
-constexpr Link kLink{&kernels::FamilyKernels::cloglog,
-                     {1, [](double m, double r) { return r + 1 - m; }},
-                     {-1, [](double m, double /*r*/) { return m; }}};
+constexpr Link kCloglog{&kernels::FamilyKernels::cloglog,
+                        {1, [](double m, double r) { return r + 1 - m; }},
+                        {-1, [](double m, double /*r*/) { return m; }}};
 
 class Cloglog final : public BinomialFamily {
  public:
@@ -20,7 +20,7 @@ class Cloglog final : public BinomialFamily {
 
   [[nodiscard]] std::unique_ptr<Likelihood> make_likelihood(const Response& response,
                                                             double saturated_loss) const override {
-    return std::make_unique<LinkLikelihood>(response, saturated_loss, kLink);
+    return std::make_unique<LinkLikelihood>(response, saturated_loss, kCloglog);
   }
   void describe(Response& response) const override {
     response.is_steady = false;

@@ -11,7 +11,7 @@ namespace {
 
 // A spread of 1e-5 of the mean: below that, rounding in eta would show in the loss.
 constexpr double kMostShape = 1e10;
-constexpr double kLeastShape = 1e-8;
+constexpr double kLeastGammaShape = 1e-8;
 // The kernels' exp ends at 1e130, and the columns' effects need room.
 constexpr double kMostAmount = 1e100;
 
@@ -56,7 +56,7 @@ class GammaResponse final : public Response {
     for (int i = 0; i < rows(); ++i) log_y_[i] = std::log(y[i]);
     is_steady = false;
     scales_with_shape = true;
-    least_shape = kLeastShape;
+    least_shape = kLeastGammaShape;
     most_shape = kMostShape;
   }
 

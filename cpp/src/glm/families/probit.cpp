@@ -9,11 +9,11 @@ namespace {
 // Below this, erfc underflows, and three terms of its series are good to 1e-8.
 constexpr double kFarDeviate = -35;
 // Newton's method on the concave log chance closes in from one side.
-constexpr int kMostSteps = 50;
+constexpr int kMostInversionSteps = 50;
 
 // The curvature only grows as an outcome is fitted worse.
 constexpr Link::Outcome kOutcome{0, [](double /*m*/, double /*r*/) { return 1.0; }};
-constexpr Link kLink{&kernels::FamilyKernels::probit, kOutcome, kOutcome};
+constexpr Link kProbit{&kernels::FamilyKernels::probit, kOutcome, kOutcome};
 
 double chance(double eta) { return std::erfc(-eta / std::sqrt(2)) / 2; }
 double log_density(double eta) { return -(square(eta) + std::log(2 * kPi)) / 2; }
@@ -31,7 +31,7 @@ class Probit final : public BinomialFamily {
 
   [[nodiscard]] std::unique_ptr<Likelihood> make_likelihood(const Response& response,
                                                             double saturated_loss) const override {
-    return std::make_unique<LinkLikelihood>(response, saturated_loss, kLink);
+    return std::make_unique<LinkLikelihood>(response, saturated_loss, kProbit);
   }
   void describe(Response& response) const override {
     response.is_steady = false;
@@ -45,7 +45,7 @@ class Probit final : public BinomialFamily {
     const double side = mean > 0.5 ? -1 : 1;
     const double log_tail = std::log(std::max(0.0, std::min(mean, 1 - mean)));
     double eta = -std::sqrt(-2 * log_tail);
-    for (int done = 0; done < kMostSteps && std::isfinite(eta); ++done) {
+    for (int done = 0; done < kMostInversionSteps && std::isfinite(eta); ++done) {
       const double own = log_chance(eta);
       const double step = (log_tail - own) * std::exp(own - log_density(eta));
       eta += step;

@@ -8,7 +8,7 @@ namespace bayesleaps {
 namespace {
 
 // Rows of H in one pass: whole tiles of the kernel, and little memory beside X.
-constexpr int kRowsAtOnce = 12;
+constexpr int kProductRows = 12;
 
 }  // namespace
 
@@ -52,7 +52,7 @@ Block Quadratic::products(const Indices& places, bool with_linear) {
   const int count = length(places) + (with_linear ? 1 : 0);
   const int rows = design.padded_rows();
   Block& left = passes_.left;
-  if (const int needed = std::min(count, kRowsAtOnce) + 1; left.rows() < needed)
+  if (const int needed = std::min(count, kProductRows) + 1; left.rows() < needed)
     left.reset(needed, rows);
   Block out(count, set_.width());
   std::vector<const double*> lines;
@@ -71,7 +71,7 @@ Block Quadratic::products(const Indices& places, bool with_linear) {
       constant_ = point.loss() + eta.dot((working / 2) - residual);
       working -= residual;
     }
-    if (length(lines) < kRowsAtOnce && i + 1 < count) continue;
+    if (length(lines) < kProductRows && i + 1 < count) continue;
     set_.cross(lines, point, out[i + 1 - length(lines)], out.stride());
     lines.clear();
   }

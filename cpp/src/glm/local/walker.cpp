@@ -202,7 +202,7 @@ void GlmWalker::set_entries(const double* log_evidence, double rest, int leaving
   double total = 0;
   for (int place = 0, end = width(); place < end; ++place) {
     const double ratio = flip_ratio(log_evidence[place] - own, rest, plain_odds_[place]);
-    const bool is_open = (plain_odds_[place] > -kInfinity) & (is_in_[place] == 0);
+    const bool is_open = both(plain_odds_[place] > -kInfinity, is_in_[place] == 0);
     total += log_ratios_[place] = is_open ? ratio : -kInfinity;
   }
   for (int place = 0; std::isnan(total) && place < width(); ++place) {

@@ -11,7 +11,7 @@ namespace bayesleaps {
 namespace {
 
 // Enough to repay a model's set-up.
-constexpr int kRowsAtOnce = 256;
+constexpr int kNewRowsAtOnce = 256;
 // Keeps a log odds finite.
 constexpr double kLeastChance = 1e-150;
 
@@ -35,19 +35,20 @@ class ClassOdds final : public MixtureSource {
   Vector mean_through(const Transform& transform, Monitor& monitor) const override {
     const Fits& fits = average_->fits(monitor);
     Vector out(rows());
-    for_each_part(monitor, 0, rows_.count(), kRowsAtOnce, [&](auto from, auto to, int /*worker*/) {
-      const RowLines lines(rows_, from, to);
-      Block chances;
-      Block rests;
-      for (int model = 0; model < fits.count() && !monitor.cancelled(); ++model) {
-        find_chances(fits.means_of(model), lines, chances, rests);
-        chances.matrix().array() /= rests.matrix().array();
-        kernels::table().families->logarithms(chances[0], classes_ * chances.stride());
-        transform(chances[0], classes_ * chances.stride());
-        Eigen::MatrixXd::Map(&out[from * classes_], classes_, to - from) +=
-            average_->weights()[model] * chances.matrix();
-      }
-    });
+    for_each_part(
+        monitor, 0, rows_.count(), kNewRowsAtOnce, [&](auto from, auto to, int /*worker*/) {
+          const RowLines lines(rows_, from, to);
+          Block chances;
+          Block rests;
+          for (int model = 0; model < fits.count() && !monitor.cancelled(); ++model) {
+            find_chances(fits.means_of(model), lines, chances, rests);
+            chances.matrix().array() /= rests.matrix().array();
+            kernels::table().families->logarithms(chances[0], classes_ * chances.stride());
+            transform(chances[0], classes_ * chances.stride());
+            Eigen::MatrixXd::Map(&out[from * classes_], classes_, to - from) +=
+                average_->weights()[model] * chances.matrix();
+          }
+        });
     return out;
   }
 

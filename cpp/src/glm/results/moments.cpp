@@ -6,7 +6,7 @@ namespace {
 // The parts are summed in order, so that the bits do not depend on the threads. There are enough to
 // keep 16 threads busy, unless their squares would take over 128 MB.
 constexpr double kMostParts = 64;
-constexpr double kMostValues = 1 << 24;
+constexpr double kMostMomentValues = 1 << 24;
 
 // Weighted sums of the coefficients less a centre, and of their products and covariances.
 struct Sums {
@@ -50,7 +50,8 @@ Moments moments_of(const Findings& findings, const NullFit& null, const GlmEvide
   const Indices best = design.columns_of(findings.models[0].terms);
   const Eigen::VectorXd centre =
       spread_out(best, evidence.posterior(best, fitters[0], {}).mean, design);
-  const int parts = static_cast<int>(std::clamp(kMostValues / square(count), 1.0, kMostParts));
+  const int parts =
+      static_cast<int>(std::clamp(kMostMomentValues / square(count), 1.0, kMostParts));
   std::vector<Sums> sums(parts, Sums(count));
   parallel_for(monitor, parts, [&](int part, int worker) {
     Newton& newton = fitters[worker];

@@ -16,7 +16,7 @@ constexpr double kMostExactValues = 1 << 16;
 constexpr double kMeanError = 2.5e-4;
 constexpr double kLargestError = 2.5e-3;
 // Enough to repay handing them to a thread.
-constexpr int kModelsAtOnce = 64;
+constexpr int kBaselinesAtOnce = 64;
 // What intervals need of the columns is stored as means over runs of event times. A mean at one
 // time could give a row away, so a run has several.
 constexpr int kLeastRun = 5;
@@ -203,7 +203,7 @@ GlmFits::Hazards compact_baselines(const Average& average, const Average& median
         std::move(runs));
   };
   std::vector<std::pair<Knots, Vector>> all(count);
-  for_each_part(monitor, 0, count, kModelsAtOnce, [&](auto from, auto to, int worker) {
+  for_each_part(monitor, 0, count, kBaselinesAtOnce, [&](auto from, auto to, int worker) {
     for (auto model = static_cast<int>(from); model < to && !monitor.cancelled(); ++model)
       all[model] = compact(baselines.with_errors(model, readers[worker]), weights[model]);
   });

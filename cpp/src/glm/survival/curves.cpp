@@ -11,7 +11,7 @@ namespace {
 // Enough to repay handing them to a thread.
 constexpr int kModelsAtOnce = 64;
 // The most values of baselines that are held at once: 128 MB.
-constexpr double kMostValues = 1 << 24;
+constexpr double kMostCurveValues = 1 << 24;
 // Nothing survives a larger cumulative hazard, and its square stays finite.
 constexpr double kLargestLogHazard = 100;
 
@@ -52,7 +52,7 @@ class Curves {
     const double each =
         fits_.count() + (with_errors ? fits_.count() + 1.0 * fits_.start(fits_.count()) : 0);
     const auto step =
-        static_cast<int>(std::max(1.0, kMostValues / each / std::max(1, length(strata_))));
+        static_cast<int>(std::max(1.0, kMostCurveValues / each / std::max(1, length(strata_))));
     for (int first = 0; first < length(times_); first += step) {
       count_ = std::min(step, length(times_) - first);
       Indices places;

@@ -14,7 +14,7 @@ constexpr int kLeastDraws = 16;
 // weight.
 constexpr double kLeastWideWeight = 1e-12;
 // The most that is skipped for each term, as a share of tol. It leaves tol to the passes.
-constexpr double kShareOfTol = 1e-6;
+constexpr double kWideShareOfTol = 1e-6;
 // Far above what rounding in a factor can add to a log score, while the RSS ratio is above the
 // least.
 constexpr double kLogMargin = 1;
@@ -83,7 +83,7 @@ Start choose_start(const LinearTarget& target, const ScoredModel& best, double t
     const double bound =
         std::exp(log_bound_on_weight(target, rest, factor, monitor) - best.score());
     auto half = space.with(start.branch, term);
-    if (!half || !(bound < kShareOfTol * tol)) continue;
+    if (!half || !(bound < kWideShareOfTol * tol)) continue;
     start.branch = std::move(*half);
     start.tally.skipped += bound;
   }

@@ -8,13 +8,13 @@ namespace bayesleaps {
 namespace {
 
 // Past these, a look at all columns together would cost more than the sampling.
-constexpr int kMostColumns = 2000;
+constexpr int kMostLeadColumns = 2000;
 constexpr double kMostProducts = 8e9;
 // Leads only start climbs, so a false one costs time and no accuracy. A t of 3 lets in few noise
 // columns.
 constexpr double kLeastSquaredT = 9;
 // As in project_wide.
-constexpr int kColumnsAtOnce = 64;
+constexpr int kLeadsAtOnce = 64;
 
 // The terms that the model with every column cannot do without.
 Indices significant_terms(const LinearTarget& target, const Indices& open, Monitor& monitor) {
@@ -54,10 +54,10 @@ Block scaled_products(const LinearTarget& target, const Block* whole, const Indi
         products.matrix().row(1) - (slopes.transpose() * whole->matrix()(held, columns));
   } else {
     PerWorker<Block> blocks(monitor);
-    const int batches = (length(columns) + kColumnsAtOnce - 1) / kColumnsAtOnce;
+    const int batches = (length(columns) + kLeadsAtOnce - 1) / kLeadsAtOnce;
     parallel_for(monitor, batches, [&](int batch, int worker) {
-      const int first = batch * kColumnsAtOnce;
-      const int count = std::min(kColumnsAtOnce, length(columns) - first);
+      const int first = batch * kLeadsAtOnce;
+      const int count = std::min(kLeadsAtOnce, length(columns) - first);
       const Indices own =
           picked(regressors.position, {columns.begin() + first, columns.begin() + first + count});
       products.matrix().middleCols(first, count) =
@@ -79,7 +79,7 @@ std::vector<Indices> find_leads(const LinearTarget& target, const Block* whole, 
       scaled_products(target, whole, target.regressors.columns_of(open), best, monitor);
   std::vector<Indices> leads = hidden_sets(target.data, whole, open, products, monitor);
   const int columns = target.regressors.response();
-  if (columns < std::min<double>(kMostColumns, target.data.sample.freedom()) &&
+  if (columns < std::min<double>(kMostLeadColumns, target.data.sample.freedom()) &&
       square(columns) * target.regressors.rows() < kMostProducts)
     leads.push_back(significant_terms(target, open, monitor));
   return leads;

@@ -1,7 +1,6 @@
 #include "linear/local/light_factor.hpp"
 
-#include <Eigen/LU>
-
+#include "data/semidefinite.hpp"
 #include "kernels/product.hpp"
 #include "kernels/weights.hpp"
 #include "linear/branch_factor.hpp"
@@ -268,8 +267,8 @@ void LightFactor::flip(int term) {
     return block;
   };
   const bool enters = is_in()[first] == 0;
-  const Eigen::MatrixXd after_exit =
-      enters ? Eigen::MatrixXd() : Eigen::MatrixXd(-block_from_rows().inverse());
+  Eigen::MatrixXd after_exit;
+  if (!enters) after_exit = SemidefiniteRoot(-block_from_rows(), 0).whole_inverse();
   for (int column = first; column < first + span; ++column) {
     if (width() > kMostNarrowColumns) monitor_.throw_if_cancelled();
     flip_column(column);

@@ -256,8 +256,9 @@ void WindowWorker::search_forward() {
     regressors.gather({columns_.begin() + first, columns_.begin() + first + size}, open);
     project_out(in, open, triangle, monitor_);
     diagonal.segment(first, size) = open.matrix().colwise().squaredNorm();
-    matrices_.cross.matrix().middleCols(first, size).noalias() =
-        response.matrix().transpose() * open.matrix();
+    Block cross(1, size);
+    add_cross_product(cross, response, open);
+    matrices_.cross.matrix().middleCols(first, size) = cross.matrix();
   }
   if (tree.most > 1) fill_gram(open, matrices_.gram, monitor_);
   tree.gram_diagonal = diagonal.data();

@@ -10,7 +10,7 @@
 
 #include "search/local/estimates.hpp"
 
-#include <Eigen/Cholesky>
+#include "data/semidefinite.hpp"
 
 namespace bayesleaps {
 namespace {
@@ -34,7 +34,7 @@ constexpr int kLeastTicks = 8;
 // sizes that a chain crosses less often than this, where flows need not have balanced.
 constexpr int kSizeCurves = 2;
 constexpr double kLeastSizeSpread = 1;
-constexpr double kLeastCrossings = 2;
+constexpr double kLeastControlCrossings = 2;
 // A control may be balanced only by events that no chain has seen. It then follows the time in one
 // mode exactly, and a regression would take that time away. What the earlier ones leave of such a
 // control is far from 0, in SDs between chains, or a small share of what it would explain.
@@ -105,8 +105,9 @@ class Controls {
   [[nodiscard]] MatrixXd corrections(const std::vector<Jump>& jumps) const {
     MatrixXd rates = flux(jumps);
     rates.diagonal() = (rates.diagonal().array() * (1 + kRidge)) + kEpsilon;
-    return rates.llt().solve(time_averages(kernels::kDrift).transpose()).transpose() *
-               covariance() +
+    const RowMatrix root = SemidefiniteRoot(rates, 0).inverse();
+    return product(product(product(time_averages(kernels::kDrift), root), root.transpose()),
+                   covariance()) +
            corrections_by_size();
   }
 
@@ -132,7 +133,7 @@ class Controls {
     MatrixXd out = MatrixXd::Zero(length(chains_), count_);
     VectorXd is_crossed(sizes);
     for (int size = 0; size < sizes; ++size)
-      is_crossed[size] = flux[size] * chains_[0].record.time > kLeastCrossings ? 1 : 0;
+      is_crossed[size] = flux[size] * chains_[0].record.time > kLeastControlCrossings ? 1 : 0;
     if (is_crossed.sum() == 0) return out;
     std::vector<VectorXd> curves{is_crossed / std::sqrt(flux.dot(is_crossed))};
     for (int degree = 0; degree < kSizeCurves; ++degree) {

@@ -4,10 +4,10 @@ namespace bayesleaps {
 namespace {
 
 // Enough to halve the whole range down to rounding.
-constexpr int kMostIterations = 100;
+constexpr int kMostShapeSteps = 100;
 // In the log of the shape.
 constexpr double kLongestStep = 2;
-constexpr double kShortStep = 1e-7;
+constexpr double kShortShapeStep = 1e-7;
 // In the loss.
 constexpr double kFlatGain = 1e-13;
 
@@ -42,11 +42,12 @@ double ShapedLikelihood::minimise() {
     const double bend = slope + (square(shape_) * (own.second + rest.second));
     best_ = shape_;
     if (!std::isfinite(slope) || shape_ == (slope < 0 ? most : least) ||
-        iteration == kMostIterations)
+        iteration == kMostShapeSteps)
       return loss;
     const double step = bend > 0 ? -slope / bend : std::copysign(kLongestStep, -slope);
-    if (std::abs(step) < kShortStep || (bend > 0 && -slope * step < kFlatGain)) {
-      best_ = std::clamp(shape_ * std::exp(std::abs(step) < kShortStep ? step : 0), least, most);
+    if (std::abs(step) < kShortShapeStep || (bend > 0 && -slope * step < kFlatGain)) {
+      best_ =
+          std::clamp(shape_ * std::exp(std::abs(step) < kShortShapeStep ? step : 0), least, most);
       return loss + (slope * step / 2);
     }
     (slope < 0 ? low : high) = shape_;
