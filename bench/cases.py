@@ -84,6 +84,14 @@ class Study:
         self.ill = 1.0 * (rng.logistic(size=n) < signal)
         self.visits = 1.0 * rng.poisson(np.exp(signal))
         self.time = rng.exponential(np.exp(-signal))
+        self.cost = rng.gamma(2, np.exp(signal))
+        self.claims = 1.0 * rng.poisson(self.cost)
+        self.grade = np.digitize(signal + rng.logistic(size=n), [-1, 0, 1])
+
+    def narrow(self) -> tuple[Array, Array]:
+        """X and the new X, cut to the columns that hold the signals."""
+        own, new = (np.ascontiguousarray(x[:, : self.glm_columns]) for x in (self.X, self.new_X))
+        return own, new
 
 
 def autoregressive_columns(rng: np.random.Generator, n: int, p: int, rho: float) -> Array:

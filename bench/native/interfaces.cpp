@@ -65,6 +65,11 @@ int main(int count, char** arguments) {
   report("median_model", [&] { return bl::median_model(*posterior); });
   report("predict: sd", [&] { return fresh().predict(new_x).sd(); });
   report("predict: 2 quantiles", [&] { return fresh().predict(new_x).quantile({0.05, 0.95}); });
+  const auto first_row = bl::MatrixView::row_major(x.data, 1, p);
+  report("contrast: sd", [&] { return fresh().contrast(new_x, first_row).effects.sd(); });
+  report("credible_sets", [&] { return bl::credible_sets(*posterior); });
+  report("Pool of 10, and effects: sd",
+         [&] { return bl::Pool(std::vector(10, fresh())).effects(columns).sd(); });
 
   bl::MatrixView few = x;
   few.columns = std::stoi(arguments[4]);
@@ -72,6 +77,8 @@ int main(int count, char** arguments) {
          [&] { return bl::occam_window(bl::Problem({few, y + n}, {"binomial"}, {})); });
   report("Problem and occam_window, Cox",
          [&] { return bl::occam_window(bl::Problem({few, y + (2 * n)}, {"cox", y + n}, {})); });
+  report("Problem and average, gamma",
+         [&] { return bl::average(bl::Problem({few, y + (2 * n)}, {"gamma"}, {})); });
 
   bool failed = false;
   report("C: bayesleaps_occam_window and bayesleaps_predict", [&] {

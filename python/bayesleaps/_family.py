@@ -35,6 +35,28 @@ class FamilyTraits(NamedTuple):
     def is_linear(self) -> bool:
         return self is LINEAR
 
+    @property
+    def mean_name(self) -> str:
+        """What a prediction is of."""
+        if self.is_linear:
+            return "response"
+        if self.has_baseline:
+            return "relative hazard"
+        return f"expected {self.outcomes.removesuffix('s')}" if self.outcomes else "probability"
+
+    @property
+    def predictor_name(self) -> str:
+        """What the linear predictor is."""
+        named = {"identity": self.mean_name, "log": f"log {self.mean_name}", "logit": "log odds"}
+        return named.get(self.link, f"{self.link} of the {self.mean_name}")
+
+    def require_ratio(self) -> str:
+        if self.is_linear:
+            raise ValueError("A linear model's coefficients are differences. Use effects().")
+        if not self.ratio:
+            raise ValueError(f"A {self.link} coefficient is no log of a ratio. Use effects().")
+        return self.ratio
+
 
 LINEAR = FamilyTraits(
     name="gaussian",

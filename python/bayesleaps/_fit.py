@@ -173,6 +173,7 @@ def _search(
         record = settings | {
             "evidence": repr(evidence),
             "model_prior": repr(model_prior),
+            "model_prior_used": model_prior._as_used(core.prior_b),
             "dropped_rows": data._dropped_rows,
         }
         record |= data._labels

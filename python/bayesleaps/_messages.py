@@ -28,3 +28,7 @@ def suggestion(name: str, known: Sequence[str]) -> str:
     if close := get_close_matches(name.casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[close[0]]!r}?"
     return f"Choose from {quoted(known)}." if known else "There are none."
+
+
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -1,5 +1,6 @@
 """How inclusion probabilities move with the priors."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +22,7 @@ from .evidence import Evidence, GaussianPrior, GPrior, HyperG, Robust, ZellnerSi
 from .priors import Bernoulli, BetaBinomial, ModelPrior, Uniform
 
 _SEARCHES: dict[str, Callable[..., Posterior]] = {"average": average, "occam_window": occam_window}
-_USUAL = (ZellnerSiow(), GPrior("n"), HyperG(), Robust())
+_USUAL = (ZellnerSiow(), GPrior("n"), GPrior("bric"), HyperG(), Robust())
 _FIXED_G = (GPrior("n"), GPrior("sqrt_n"), GPrior("bric"))
 # The number of terms that the default prior for wide data expects. A convention, not an estimate.
 _SPARSE_SIZE = 5
@@ -39,11 +40,12 @@ def sensitivity(
     """Fit under every pairing of some evidences and model priors, reducing the data once.
 
     Args:
-        evidence: One or a list. By default `ZellnerSiow()`, `GPrior("n")`, `HyperG()` and
-            `Robust()`. Outside "gaussian" those mixtures fit noise past n/2 columns, so there it
-            is `GPrior` with "n", "sqrt_n" and "bric".
-        model_prior: One or a list. By default `BetaBinomial()` and `Uniform()`. Past n/2 columns
-            the latter fills models with noise, so a `Bernoulli` that expects 5 terms stands in.
+        evidence: One or a list. By default `ZellnerSiow()`, `GPrior` with "n" and "bric",
+            `HyperG()` and `Robust()`. Outside "gaussian" those mixtures fit noise past n/2 columns,
+            so there it is `GPrior` with "n", "sqrt_n" and "bric".
+        model_prior: One or a list. By default `BetaBinomial()` and `Uniform()`. From n columns on,
+            or n/2 outside "gaussian", the latter fills models with noise, so a `Bernoulli` that
+            expects 5 terms stands in.
         search: "average" or "occam_window".
         options: Those of that function. `time_limit` holds for each fit.
     """
@@ -61,14 +63,14 @@ def sensitivity(
         X, y = reduce(X, y, **of_data, **of_run), None
     if evidence is None and not linear:
         null = occam_window(X, y, evidence=GPrior("n"), max_size=0)
-        evidences = list(_FIXED_G) if _has_many_columns(null) else evidences
+        evidences = list(_FIXED_G) if _columns_for_each_case(null) > 1 / 2 else evidences
 
     def fits(prior: ModelPrior) -> list[Posterior]:
         return [fit(X, y, evidence=each, model_prior=prior, **options) for each in evidences]
 
     posteriors = [posterior for prior in priors for posterior in fits(prior)]
     if model_prior is None:
-        priors.append(_fixed_rate_prior(posteriors[0]))
+        priors.append(_fixed_rate_prior(posteriors[0], linear))
         posteriors += fits(priors[-1])
     return Sensitivity(tuple(evidences), tuple(priors), tuple(posteriors))
 
@@ -113,19 +115,21 @@ class Sensitivity:
         columns = pd.MultiIndex.from_tuples(self.labels, names=["model_prior", "evidence"])
         return pd.DataFrame(self.inclusion.T, index=list(self.terms), columns=columns)
 
-    def summary(self, *, rows: int = 30) -> Summary:
-        """A table of at most `rows` terms: those that some fit makes most probable."""
+    def summary(self, *, rows: int = 30, sort: bool = False) -> Summary:
+        """A table of at most `rows` terms: those that some fit makes most probable.
+
+        `sort` orders them by that probability.
+        """
         inclusion = self.inclusion
         largest = inclusion.max(axis=0)
         ranked = np.argsort(-largest, kind="stable")
         shown, hidden = np.split(ranked, [_options.count("rows", rows, least=0)])
+        if not _options.switch("sort", sort):
+            shown.sort()
         keys = [f"({number + 1})" for number in range(len(self.posteriors))]
         figures = np.column_stack([inclusion.T, self.spread])
         sizes = [fit.size_prob @ np.arange(len(fit.size_prob)) for fit in self.posteriors]
-        by_status: dict[str, list[str]] = {}
-        for key, fit in zip(keys, self.posteriors, strict=True):
-            by_status.setdefault(headline(fit._stored), []).append(key)
-        notes = [f"{' '.join(alike)} {status}." for status, alike in by_status.items()]
+        notes = _status_notes(dict(zip(keys, self.posteriors, strict=True)))
         if len(hidden):
             notes.append(
                 f"Not shown: {len(hidden):,} more, with inclusion up to "
@@ -135,12 +139,29 @@ class Sensitivity:
             notes.append(f"Incomplete rows dropped: {dropped:,}.")
         return Summary(
             title="Inclusion probabilities under each prior",
-            facts=tuple(zip(keys, map(", ".join, self.labels), strict=True)),
+            facts=tuple(zip(keys, map(_priors_of, self.posteriors), strict=True)),
             header=("", *keys, "Spread"),
-            body=tuple((self.terms[j], *(f"{p:.3f}" for p in figures[j])) for j in sorted(shown)),
-            footer=(("Mean size", *(f"{size:.2f}" for size in sizes), ""),),
+            body=tuple((self.terms[j], *(f"{p:.2f}" for p in figures[j])) for j in shown),
+            footer=(("Mean size", *(f"{size:.1f}" for size in sizes), ""),),
             notes=tuple(notes),
         )
+
+
+def _priors_of(fit: Posterior) -> str:
+    return f"{fit._stored.model_prior}, {fit._stored.settings['evidence']}"
+
+
+def _status_notes(fits: dict[str, Posterior]) -> list[str]:
+    """Averages that ended alike share the headline of the least accurate."""
+    alike = defaultdict(list)
+    for key, fit in fits.items():
+        size = len(fit.models) if fit.search.method == "window" else 0
+        alike[fit.search.method, fit.search.stop_reason, size].append(key)
+    notes = []
+    for keys in alike.values():
+        worst = max(keys, key=lambda key: fits[key].inclusion_error.max(initial=0))
+        notes.append(f"{' '.join(keys)} {headline(fits[worst]._stored)}.")
+    return notes
 
 
 def _listed(name: str, given: Any, kind: type) -> list[Any]:
@@ -153,20 +174,21 @@ def _listed(name: str, given: Any, kind: type) -> list[Any]:
     return items
 
 
-def _has_many_columns(posterior: Posterior) -> bool:
+def _columns_for_each_case(posterior: Posterior) -> float:
     stored = posterior._stored
     n = stored["basis.rows"]
     if stored.clusters:
         n = stored.clusters
     elif not stored.traits.is_linear:
         n = stored["glm.events" if stored.traits.has_baseline else "glm.cases"]
-    return bool(stored["basis.optional_columns"] > n / 2)
+    return float(stored["basis.optional_columns"] / n)
 
 
-def _fixed_rate_prior(posterior: Posterior) -> ModelPrior:
+def _fixed_rate_prior(posterior: Posterior, linear: bool) -> ModelPrior:
     terms = len(posterior.terms) - len(posterior._stored["always"])
     # With fewer terms, the uniform prior already expects no more than the sparse size.
     many_terms = terms / 2 > _SPARSE_SIZE
-    if not (_has_many_columns(posterior) and many_terms):
+    share = _columns_for_each_case(posterior)
+    if not (many_terms and (share >= 1 if linear else share > 1 / 2)):
         return Uniform()
     return Bernoulli(float(f"{_SPARSE_SIZE / terms:.2g}"))

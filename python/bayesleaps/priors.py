@@ -21,6 +21,10 @@ class ModelPrior:
     def _for_core(self, terms: Sequence[str], always: Sequence[int]) -> tuple[str, list[float]]:
         raise NotImplementedError
 
+    def _as_used(self, b: float) -> str:
+        """In words, given the b that the core found."""
+        return repr(self)
+
 
 @dataclass(frozen=True)
 class Uniform(ModelPrior):
@@ -93,6 +97,11 @@ class BetaBinomial(ModelPrior):
 
     def __repr__(self) -> str:
         return f"BetaBinomial({', '.join(f'{k}={v}' for k, v in self._given().items())})"
+
+    def _as_used(self, b: float) -> str:
+        if self.expected_size is not None:
+            return f"{self!r}, so b={b:.4g}"
+        return repr(self) if self.b is not None else f"BetaBinomial(a={self.a}, b={b:.4g})"
 
     def _given(self) -> dict[str, float]:
         rest = {"b": self.b, "expected_size": self.expected_size}

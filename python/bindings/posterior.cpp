@@ -164,11 +164,13 @@ void bind_posterior(py::module_& module) {
   py::classh<Posterior>(module, "Posterior")
       .def_property_readonly("stop_reason",
                              [](const Posterior& self) { return self.search.stop_reason; })
+      .def_property_readonly("prior_b", [](const Posterior& self) { return self.search.prior_b; })
       .def_property_readonly("separating",
                              [](const Posterior& self) { return self.glm.separating; })
       .def(py::init(&from_fields))
       .def("fields", &fields_of)
-      .def("any_inclusion", &any_inclusion);
+      .def("any_inclusion", &any_inclusion)
+      .def("column_sds", [](const Posterior& self) { return owned(column_sds(self)); });
 }
 
 }  // namespace bayesleaps::bindings

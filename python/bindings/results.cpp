@@ -122,6 +122,16 @@ Distributions predict(const Results& self, const py::object& x, const ByRow& wei
       [&] { return classes ? self.predict_classes(view, all) : self.predict(view, all); });
 }
 
+Contrasts contrast(const Results& self, const py::object& x, const py::object& reference,
+                   const ByRow& offset, bool given_inclusion, const py::dict& options) {
+  const AnyMatrix rows = matrix_of(x);
+  const AnyMatrix other = matrix_of(reference);
+  PredictOptions all;
+  read_run(options, all);
+  all.offset = offset ? offset->data() : nullptr;
+  return unlocked([&] { return self.contrast(rows, other, given_inclusion, all); });
+}
+
 using SurvivalRows = std::tuple<py::object, ByRow, std::optional<Contiguous<int>>>;
 using Probabilities = std::optional<std::vector<double>>;
 
@@ -227,7 +237,10 @@ void bind_pool(py::module_& module) {
       .def("median_model", [](Self self, std::optional<int> max_size, const py::dict& options) {
         return run_with(options, [&](auto& run) { return self.median_model(max_size, run); });
       });
-  module.def("mixed", &mixed);
+  using Weights = const std::vector<double>&;
+  module.def("mixed", py::overload_cast<std::vector<Distributions>, Weights>(&mixed));
+  module.def("mixed_contrasts",
+             py::overload_cast<const std::vector<Contrasts>&, Weights, bool>(&mixed));
 }
 
 }  // namespace
@@ -235,11 +248,16 @@ void bind_pool(py::module_& module) {
 void bind_results(py::module_& module) {
   bind_families(module);
   bind_distributions(module);
+  py::class_<Contrasts>(module, "Contrasts")
+      .def_property_readonly("effects", [](const Contrasts& self) { return self.effects; })
+      .def_property_readonly(
+          "inclusion", [](const Contrasts& self) { return owned(std::vector(self.inclusion)); });
   bind_pool(module);
   using Self = const Results&;
   bind_averaged<Results>(module, "Results")
       .def(py::init<std::shared_ptr<const Posterior>>())
       .def("predict", &predict)
+      .def("contrast", &contrast)
       .def("survival", &survival)
       .def("without_rows", [](Self self, std::optional<int> max_size, const py::dict& options) {
         return run_with(options, [&](auto& run) { return self.without_rows(max_size, run); });

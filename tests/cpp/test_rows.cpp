@@ -177,5 +177,26 @@ TEST(a_pool_is_the_mean_of_its_parts) {
   CHECK_REFUSED("differ in their evidence", Pool({first, Results(average(Problem(one.data())))}));
 }
 
+TEST(a_contrast_of_one_unit_is_an_effect) {
+  const Example example(kRows, 4, 1, 3);
+  const Results results(average(Problem(example.data())));
+  const std::vector<double> rows{1, 2, 4, 5, 1, 2, 3, 5};
+  const auto x = MatrixView::row_major(rows.data(), 2, 4);
+  const auto reference = MatrixView::row_major(&rows[4], 1, 4);
+  for (const bool given : {false, true}) {
+    const Contrasts own = results.contrast(x, reference, given);
+    const Contrasts pooled = mixed({own, own}, {0.5, 0.5}, given);
+    const Distributions wanted = results.effects({2}, given);
+    for (const Contrasts& found : {own, pooled}) {
+      CHECK_NEAR(found.inclusion, (std::vector<double>{results.posterior().inclusion[2], 0}),
+                 1e-12);
+      CHECK_NEAR(found.effects.sd()[0], wanted.sd()[0], 1e-10);
+      CHECK_NEAR(found.effects.quantile({0.001})[0], wanted.quantile({0.001})[0], 1e-8);
+      CHECK_EQUAL(std::isnan(found.effects.mean()[1]), given);
+    }
+  }
+  CHECK_REFUSED("one row", results.contrast(example.data().x, x));
+}
+
 }  // namespace
 }  // namespace bayesleaps::testing

@@ -10,6 +10,7 @@ from formulaic.transforms import TRANSFORMS
 from numpy.testing import assert_allclose
 from scipy.interpolate import BSpline, CubicSpline
 
+import bayesleaps as bl
 from bayesleaps._design import Encoder, build_design
 from bayesleaps._design.transforms import FUNCTIONS
 
@@ -76,10 +77,14 @@ MEANINGS = {
     "bs(x, df=5)": b_splines(np.quantile(x, [1 / 3, 2 / 3])),
     "bs(x, knots=[4, 2, 3])": b_splines([2, 3, 4]),
     "bs(x, None, [3, 2], 1)": b_splines([2, 3], 1),
-    "cr(x, df=4)": cubic_splines(4, "natural"),
-    "cs(x, df=3)": cubic_splines(3, "natural"),
-    "cc(x, df=3)": cubic_splines(3, "periodic"),
-    "cc(x, df=5)": cubic_splines(5, "periodic"),
+    "cr(x, df=4)": cubic_splines(4, "natural")[:, :-1],
+    "cs(x, df=3)": cubic_splines(3, "natural")[:, :-1],
+    "cc(x, df=3)": cubic_splines(3, "periodic")[:, :-1],
+    "cc(x, df=5)": cubic_splines(5, "periodic")[:, :-1],
+    "cr(x, df=4) - 1": cubic_splines(4, "natural"),
+    "factor(f)": np.eye(4)[LEVEL, 1:],
+    "as.factor(day.dt.year % 4)": np.eye(4)[LEVEL, 1:],
+    "poly(x, 2, raw=TRUE)": x[:, None] ** [1, 2],
     "C(f, Treatment('b'))": np.eye(4)[LEVEL][:, [0, 2, 3]],
     "C(f, contr.SAS)": np.eye(4)[LEVEL, :3],
     "C(f, Sum)": np.r_[np.eye(3), -np.ones((1, 3))][LEVEL],
@@ -108,6 +113,45 @@ def test_a_transform_computes_what_it_says(term):
     assert_allclose(stored.transform(DATA[5:8]), expected[5:8], rtol=1e-12, atol=1e-12)
 
 
+# Of R 4.2.2's splines::ns, column by column.
+NS_IN_R = {
+    "ns(x)": [[-0.145778859224959, 0.109334144418719, 0.510226007287356, 1.02045201457471]],
+    "ns(x, df=3)": [
+        [0.202532871537409, -0.119810841044136, 0.510023031895484, -0.86046511627907],
+        [-0.546838753151005, 0.378716543546439, 0.352135674844759, 0.523255813953488],
+        [0.344305881613596, -0.238451157047758, 0.000942897537831411, 1.33720930232558],
+    ],
+    "ns(x, knots=c(8, 3), Boundary.knots=c(2, 10))": [
+        [0.219904999841349, -0.0331699541745992, 0.462196701619807, -1.8955223880597],
+        [-0.989572499286072, 0.160983543785696, 0.312971985568013, 1.02985074626866],
+        [0.769667499444723, -0.125209422944431, 0.153402741383609, 1.86567164179105],
+    ],
+}
+
+
+@pytest.mark.parametrize("term", NS_IN_R)
+def test_ns_is_that_of_r(term):
+    encoder = build_design(
+        f"y ~ {term}", DATA[:10].assign(x=[1, 2, 2, 3.5, 4, 7, 7, 7, 9, 12])
+    ).encoder
+    assert_allclose(encoder.transform({"x": [-1, 2.5, 8, 15]}).T, NS_IN_R[term], atol=1e-13)
+
+
+@pytest.mark.parametrize("heredity", [True, False])
+@pytest.mark.parametrize("terms", ["S", "S - 1", "S * z", "S * f", "S:z", "z + S:z", "S + S:f"])
+def test_a_spline_loses_a_column_only_where_no_model_needs_it(terms, heredity):
+    # Doubled, its columns do not sum to 1, so it keeps them all.
+    whole = "I(2 * np.column_stack(list(cr(x, df=4).values())))"
+    found, wanted = (
+        bl.average(f"y ~ {terms.replace('S', spline)}", DATA, heredity=heredity)
+        for spline in ("cr(x, df=4)", whole)
+    )
+    assert_allclose(found.inclusion, wanted.inclusion)
+    assert_allclose(found.predict(DATA).mean, wanted.predict(DATA).mean, atol=1e-12)
+    if heredity and terms != "S + S:f":
+        assert found.coef.all()
+
+
 def test_every_transform_of_formulaic_is_offered_or_known_to_be_left_out():
     assert set(TRANSFORMS) - set(FUNCTIONS) == {"lag", "hashed", "Q"}
 
@@ -125,6 +169,10 @@ def test_every_transform_of_formulaic_is_offered_or_known_to_be_left_out():
         ("cr(x, df=2)", "straight line"),
         ("cr(x, df=1, constraints='center')", "straight line"),
         ("cr(x, knots=[])", "straight line"),
+        ("ns(np.maximum(z, 0), df=5)", "Lower df"),
+        ("ns(x, knots=c(2, 9))", "between the bounds"),
+        ("ns(x, df=3, knots=[2])", "not both"),
+        ("ns(x, df=0)", "df must be at least 1"),
     ],
 )
 def test_a_transform_refuses_what_it_would_get_wrong(term, message):
@@ -140,7 +188,16 @@ def test_a_transform_applied_to_groups_fits_but_does_not_predict():
 
 
 @pytest.mark.parametrize(
-    "term", ["center(x)", "scale(x)", "poly(x, 2)", "bs(x, df=4)", "cr(x, df=3)", "cc(x, df=3)"]
+    "term",
+    [
+        "center(x)",
+        "scale(x)",
+        "poly(x, 2)",
+        "bs(x, df=4)",
+        "cr(x, df=3)",
+        "cc(x, df=3)",
+        "ns(x, 3)",
+    ],
 )
 @pytest.mark.parametrize(
     "spoil",

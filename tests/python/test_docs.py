@@ -8,9 +8,10 @@ import matplotlib.pyplot as plt
 import pytest
 
 import bayesleaps as bl
+from test_summaries import is_one_block
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "bench/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "bench/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page):
@@ -32,6 +33,9 @@ def test_code(page):
         exec(compile(block, page.name, "exec"), names)
     plt.close("all")
     assert names["bl"] is bl
+    if page.parent.name == "analyses":
+        for post in [each for each in names.values() if isinstance(each, bl.Posterior)]:
+            assert is_one_block(str(post.summary()))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

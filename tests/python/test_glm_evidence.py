@@ -189,7 +189,7 @@ def test_a_maximised_likelihood_is_refused_on_wide_data(evidence):
         bl.average(X, y, family="binomial", evidence=evidence)
 
 
-@pytest.mark.parametrize(("p", "fits"), [(5, 8), (40, 6)])
+@pytest.mark.parametrize(("p", "fits"), [(5, 10), (40, 6)])
 def test_sensitivity_has_priors_for_any_width(p, fits):
     X, y = simulate("binomial", 40, p, seed=1)
     result = bl.sensitivity(X, y, family="binomial", tol=0.03)

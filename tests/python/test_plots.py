@@ -1,4 +1,5 @@
 import io
+import pickle
 from unittest import mock
 
 import matplotlib.pyplot as plt
@@ -11,7 +12,12 @@ from scipy import stats
 import bayesleaps as bl
 from glm_oracle import FAMILIES, simulate
 
-OF_POSTERIOR = ["models", "coefficients", "inclusion", "forest", "size"]
+OF_POSTERIOR = ["models", "coefficients", "inclusion", "forest", "size", "manhattan"]
+LABELS = {
+    "binomial": ("Probability", "Log odds"),
+    "poisson": ("Expected count", "Log expected count"),
+    "cox": ("Relative hazard", "Log relative hazard"),
+}
 ODD_NAMES = ["cost in $ per $^{x", "<b>é</b>"]
 
 
@@ -70,6 +76,66 @@ def test_inclusion_forest_and_size(crime):
     assert_allclose([bar.get_height() for bar in bl.plot.size(crime).patches], crime.size_prob)
 
 
+def forest_means(post, **options):
+    return bl.plot.forest(post, order="data", **options).lines[1].get_xdata()
+
+
+@pytest.mark.parametrize("always", [(), ("Ed", "M")])
+def test_a_standardised_forest_is_that_of_standardised_data(always):
+    X, y = bl.datasets.uscrime()
+    found = forest_means(bl.average(X * 1e5 + 1e9, y, always=always), standardised=True)
+    assert_allclose(found, bl.average(X / X.std(), y / y.std(), always=always).coef, rtol=1e-6)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_forest_of_ratios(family):
+    X, y = simulate(family, 100, 4, 0)
+    post = bl.average(X, y, family=family, always=[1])
+    assert_allclose(forest_means(post, ratios=True), np.exp(post.coef))
+    wanted = np.exp(post.coef * X.std(axis=0, ddof=1))
+    for own in post, pickle.loads(pickle.dumps(post)), bl.pool([post, post]):
+        # A Cox fit has no use for the rows that are censored before any event.
+        assert_allclose(forest_means(own, ratios=True, standardised=True), wanted, rtol=0.02)
+    ax = bl.plot.forest(post, ratios=True)
+    assert ax.get_xscale() == "log"
+    assert ax.get_xlabel().lower().startswith(post.ratios().columns[1].replace("_", " "))
+
+
+def test_forced_factors_are_left_out():
+    X, y = bl.datasets.uscrime()
+    post = bl.average(X[["M", "Ed"]].assign(f=list("abcd" * 12)[:47]), y, always=["f", "M"])
+    ax = bl.plot.forest(post, order="data")
+    assert names_of(ax) == ["M", "Ed"]
+    assert "3 always in" in ax.get_xlabel()
+    assert names_of(bl.plot.forest(post, ["f[T.b]"])) == ["f[T.b]"]
+
+
+def test_manhattan(wide):
+    post, positions = wide.posteriors[0], np.arange(1000.0)[::-1]
+    ax = bl.plot.manhattan(post, positions)
+    assert_array_equal(ax.lines[0].get_data(), [positions, post.inclusion])
+    assert sorted(line.get_xdata()[0] for line in ax.lines[1:]) == [997, 998, 999]
+    ax.figure.draw_without_rendering()
+    assert "<b>é</b>" in [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_survival_curves():
+    X, y = simulate("cox", 100, 4, 0)
+    post = bl.average(X, y, family="cox")
+    curves = post.survival(X[:2])
+    ax = bl.plot.survival(curves, ODD_NAMES, level=0.8)
+    ax.figure.draw_without_rendering()
+    assert_array_equal(ax.lines[1].get_data(), [[0, *curves.times], [1, *curves.prob[1]]])
+    assert np.isin(curves.interval(0.8)[1], ax.collections[1].get_paths()[0].vertices).all()
+    assert_array_equal(bl.plot.survival(post.survival(X[0], [2, 1])).lines[0].get_xdata(), [1, 2])
+    clustered = bl.average(X, y, family="cox", cluster=np.arange(100) // 2)
+    assert "no intervals" in bl.plot.survival(clustered.survival(X[0])).get_xlabel()
+    with pytest.raises(ValueError, match="21 curves apart, not 100"):
+        bl.plot.survival(post.survival(X))
+    with pytest.raises(ValueError, match="1 entries for 2"):
+        bl.plot.survival(curves, ["one"])
+
+
 def test_errors_and_chains(wide):
     post = wide.posteriors[0]
     ends = bl.plot.inclusion(post, [2]).collections[0].get_segments()[0][:, 0]
@@ -104,7 +170,9 @@ def test_degenerate_posteriors(name):
     if name != "coefficients":
         posteriors.append(bl.average(X[[]], y))
     for post in posteriors:
-        figure = getattr(bl.plot, name)(post, **({} if name == "size" else {"top": 2})).figure
+        figure = getattr(bl.plot, name)(
+            post, **({} if name in ("size", "manhattan") else {"top": 2})
+        ).figure
         figure.draw_without_rendering()
         assert np.isfinite(figure.axes[0].viewLim.bounds).all()
 
@@ -146,7 +214,11 @@ def test_bad_input_leaves_no_figure(crime, wide):
         (lambda: bl.plot.forest(crime, "po1"), "Did you mean 'Po1'"),
         (lambda: bl.plot.forest(crime, level=95), "level"),
         (lambda: bl.plot.inclusion(crime, order="size"), "order"),
-        (lambda: bl.plot.inclusion(wide.posteriors[0], top=1000), "room for 200"),
+        (lambda: bl.plot.inclusion(wide.posteriors[0], top=1000), "room for 200.*manhattan"),
+        (lambda: bl.plot.forest(crime, ratios=True), "differences"),
+        (lambda: bl.plot.manhattan(crime, [1, 2]), "each of the 15"),
+        (lambda: bl.plot.manhattan(crime, [np.nan] * 15), "missing"),
+        (lambda: bl.plot.survival(crime), "result of survival"),
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
             call()
@@ -161,7 +233,8 @@ def test_other_families(family):
         getattr(bl.plot, name)(post).figure.canvas.draw()
     new = post.predict(X)
     assert_allclose(bl.plot.bands(new).lines[0].get_ydata(), np.sort(new.mean))
-    assert bl.plot.density(new).get_xlabel() == "Linear predictor"
+    assert bl.plot.density(new).get_xlabel() == LABELS[family][1]
+    assert bl.plot.bands(new).get_ylabel() == LABELS[family][0]
     if family != "cox":
         points = bl.plot.calibration(new, y).lines[-1].get_xydata()
         assert_allclose(points.mean(axis=0), [new.mean.mean(), y.mean()])

@@ -93,6 +93,17 @@ def test_crps_of_normal_mixtures_has_its_closed_form(seed):
     assert_allclose(mixture(prob, np.inf, loc, scale).crps(y), expected, rtol=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(24))
+def test_crps_of_like_components_beside_a_faint_one(seed):
+    rng = np.random.default_rng(seed)
+    prob = np.r_[rng.dirichlet(np.ones(2)), 10.0 ** rng.uniform(-9, -4)]
+    df = np.full(3, [10, 14, 30, 500][seed % 4])
+    loc = rng.normal(size=3) * [0, seed % 3, 10.0 ** (seed % 5)]
+    parts = prob / prob.sum(), df, loc, np.exp(rng.normal(size=3) * [0, 0.2, 1])
+    y = rng.normal() * (seed % 7)
+    assert_allclose(mixture(*parts).crps(y), oracle.crps(*parts, y), rtol=1e-6)
+
+
 def test_crps_with_heavy_tails():
     parts = np.array([0.3, 0.7]), np.array([1.0, 4]), np.array([-3.0, 8]), np.array([2, 0.5])
     assert_allclose(mixture(*parts).crps(1.5), oracle.crps(*parts, 1.5), rtol=1e-7)

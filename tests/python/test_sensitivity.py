@@ -34,12 +34,18 @@ def test_equals_separate_fits_and_reduces_once(crime, search):
 def test_defaults_formulas_and_reduced_data(crime):
     X, y = crime
     result = bl.sensitivity("y ~ .", X.assign(y=y))
-    assert result.inclusion.shape == (8, 15)
+    assert result.inclusion.shape == (10, 15)
     assert result.model_priors == (bl.BetaBinomial(), bl.Uniform())
     assert_allclose(bl.sensitivity(bl.reduce(X, y)).inclusion, result.inclusion, atol=1e-6)
     text = str(result.summary(rows=3))
     assert "Not shown: 12 more" in text
     assert max(map(len, text.splitlines())) <= 80
+
+
+def test_defaults_have_the_priors_of_the_growth_literature():
+    result = bl.sensitivity(*bl.datasets.fls(), tol=0.05)
+    assert ("Uniform()", repr(bl.GPrior("bric"))) in result.labels
+    assert str(result.summary()).count("Spread") == 1
 
 
 def test_defaults_do_not_fit_noise_in_wide_data():

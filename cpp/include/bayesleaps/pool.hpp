@@ -11,6 +11,9 @@ namespace bayesleaps {
 // Row by row, the mixture of some distributions with these weights, which sum to 1. It pools
 // predictions: each part's is of the new rows as its own table was coded.
 Distributions mixed(std::vector<Distributions> parts, const std::vector<double>& weights);
+// Likewise for contrasts, all of which were made with this `given_inclusion`.
+Contrasts mixed(const std::vector<Contrasts>& parts, const std::vector<double>& weights,
+                bool given_inclusion);
 
 // The mixture of the posteriors of several imputed tables. Its members are as those of Results.
 // Coefficients have meaning only where their columns are coded alike in all the tables.

@@ -183,6 +183,8 @@ struct SearchReport {
   double seconds = 0;
   // The log sum of exp(log_prior + log_evidence) over all that is averaged.
   double log_total = 0;
+  // The b of a beta-binomial model prior, which may have come of the data. Otherwise 0.
+  double prior_b = 0;
 };
 
 // Columns that the data cannot tell apart, by their positions in the data.

@@ -32,6 +32,15 @@ struct PredictOptions : RunOptions {
   std::vector<const int*> levels{};
 };
 
+// Differences of the linear predictor between rows.
+struct Contrasts {
+  // Each has a spike for the models that hold no term in which its two rows differ, unless it is
+  // given that some such term is in.
+  Distributions effects;
+  // The probability of the other models.
+  std::vector<double> inclusion;
+};
+
 // All that follows from a posterior, in the data's units. Each part is worked out on first use.
 // Cheap to copy, and safe to share between threads. Tables are row-major, and columns are named by
 // their positions in the data.
@@ -51,6 +60,12 @@ class Results {
                                                const RunOptions& options = {}) const;
   // What it needs of `x` is copied. For a GLM it is the linear predictor: see glm.hpp.
   [[nodiscard]] Distributions predict(const AnyMatrix& x, const PredictOptions& options = {}) const;
+  // Each row of `x` less `reference`, which has one row or as many. A multinomial fit has one for
+  // each class but the first, for one row after another. `options.offset` has the offsets'
+  // differences. Both rows are taken at the same absorbed levels.
+  [[nodiscard]] Contrasts contrast(const AnyMatrix& x, const AnyMatrix& reference,
+                                   bool given_inclusion = false,
+                                   const PredictOptions& options = {}) const;
 
   // A Cox model's averaged survival curves: rows by times.
   [[nodiscard]] std::vector<double> survival(const AnyMatrix& x, const std::vector<double>& times,
@@ -106,6 +121,11 @@ class Results {
 
 // The probability that a model holds at least one of these terms. It takes a pool's posterior too.
 double any_inclusion(const Posterior& posterior, const std::vector<int>& terms);
+
+// The weighted SD of each column of the data, or NaN where no model holds it, and last of a linear
+// model's response, or else 1. They are within any absorbed levels, and with no intercept a linear
+// model's are about 0. A GLM needs its rows.
+std::vector<double> column_sds(const Posterior& posterior);
 
 // Small sets of terms that do not overlap. A model holds one of each with probability `level` or
 // more, and all of a set's terms are correlated by at least `min_correlation` in size.

@@ -41,7 +41,36 @@ Posterior Results::without_rows(std::optional<int> max_size, const RunOptions& o
 }
 
 double any_inclusion(const Posterior& posterior, const Indices& terms) {
-  return any_inclusion_of(posterior, terms);
+  require(all_within(terms, 0, length(posterior.inclusion)), "there is no such term");
+  Monitor monitor({1, std::nullopt, {}});
+  return any_inclusion_of(posterior, {sorted(terms)}, monitor)[0];
+}
+
+Vector column_sds(const Posterior& posterior) {
+  const Basis& basis = posterior.basis;
+  const GlmRows& glm = posterior.glm;
+  require(!glm.active() || glm.has_rows(), "the columns' SDs need the rows, which are not stored");
+  const int count = length(basis.column);
+  Vector sds(basis.data_columns + 1, kNotANumber);
+  const auto from_factor = [&](int j) {
+    const auto column = as_rows(basis.factor, count + 1).col(j);
+    const double rows = static_cast<double>(basis.rows);
+    const int ones = count > 0 && basis.column[0] < 0 ? 1 : 0;
+    return column.tail(column.size() - ones).norm() / std::sqrt(rows - ones);
+  };
+  const auto from_rows = [&](int j) {
+    const Eigen::Index rows = length(glm.y);
+    const auto x = Eigen::ArrayXd::Map(&glm.x[j * rows], rows);
+    const auto weights = Eigen::ArrayXd::Map(glm.weight.data(), rows);
+    const double mean = (weights * x).sum() / weights.sum();
+    return std::sqrt((weights * (x - mean).square()).sum() / (weights.sum() - 1));
+  };
+  for (int j = 0; j < count; ++j) {
+    if (basis.column[j] >= 0)
+      sds[basis.column[j]] = basis.scale[j] * (glm.active() ? from_rows(j) : from_factor(j));
+  }
+  sds.back() = glm.active() ? 1 : basis.scale.back() * from_factor(count);
+  return sds;
 }
 
 std::vector<CredibleSet> credible_sets(const Posterior& posterior, double level,

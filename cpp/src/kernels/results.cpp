@@ -133,8 +133,26 @@ MixtureSums density(const Components& components, double y) {
   return {0, sum(total), 0, largest(farthest)};
 }
 
+// For a t of freedom v, it is |z| (1 - 2 survival) + 2 density (v + z^2) / (v - 1), in scales.
+double mean_distance(const Components& components, const double* over_freedom, double y) {
+  Vec total{};
+  for (int i = 0; i < components.count; i += kLanes) {
+    const Vec precision = at(components.precision + i);
+    const Vec z = (y - at(components.location + i)) * precision;
+    const Vec distance = larger(z, -z);
+    const Lookup lookup = look_up(components, i, distance);
+    const Vec beyond = exp2(lookup.first().value(lookup.offset()));
+    const Vec height = exp2(lookup.output(1).value(lookup.offset()));
+    const Vec over = at(over_freedom + i);
+    const Vec own =
+        (distance * (1 - (2 * beyond)) * (1 - over)) + (2 * height * (1 + (over * z * z)));
+    total += precision > 0 ? at(components.weight + i) * own / (precision * (1 - over)) : Vec{};
+  }
+  return sum(total);
+}
+
 }  // namespace
 
-const ResultKernels kResultKernels = {locate, quadratic, tail, density};
+const ResultKernels kResultKernels = {locate, quadratic, tail, density, mean_distance};
 
 }  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

@@ -62,6 +62,8 @@ struct ResultKernels {
   MixtureSums (*tail)(const Components& components, double y, double sign);
   // Only the density, and to more digits.
   MixtureSums (*density)(const Components& components, double y);
+  // The mean of |Y - y|, from 1 / freedom of each component, which is below 1.
+  double (*mean_distance)(const Components& components, const double* over_freedom, double y);
 };
 
 }  // namespace bayesleaps::kernels

@@ -1,5 +1,6 @@
 #include "posterior/combinations.hpp"
 
+#include <map>
 #include <memory>
 #include <utility>
 
@@ -20,6 +21,9 @@ namespace {
 constexpr std::int64_t kValuesAtOnce = 1 << 17;
 // Of a tile's scaled values. It leaves room for their products with a covariance to stay finite.
 constexpr double kMostSumOfSquares = 1e280;
+// A transform may round equal inputs differently. As a share of a column's values and its norm, a
+// difference below this is that rounding.
+constexpr double kLeastDifference = 16 * kEpsilon;
 
 // With small pages, first touching the memory takes longer than all the arithmetic on it.
 void ask_for_huge_pages([[maybe_unused]] Buffer& values) {
@@ -34,6 +38,11 @@ void ask_for_huge_pages([[maybe_unused]] Buffer& values) {
 // The line of the basis's column j, while a tile's forced lines are still apart from it.
 double* line_of(int j, Block& forced, double* tile) {
   return j < forced.rows() ? forced[j] : tile + (std::ptrdiff_t{j - forced.rows()} * kTileRows);
+}
+
+void require_moderate(double sum_of_squares) {
+  require(sum_of_squares < kMostSumOfSquares,
+          "X has values that are not finite, or too large to predict at");
 }
 
 }  // namespace
@@ -134,10 +143,30 @@ Axes::Split Axes::split(const Indices& columns) const {
   return out;
 }
 
-Combinations Axes::new_rows(const AnyMatrix& x, const PredictOptions& options,
-                            Monitor& monitor) const {
+Block Axes::lines_of(const AnyMatrix& x, const Indices& rows) const {
+  Indices columns;
+  for (const int coefficient : basis_.column)
+    columns.push_back(std::max(0, predictors_.column_of(coefficient)));
+  Block lines(length(columns), length(rows));
+  if (x.columns() > 0)
+    x.storage()->read_lines(rows.data(), length(rows), columns, lines[0], lines.stride());
+  return lines;
+}
+
+void Axes::require_columns(const AnyMatrix& x) const {
   require(x.columns() * predictors_.blocks == basis_.data_columns,
           "X must have the columns of the fit");
+  require(x.rows() * predictors_.blocks < std::numeric_limits<int>::max() - kTileRows,
+          "X has too many rows; predict them in parts");
+}
+
+std::int64_t Axes::tiles_at_once() const {
+  return 1 + (kValuesAtOnce / ((length(basis_.column) + 2) * (basis_.forced + kTileRows)));
+}
+
+Combinations Axes::new_rows(const AnyMatrix& x, const PredictOptions& options,
+                            Monitor& monitor) const {
+  require_columns(x);
   Combinations out(slopes(), x.rows());
   out.units = {basis_.scale.back()};
   out.shifts = {basis_.shift.back()};
@@ -147,50 +176,105 @@ Combinations Axes::new_rows(const AnyMatrix& x, const PredictOptions& options,
   const bool absorbs = !options.levels.empty();
   if (absorbs) out.shifts.resize(x.rows());
   for (std::ptrdiff_t i = 0; absorbs && i < x.rows(); ++i) out.shifts[i] = levels.effect(i, width);
-  require(x.rows() < std::numeric_limits<int>::max(), "X has too many rows; predict them in parts");
-  Indices columns;
-  for (const int coefficient : basis_.column)
-    columns.push_back(std::max(0, predictors_.column_of(coefficient)));
-  const std::int64_t step = 1 + (kValuesAtOnce / ((width + 2) * (basis_.forced + kTileRows)));
-  for_each_part(monitor, 0, out.tile_count(), step, [&](auto from, auto to, int /*worker*/) {
+  for_each_part(
+      monitor, 0, out.tile_count(), tiles_at_once(), [&](auto from, auto to, int /*worker*/) {
+        Block forced(basis_.forced, kTileRows);
+        Block along;
+        using Line = Eigen::Array<double, kTileRows, 1>;
+        // The last tile is filled up with copies of the last row.
+        Indices all =
+            index_range(static_cast<int>(from * kTileRows), static_cast<int>(to * kTileRows));
+        for (int& row : all) row = std::min(row, static_cast<int>(x.rows() - 1));
+        const Block lines = lines_of(x, all);
+        for (std::int64_t index = from; index < to; ++index) {
+          double* tile = out.tile(index);
+          const std::ptrdiff_t place = (index - from) * kTileRows;
+          const int* rows = &all[place];
+          Line check = Line::Zero();
+          for (int j = 0; j < width; ++j) {
+            Line values = Line::Ones();
+            if (basis_.column[j] >= 0) {
+              values = Line::Map(lines[j] + place);
+              for (int i = 0; absorbs && i < kTileRows; ++i) values[i] -= levels.effect(rows[i], j);
+              values = (values - basis_.shift[j]) * (1 / basis_.scale[j]);
+            }
+            check += values * values;
+            Line::Map(line_of(j, forced, tile)) = values;
+          }
+          require_moderate(check.sum());
+          project(forced, along, tile);
+          double* leverage = tile + (std::ptrdiff_t{slopes()} * kTileRows);
+          for (int i = 0; i < kTileRows; ++i) {
+            const double noise = options.weights != nullptr ? 1 / options.weights[rows[i]] : 1;
+            require(noise > 0 && noise < kInfinity,
+                    "weights of new rows must be positive and finite");
+            // bicreg leaves out the uncertainty of every coefficient.
+            if (options.bicreg) leverage[i] = 0;
+            leverage[kTileRows + i] = (options.mean_response ? 0 : noise) +
+                                      (options.bicreg ? 0 : levels.leverage(rows[i]));
+          }
+        }
+      });
+  return out;
+}
+
+Axes::Differences Axes::differences(const AnyMatrix& x, const AnyMatrix& reference,
+                                    const double* offset, Monitor& monitor) const {
+  require_columns(x);
+  require_columns(reference);
+  require(reference.rows() == 1 || reference.rows() == x.rows(),
+          "reference must have one row, or as many as X");
+  const int blocks = predictors_.blocks;
+  const int count = static_cast<int>(x.rows() * blocks);
+  const int width = length(basis_.column);
+  Differences out{Combinations(slopes(), count), {}, {}};
+  out.combinations.units = {basis_.scale.back()};
+  for (int i = 0; i < count; ++i)
+    out.combinations.shifts.push_back(offset == nullptr ? 0 : offset[i / blocks]);
+  // A character for each column of the basis: whether it differs.
+  std::vector<std::string> patterns(count, std::string(width, 0));
+  const auto work = [&](std::int64_t from, std::int64_t to, int /*worker*/) {
+    const int first = static_cast<int>(from * kTileRows);
+    Indices rows = index_range(first, static_cast<int>(to * kTileRows));
+    for (int& row : rows) row = std::min(row, count - 1) / blocks;
+    const Block own = lines_of(x, rows);
+    const bool is_shared = reference.rows() == 1;
+    const Block other = lines_of(reference, is_shared ? Indices{0} : rows);
     Block forced(basis_.forced, kTileRows);
     Block along;
-    using Line = Eigen::Array<double, kTileRows, 1>;
-    // The last tile is filled up with copies of the last row.
-    Indices all = index_range(static_cast<int>(from * kTileRows), static_cast<int>(to * kTileRows));
-    for (int& row : all) row = std::min(row, static_cast<int>(x.rows() - 1));
-    Block lines(width, length(all));
-    if (x.columns() > 0)
-      x.storage()->read_lines(all.data(), length(all), columns, lines[0], lines.stride());
     for (std::int64_t index = from; index < to; ++index) {
-      double* tile = out.tile(index);
-      const std::ptrdiff_t place = (index - from) * kTileRows;
-      const int* rows = &all[place];
-      Line check = Line::Zero();
+      double* tile = out.combinations.tile(index);
+      double check = 0;
       for (int j = 0; j < width; ++j) {
-        Line values = Line::Ones();
-        if (basis_.column[j] >= 0) {
-          values = Line::Map(lines[j] + place);
-          for (int i = 0; absorbs && i < kTileRows; ++i) values[i] -= levels.effect(rows[i], j);
-          values = (values - basis_.shift[j]) * (1 / basis_.scale[j]);
+        const int column = basis_.column[j];
+        double* line = line_of(j, forced, tile);
+        for (int i = 0, at = static_cast<int>(index * kTileRows); i < kTileRows; ++i, ++at) {
+          const double base = other[j][is_shared ? 0 : at - first];
+          const double gap = own[j][at - first] - base;
+          const bool differs =
+              column >= 0 && at < count && predictors_.feeds(column, at % blocks) &&
+              !(std::abs(gap) - (kLeastDifference * (std::abs(base) + basis_.scale[j])) <= 0);
+          check += square(line[i] = differs ? gap / basis_.scale[j] : 0);
+          if (differs) patterns[at][j] = 1;
         }
-        check += values * values;
-        Line::Map(line_of(j, forced, tile)) = values;
       }
-      require(check.sum() < kMostSumOfSquares,
-              "X has values that are not finite, or too large to predict at");
+      require_moderate(check);
       project(forced, along, tile);
-      double* leverage = tile + (std::ptrdiff_t{slopes()} * kTileRows);
-      for (int i = 0; i < kTileRows; ++i) {
-        const double noise = options.weights != nullptr ? 1 / options.weights[rows[i]] : 1;
-        require(noise > 0 && noise < kInfinity, "weights of new rows must be positive and finite");
-        // bicreg leaves out the uncertainty of every coefficient.
-        if (options.bicreg) leverage[i] = 0;
-        leverage[kTileRows + i] =
-            (options.mean_response ? 0 : noise) + (options.bicreg ? 0 : levels.leverage(rows[i]));
-      }
     }
-  });
+  };
+  for_each_part(monitor, 0, out.combinations.tile_count(), tiles_at_once(), work);
+
+  std::map<std::string, int> known;
+  for (std::string& pattern : patterns) {
+    const auto [entry, is_new] = known.try_emplace(std::move(pattern), length(known));
+    out.set_of.push_back(entry->second);
+    if (!is_new) continue;
+    Indices& terms = out.terms.emplace_back();
+    for (int j = 0; j < width; ++j) {
+      if (entry->first[j] != 0 && (terms.empty() || terms.back() != basis_.term[j]))
+        terms.push_back(basis_.term[j]);
+    }
+  }
   return out;
 }
 

@@ -86,7 +86,21 @@ class Axes {
   [[nodiscard]] Combinations new_rows(const AnyMatrix& x, const PredictOptions& options,
                                       Monitor& monitor) const;
 
+  // Each row less the reference, once for each of a column's coefficients.
+  struct Differences {
+    Combinations combinations;
+    // The distinct sets of terms in which rows differ, and each combination's.
+    std::vector<Indices> terms;
+    Indices set_of;
+  };
+  [[nodiscard]] Differences differences(const AnyMatrix& x, const AnyMatrix& reference,
+                                        const double* offset, Monitor& monitor) const;
+
  private:
+  // A line for each column of the basis, as X has it. The intercept's means nothing.
+  [[nodiscard]] Block lines_of(const AnyMatrix& x, const Indices& rows) const;
+  void require_columns(const AnyMatrix& x) const;
+  [[nodiscard]] std::int64_t tiles_at_once() const;
   // Takes a tile of scaled values, with its forced lines in `forced`, to the form of Combinations.
   void project(const Block& forced, Block& along, double* tile) const;
 

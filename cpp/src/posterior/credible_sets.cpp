@@ -133,14 +133,26 @@ Correlations correlations_of(const Posterior& posterior, const Indices& terms, M
   return out;
 }
 
-double any_inclusion_of(const Posterior& posterior, const Indices& terms) {
-  require(all_within(terms, 0, length(posterior.inclusion)), "there is no such term");
-  const Indices distinct = sorted(terms);
-  const std::vector<Indices> holders = holders_of(posterior, distinct);
-  Cover cover(posterior.models.weight);
-  for (int i = 0; i < length(distinct); ++i)
-    cover.add(holders[i], posterior.inclusion[distinct[i]]);
-  return cover.probability();
+Vector any_inclusion_of(const Posterior& posterior, const std::vector<Indices>& sets,
+                        Monitor& monitor) {
+  // A probability this near 1 differs from it only by rounding.
+  constexpr double kWhole = 1 - 1e-14;
+  const Vector& inclusion = posterior.inclusion;
+  const std::vector<Indices> holders = holders_of(posterior, index_range(0, length(inclusion)));
+  Vector out(sets.size());
+  parallel_for(monitor, length(sets), [&](int set, int /*worker*/) {
+    const Indices& terms = sets[set];
+    if (std::any_of(terms.begin(), terms.end(),
+                    [&](int term) { return inclusion[term] > kWhole; })) {
+      out[set] = 1;
+      return;
+    }
+    Cover cover(posterior.models.weight);
+    for (const int term : terms) cover.add(holders[term], inclusion[term]);
+    out[set] = cover.probability();
+  });
+  monitor.throw_if_cancelled();
+  return out;
 }
 
 // Each set grows from the most probable free term, by the largest gain.

@@ -17,7 +17,9 @@ Indices candidates_for_sets(const Posterior& posterior);
 using Correlations = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 Correlations correlations_of(const Posterior& posterior, const Indices& terms, Monitor& monitor);
 
-double any_inclusion_of(const Posterior& posterior, const Indices& terms);
+// For each of some sets of terms, none of which holds a term twice.
+Vector any_inclusion_of(const Posterior& posterior, const std::vector<Indices>& sets,
+                        Monitor& monitor);
 std::vector<CredibleSet> grow_sets(const Posterior& posterior, double level, double min_correlation,
                                    const std::function<Correlations(const Indices&)>& correlate,
                                    Monitor& monitor);

@@ -1,4 +1,5 @@
-// The continuous ranked probability score: the squared tail on each side of y, integrated.
+// The continuous ranked probability score: the squared tail on each side of y, integrated. That is
+// also the mean of |Y - y|, which has a closed form, less the integral of F (1 - F).
 
 #include <array>
 
@@ -22,6 +23,13 @@ constexpr double kLongestStep = 8;
 // A normal's least score is under a quarter of its scale, so this share of the narrowest scale
 // sizes the tolerances until some of the integral is known.
 constexpr double kLeastScoreInScales = 0.1;
+// The grid's step, in the narrowest scale, and the least freedom for which it leaves under 1e-7.
+constexpr double kGridStep = 1.4;
+constexpr double kLeastFreedomOnGrid = 10;
+// To each side. Past so many steps, the adaptive rule is about as quick.
+constexpr int kMostGridSteps = 40;
+// The grid ends where its tail, times how far that may reach in the narrowest scale, is below this.
+constexpr double kGridTail = 1e-7;
 
 // Gander and Gautschi 2000. The rule takes in both ends, so that it cannot miss the step which a
 // narrow component makes in a monotone tail.
@@ -81,12 +89,40 @@ double Mixture::squared_tail_integral(double y, double sign) const {
   return width * total;
 }
 
+// The trapezoid rule's error is a sum of the integrand's Fourier transform at multiples of
+// 2 pi / step. Adding (step / 2 pi)^2 times the second derivative cancels the first of those, so
+// the step can be twice as long.
+std::optional<double> Mixture::crps_on_a_grid(double y) const {
+  // A normal's tail ends within so many scales.
+  constexpr double kScalesOfTail = 6;
+  if (spike_ > 0 || least_freedom_ < kLeastFreedomOnGrid ||
+      kScalesOfTail * spread_ > kMostGridSteps * kGridStep * narrowest_ ||
+      !(std::abs(y - centre_) + reach_ < kFarthestInTable * narrowest_))
+    return std::nullopt;
+  const kernels::Components all = components();
+  double total = 0;
+  for (const double sign : {1, -1}) {
+    for (int step = sign > 0 ? 0 : 1;; ++step) {
+      const double t = centre_ - (sign * step * kGridStep * narrowest_);
+      const kernels::MixtureSums sums = kernels::table().results->tail(all, t, sign);
+      const double tail = sums.probability;
+      if (step > kMostGridSteps) return std::nullopt;
+      const double bend = (sums.slope * (1 - (2 * tail))) - (2 * square(sums.density));
+      total += (tail * (1 - tail)) + (square(kGridStep / (2 * kPi)) * bend);
+      if (tail * reach_ < kGridTail * narrowest_) break;
+    }
+  }
+  return kernels::table().results->mean_distance(all, over_freedom_.data(), y) -
+         (kGridStep * narrowest_ * total);
+}
+
 double Mixture::crps(double y) const {
   if (unknown_ > 0) return kNotANumber;
   y = reduced(y);
   if (smooth_ == 0 || !(std::abs(y - centre_) < 1e300 * narrowest_)) {
     return unit_ * std::abs(y - (smooth_ == 0 ? spike_location_ : centre_));
   }
+  if (const auto score = crps_on_a_grid(y)) return unit_ * *score;
   for (int i = 0; i < size(); ++i) {
     if (weight_[i] > 0 && freedom_[i] <= 0.5) return kInfinity;
   }

@@ -9,8 +9,6 @@ namespace {
 
 // One thread's part has about so many components, or else one row.
 constexpr int kComponentsAtOnce = 100'000;
-// A variance below this share of the squared mean, found by difference, is mostly rounding.
-constexpr double kLeastVarianceShare = 1e-8;
 // A sum of weights this near 1 differs from it only by rounding.
 constexpr double kCertain = 1 - 1e-12;
 
@@ -89,10 +87,9 @@ class Effects final : public MixtureSource {
 
   MeanAndVariance given_inclusion(int slope, Monitor& monitor) const {
     if (const double share = inclusion(slope); average_->has_moments() && share > 0) {
-      const double mean = average_->mean(monitor)[slope] / share;
-      const double variance =
-          (average_->variance(slope, monitor) / share) - ((1 - share) * square(mean));
-      if (variance > kLeastVarianceShare * square(mean)) return {mean, variance};
+      const MeanAndVariance whole{average_->mean(monitor)[slope],
+                                  average_->variance(slope, monitor)};
+      if (const auto given = without_spike(whole, share)) return *given;
     }
     const Average::Slope& stored = average_->slopes(monitor)[slope];
     return stored.in > 0 ? stored.given : MeanAndVariance{kNotANumber, kNotANumber};

@@ -13,7 +13,7 @@ namespace {
 constexpr std::int64_t kMostComponents = 1 << 21;
 constexpr std::int64_t kFirstRows = 16;
 // One thread's part.
-constexpr int kRowsAtOnce = 8;
+constexpr int kMixedRows = 8;
 
 using Components = std::vector<Mixture::Component>;
 
@@ -96,7 +96,7 @@ class Mixed final : public MixtureSource {
           own = {{1, kInfinity, 0, kNotANumber}};
         most = std::max<std::int64_t>(most, length(own));
       }
-      for_each_part(monitor, first, last, kRowsAtOnce, [&](auto from, auto to, int worker) {
+      for_each_part(monitor, first, last, kMixedRows, [&](auto from, auto to, int worker) {
         for (auto row = from; row < to; ++row) work(row, loaders[worker].load(held[row - first]));
       });
       step = std::clamp(kMostComponents / most, kFirstRows, kFirstRows * step);
@@ -171,6 +171,25 @@ Distributions mixed_by_row(std::vector<Distributions> parts, RowMatrix weights) 
 
 Distributions mixed(std::vector<Distributions> parts, const Vector& weights) {
   return mixed_by_row(std::move(parts), as_rows(weights, length(weights)));
+}
+
+Contrasts mixed(const std::vector<Contrasts>& parts, const Vector& weights, bool given_inclusion) {
+  require(!parts.empty() && weights.size() == parts.size(),
+          "a mixture needs some parts, and a weight for each");
+  Vector inclusion(parts[0].inclusion.size());
+  RowMatrix shares = as_rows(weights, length(weights)).replicate(length(inclusion), 1);
+  std::vector<Distributions> effects;
+  for (int j = 0; j < length(parts); ++j) {
+    require(parts[j].inclusion.size() == inclusion.size(),
+            "the parts of a mixture must have the same rows");
+    effects.push_back(parts[j].effects);
+    for (int i = 0; i < length(inclusion); ++i) inclusion[i] += weights[j] * parts[j].inclusion[i];
+  }
+  for (int i = 0; i < length(inclusion); ++i) {
+    for (int j = 0; j < length(parts) && given_inclusion && inclusion[i] > 0; ++j)
+      shares(i, j) *= parts[j].inclusion[i];
+  }
+  return {mixed_by_row(std::move(effects), std::move(shares)), std::move(inclusion)};
 }
 
 }  // namespace bayesleaps

@@ -47,9 +47,15 @@ void Mixture::set_shapes(const std::vector<double>& weight, const std::vector<do
   }
   origins_.resize(padded(size()));
   for (int i = 0; i < padded(size()); ++i) origins_[i] = table_.origin(curve_[i < size() ? i : 0]);
-  for (Buffer* buffer : {&weight_, &location_, &precision_}) {
+  for (Buffer* buffer : {&weight_, &location_, &precision_, &over_freedom_}) {
     buffer->resize(origins_.size());
     std::fill(buffer->begin(), buffer->end(), 0.0);
+  }
+  least_freedom_ = kInfinity;
+  for (int i = 0; i < size(); ++i) {
+    if (weight[i] == 0) continue;
+    over_freedom_[i] = 1 / freedom[i];
+    least_freedom_ = std::min(least_freedom_, freedom[i]);
   }
 }
 
@@ -63,6 +69,7 @@ void Mixture::place(const double* location, const double* squared_scale, std::pt
   double first = 0;
   double second = 0;
   double sharpest = 0;
+  double farthest = 0;
   for (int i = 0; i < size(); ++i) {
     const double at = location_[i] = location[i * stride];
     const double squared = squared_scale[i * stride];
@@ -78,11 +85,14 @@ void Mixture::place(const double* location, const double* squared_scale, std::pt
     sharpest = std::max(sharpest, precision_[i]);
     total += weight;
     first += weight * (at - reference);
-    second += weight * (square(at - reference) + squared);
+    const double moment = square(at - reference) + squared;
+    second += weight * moment;
+    farthest = std::max(farthest, moment);
   }
   smooth_ = total;
   narrowest_ = 1 / sharpest;
   centre_ = reference + (first / total);
+  reach_ = std::abs(first / total) + std::sqrt(2 * farthest);
   spread_ = std::sqrt(std::max(square(narrowest_), (second / total) - square(first / total)));
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "kernels/results.hpp"
@@ -58,6 +59,8 @@ class Mixture {
   [[nodiscard]] double solve(double probability, double sign) const;
   [[nodiscard]] double probability_beyond(double y, double sign) const;
   [[nodiscard]] double squared_tail_integral(double y, double sign) const;
+  // None unless the components are alike, with light tails.
+  [[nodiscard]] std::optional<double> crps_on_a_grid(double y) const;
   [[nodiscard]] double reduced(double y) const { return (y - origin_) / unit_; }
 
   std::map<double, int> curve_of_freedom_;
@@ -71,6 +74,8 @@ class Mixture {
   Buffer weight_;  // Zero for the spike.
   Buffer location_;
   Buffer precision_;
+  Buffer over_freedom_;
+  double least_freedom_ = 0;
 
   double origin_ = 0;
   double unit_ = 1;
@@ -81,6 +86,8 @@ class Mixture {
   double centre_ = 0;
   double spread_ = 0;
   double narrowest_ = 0;
+  // Bounds a component's distance from the centre, plus its scale.
+  double reach_ = 0;
 };
 
 // Draws positions in proportion to weights.

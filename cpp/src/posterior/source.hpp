@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "posterior/mixture.hpp"
@@ -82,6 +83,16 @@ MeanAndVariance mixture_moments(int count, double total, Weight weight, Location
       spread += weight(i) * (variance(i) + square(location(i) - reference - shift));
   }
   return {reference + shift, spread / total};
+}
+
+// Those of the part, of probability `share`, beside a spike at 0. None where the variance, which is
+// found by difference, would be mostly rounding.
+inline std::optional<MeanAndVariance> without_spike(MeanAndVariance whole, double share) {
+  constexpr double kLeastVarianceShare = 1e-8;
+  const double mean = whole.mean / share;
+  const double variance = (whole.variance / share) - ((1 - share) * square(mean));
+  if (!(variance > kLeastVarianceShare * square(mean))) return std::nullopt;
+  return MeanAndVariance{mean, variance};
 }
 
 }  // namespace bayesleaps

@@ -81,6 +81,7 @@ Posterior assemble(Findings findings, const ModelSpace& space) {
   Posterior out;
   out.exact = findings.exact;
   out.search = findings.search;
+  out.search.prior_b = space.b();
   out.always = graph.always;
   out.inclusion = for_all_terms(graph, findings.inclusion, 1);
   out.inclusion_error = for_all_terms(graph, findings.inclusion_error, 0);

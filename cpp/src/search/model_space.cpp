@@ -99,6 +99,7 @@ void ModelSpace::set_bernoulli(const std::vector<double>& probabilities) {
 
 void ModelSpace::set_beta_binomial(double a, double b) {
   require(a > 0 && b > 0 && a + b < kInfinity, "a and b must be positive, finite numbers");
+  b_ = b;
   has_size_prior_ = true;
   for (int size = 0; size < usable_terms_; ++size) {
     log_size_[size + 1] = log_size_[size] + std::log((a + size) / (b + (usable_terms_ - size - 1)));

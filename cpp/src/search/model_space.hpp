@@ -48,6 +48,8 @@ class ModelSpace {
   [[nodiscard]] double log_prior(const Indices& terms) const {
     return log_size(length(terms)) + log_odds(terms);
   }
+  // Of a beta-binomial prior, or else 0.
+  [[nodiscard]] double b() const { return b_; }
   [[nodiscard]] bool has_odds() const { return has_odds_; }
   [[nodiscard]] bool has_size_prior() const { return has_size_prior_; }
   [[nodiscard]] bool is_impossible(int term) const { return impossible_[term]; }
@@ -79,6 +81,7 @@ class ModelSpace {
   std::vector<double> log_odds_;
   std::vector<bool> impossible_;
   int usable_terms_ = 0;
+  double b_ = 0;
   int size_cap_;
   Branch root_;
   bool has_groups_ = false;

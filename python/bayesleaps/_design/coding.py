@@ -58,6 +58,20 @@ def margins(terms: Sequence[tuple[int, ...]]) -> list[tuple[int, int]]:
     ]
 
 
+def beside_their_margins(
+    terms: Sequence[tuple[int, ...]], intercept: bool, forced: Set[int], needs: Set[tuple[int, int]]
+) -> set[int]:
+    """The variables to which a constant adds nothing: their terms never enter without the rest."""
+    index = {frozenset(term): t for t, term in enumerate(terms)}
+    variables = {v for term in terms for v in term}
+    for t, term in enumerate(terms):
+        for v in term:
+            rest = index.get(frozenset(term) - {v})
+            if not (intercept if len(term) == 1 else rest in forced or (t, rest) in needs):
+                variables.discard(v)
+    return variables
+
+
 def plan_blocks(
     terms: Sequence[tuple[int, ...]],
     variables: Sequence[Variable],

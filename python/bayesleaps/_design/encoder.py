@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any, cast
 
 import numpy as np
@@ -48,6 +49,18 @@ class Encoder:
                 f"reduce coded {term!r} against a reference level, which would matter under "
                 "GaussianPrior. Pass the formula and the table in place of the reduced data."
             )
+
+    def factor_columns(self) -> dict[str, range]:
+        """The columns of each term that has a factor in it, before any grouping."""
+        if self.recipe is None:
+            return {}
+        variables, blocks = self.recipe["variables"], self.recipe["blocks"]
+        ends = accumulate(len(block["columns"]) for block in blocks)
+        return {
+            block["name"]: range(end - len(block["columns"]), end)
+            for block, end in zip(blocks, ends, strict=True)
+            if any(variables[v]["levels"] is not None for v in block["variables"])
+        }
 
     def transform(self, X: Any) -> Matrix:
         """The design's columns for new rows. The result may share memory with X."""

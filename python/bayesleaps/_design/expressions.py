@@ -58,6 +58,8 @@ class _Arithmetic(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         name = ast.unparse(node.func)
+        if name == "factor":
+            node.func = ast.Name("C")
         function = vars(np).get(name[3:]) if name.startswith("np.") else FUNCTIONS.get(name)
         numeric = name in LEARNING
         if isinstance(function, np.ufunc):
@@ -74,7 +76,7 @@ class _Arithmetic(ast.NodeTransformer):
 
 
 def with_arithmetic(code: str) -> str:
-    """Make truth values and integers compute as real numbers do."""
+    """Make truth values and integers compute as real numbers do, and `factor` a plain `C`."""
     return ast.unparse(_Arithmetic().visit(ast.parse(code, mode="eval")))
 
 

@@ -25,6 +25,13 @@ _MENTION = re.compile(
 )
 _PLACEHOLDER = re.compile(r"\b_column(\d+)_\b")
 _STRATA = re.compile(r"\bstrata\s*\([^()]*\)")
+# R's spellings that are no Python.
+_FROM_R = {
+    "as.factor": "factor",
+    "Boundary.knots": "boundary_knots",
+    "TRUE": "True",
+    "FALSE": "False",
+}
 _LITERAL = re.compile(r"[\d.]+(e\d*)?")
 
 
@@ -64,10 +71,7 @@ def parse_formula(
             "(Put names with spaces or symbols in `backticks`.)"
         ) from None
     if not (isinstance(parsed.lhs, SimpleFormula) and isinstance(parsed.rhs, SimpleFormula)):
-        raise ValueError(
-            f"The formula {formula!r} has parts divided by '|', which is not supported. "
-            "For fixed effects, name the factor in absorb=, and for dependent rows in cluster=."
-        )
+        raise ValueError(f"The formula {formula!r} has several parts. Write it as 'y ~ a + b'.")
     responses = [factor for term in parsed.lhs for factor in term.factors]
     if len(responses) != 1 or responses[0].eval_method is Factor.EvalMethod.LITERAL:
         raise ValueError(
@@ -132,6 +136,11 @@ def parse_formula(
 def _check_tokens(code: str, table: Table) -> None:
     """Catch mistakes that leave no trace in the terms: `- misspelt`, and `x ** 2`, which is `x`."""
     tokens = list(tokenize(code))
+    if any(token.kind is Token.Kind.OPERATOR and "|" in token.token for token in tokens):
+        raise ValueError(
+            "A formula takes no '|', as in the random effect (1 | site). For rows that depend on "
+            'each other within a site, pass cluster="site". For fixed effects, absorb="site".'
+        )
     for token in tokens:
         if token.kind is Token.Kind.NAME and not re.fullmatch(r"\.|in|_column\d+_", token.token):
             table.require(token.token, "The formula")
@@ -154,6 +163,8 @@ def _hide_column(match: re.Match[str], table: Table) -> str:
         return match[0]
     if word in table.positions and not match["applied"]:
         return f"_column{table.positions[word]}_"
+    if word in _FROM_R:
+        return _FROM_R[word] + (match["applied"] or "")
     owner = word.rpartition(".")[0]
     while owner and owner not in table.positions:
         owner = owner.rpartition(".")[0]

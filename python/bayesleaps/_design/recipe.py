@@ -13,14 +13,22 @@ from .._messages import quoted
 from .._types import Floats, Int32s, Mask
 from .ambiguity import check_no_saved_index, check_not_misread
 from .arrays import as_vector
-from .coding import Block, fill_blocks, margins, plan_blocks, term_name
+from .coding import Block, beside_their_margins, fill_blocks, margins, plan_blocks, term_name
 from .columns import gaps_in, is_categorical, is_text
 from .matrices import Matrix
 from .response import Response
 from .rows import DROP_ADVICE, NEW_ROW_ADVICE, raise_missing, raise_no_rows, require_finite
 from .tables import Table
 from .terms import Terms, resolve_terms
-from .variables import Variable, describe, learn, replay, take_rows, undefined_rows
+from .variables import (
+    Variable,
+    describe,
+    learn,
+    replay,
+    take_rows,
+    undefined_rows,
+    without_constant,
+)
 
 _DECLARES = re.compile(r"C\(|^strata\(")
 
@@ -167,6 +175,8 @@ def encode(
     terms = resolve_terms(names, options, needs)
     forced = set(np.flatnonzero(np.isin(terms.term_of_predictor, terms.always)).tolist())
     values = [learn(v, kept.columns, describe(v, kept.argument)) for v in variables]
+    for v in beside_their_margins(predictors, options["fit_intercept"], forced, set(needs)):
+        values[v] = without_constant(variables[v], values[v])
     blocks = plan_blocks(
         predictors,
         variables,

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 from formulaic.transforms import TRANSFORMS
 from formulaic.transforms.contrasts import Contrasts
+lazy from scipy.interpolate import BSpline
 
+from .. import _options
 from .._types import Floats
 from .arrays import as_floats
 from .columns import Column, tidy
@@ -115,6 +117,46 @@ def _natural_spline(
     return TRANSFORMS["cr"](x, *given, _state=_state, **named)
 
 
+def _r_natural_spline(
+    x: Any,
+    df: Any = None,
+    knots: Any = None,
+    boundary_knots: Any = None,
+    _state: State | None = None,
+) -> Floats:
+    """R's `ns`: the cubic B-splines but the first, combined to be straight at the ends."""
+    state = {} if _state is None else _state
+    values = as_floats(x, "its argument")
+    if "knots" not in state:
+        _require_room_for_power(values, 3)
+        state["knots"] = _quantile_knots(values, df, knots, boundary_knots)
+    ends = np.asarray(state["knots"])[[0, -1]]
+    count = len(state["knots"]) + 2
+    splines = BSpline(np.pad(state["knots"], 3, mode="edge"), np.eye(count)[:, 1:], 3)
+    straight = np.linalg.qr(splines(ends, 2).T, mode="complete").Q[:, 2:]
+    inside = np.clip(values, *ends)
+    slopes = splines(ends, 1)[(values > inside).astype(np.intp)]
+    return np.asarray((splines(inside) + (values - inside)[:, None] * slopes) @ straight)
+
+
+def _quantile_knots(values: Floats, df: Any, knots: Any, bounds: Any) -> Floats:
+    """With the bounds at either end."""
+    if df is not None and knots is not None:
+        raise ValueError("give df or knots, not both")
+    low, high = (values.min(), values.max()) if bounds is None else sorted(bounds)
+    if knots is None:
+        count = 1 if df is None else _options.count("df", df, least=1)
+        within = values[(values >= low) & (values <= high)]
+        knots = np.quantile(within, np.linspace(0, 1, count + 1)[1:-1])
+    inner = np.sort(as_floats(knots, "knots").ravel())
+    if not (low < high and np.all((inner > low) & (inner < high))):
+        raise ValueError(
+            f"its knots must lie between the bounds, {low:g} and {high:g}, and many equal values "
+            "can put a quantile on one. Lower df, or give knots"
+        )
+    return np.concatenate([[low], inner, [high]])
+
+
 def _cyclic_spline(x: Any, *more: Any, _state: State | None = None, **named: Any) -> Any:
     """With under three intervals a knot's two neighbours coincide, and formulaic counts one."""
     state = {} if _state is None else _state
@@ -142,6 +184,7 @@ LEARNING = {
     "bs": _b_spline,
     "cr": _natural_spline,
     "cs": _natural_spline,
+    "ns": _r_natural_spline,
     "cc": _cyclic_spline,
 }
 """Those that learn from the training rows. Each takes its `State` as `_state`."""
@@ -162,4 +205,5 @@ FUNCTIONS = {
     "Surv": _survival,
     "strata": _strata,
     "cbind": _trials,
+    "c": lambda *values: list(values),
 }

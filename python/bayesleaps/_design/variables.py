@@ -22,6 +22,8 @@ type Values = Floats | Indices
 # A row alone may round differently from a row among many. As a share of the largest value, this is
 # far above that rounding, and far below any real dependence on the other rows.
 _REPLAY_TOLERANCE = 1e-9
+# Above the rounding of a spline's sum, even with very uneven knots.
+_SUM_TOLERANCE = 1e-9
 
 
 class Variable(TypedDict):
@@ -130,6 +132,15 @@ def learn(variable: Variable, columns: Columns, label: str) -> Values:
     return level_codes(factor, levels, label)
 
 
+def without_constant(variable: Variable, values: Values) -> Values:
+    """A spline whose columns sum to 1 loses the last, for use beside an intercept."""
+    is_basis = variable["state"] and variable["levels"] is None and values.shape[1] > 1
+    if not (is_basis and np.allclose(values.sum(axis=1), 1, rtol=0, atol=_SUM_TOLERANCE)):
+        return values
+    variable["suffixes"].pop()
+    return values[:, :-1]
+
+
 def replay(variable: Variable, columns: Columns, label: str) -> Values:
     """The variable's values on new rows."""
     if not variable["replayable"]:
@@ -146,7 +157,7 @@ def replay(variable: Variable, columns: Columns, label: str) -> Values:
         values = _evaluate_again(variable, columns, label)
     _require_present(values, label)
     if variable["levels"] is None:
-        return _numbers(values, label)
+        return _numbers(values, label)[:, : len(variable["suffixes"])]
     return level_codes(pd.Series(values), variable["levels"], label)
 
 

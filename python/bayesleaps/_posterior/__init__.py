@@ -1,6 +1,7 @@
 """The result of a search, and everything that is worked out from it."""
 
-from .distributions import Effects, Predictive
+from .distributions import Predictive
+from .effects import Effects
 from .models import Models
 from .posterior import Posterior
 from .stored import Search

@@ -14,7 +14,7 @@ from .._types import Floats
 from .._watch import Watch
 from .calls import call, require_memory
 from .frozen import Frozen, read_only
-from .stored import Builder, Stored
+from .stored import Builder
 
 _FEWER = "Ask for fewer at a time."
 
@@ -203,43 +203,15 @@ class Predictive(Distributions):
         return self._evaluate(self._mixtures.crps, y)
 
 
-class Effects(Distributions):
-    """The posterior of each of some coefficients. Figures are NaN where no stored model tells."""
-
-    names: tuple[str, ...]
-    inclusion: Floats
-    """Of each coefficient's term."""
-
-    def __init__(
-        self, build: Builder, names: tuple[str, ...], inclusion: Floats, columns: tuple[str, ...]
-    ) -> None:
-        super().__init__(build, columns=columns)
-        vars(self).update(names=names, inclusion=read_only(inclusion))
-
-    @cached_property
-    def prob_positive(self) -> Floats:
-        return read_only(self.sf(0.0))
-
-    def to_frame(self, level: float = 0.95) -> pd.DataFrame:
-        """Inclusion, mean, SD, a credible interval and the probability of a positive sign."""
-        frame = super().to_frame(level).assign(prob_positive=self.prob_positive)
-        frame.insert(0, "inclusion", self.inclusion)
-        return frame.set_axis(list(self.names))
-
-
 def interval_ends(level: float) -> list[float]:
     if _options.number("level", level) > 1:
         raise ValueError(f"level must be a share such as 0.95, not {level!r}.")
     return [(1 - level) / 2, (1 + level) / 2]
 
 
-def effects_at(stored: Stored, positions: list[int], *, given_inclusion: bool) -> Effects:
-    return Effects(
-        partial(stored.effects, positions, given_inclusion),
-        stored.column_names(positions),
-        stored.by_column("inclusion", positions, stored["basis.has_intercept"]),
-        stored.encoder.columns,
-    )
+def row_labels(X: Any) -> pd.Index[Any] | None:
+    """A Series may be one row, whose labels are then those of columns."""
+    return X.index if hasattr(type(X), "iloc") and X.ndim == 2 else None
 
 
 def _mixtures_of(*components: Floats) -> _core.Distributions:

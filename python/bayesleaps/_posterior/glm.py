@@ -36,6 +36,9 @@ class Survival(_Curves):
     """Averaged survival curves. `prob` is rows by times."""
 
     _evaluate: Callable[[list[float]], Floats]
+    _index: pd.Index[Any] | None = None
+    _are_event_times = False
+    _has_intervals = True
 
     def interval(self, level: float = 0.95) -> Floats:
         """Rows by times by 2, with the uncertainty of the baseline, coefficients and models."""

@@ -32,6 +32,11 @@ def most_probable(inclusion: Floats, always: Indices, optional: Indices, room: i
     return sorted([*always.tolist(), *ranked[: room - len(always)].tolist()])
 
 
+def by_inclusion(positions: list[int], inclusion: Floats) -> list[int]:
+    """The most probable first. Those that tie but for rounding keep their order."""
+    return sorted(positions, key=lambda j: -round(float(inclusion[j]), 12))
+
+
 def inclusion_bayes_factor(stored: Stored) -> Floats:
     inclusion, prior = stored["inclusion"], stored["prior_inclusion"]
     exclusion = np.maximum(1 - inclusion, 0)

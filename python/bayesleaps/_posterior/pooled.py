@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, Self
 
+import numpy as np
+
 from .. import _core
 from .._messages import quoted
 from .._types import Floats
@@ -39,6 +41,13 @@ class Pooled(Stored):
     def mixed(self, builders: list[Builder]) -> Builder:
         return partial(_mixed, builders, self._weights)
 
+    def contrast(
+        self, rows: list[Any], given_inclusion: bool, threads: int | None
+    ) -> _core.Contrasts:
+        pairs = zip(self._parts, rows, strict=True)
+        each = [part.contrast([own], given_inclusion, threads) for part, own in pairs]
+        return _core.mixed_contrasts(each, self._weights, given_inclusion)
+
     def survival(
         self, rows: list[Any], times: Floats, q: list[float] | None, *, threads: int | None
     ) -> Floats:
@@ -51,6 +60,11 @@ class Pooled(Stored):
             return frozenset()
         own = [j * self.blocks + block for j in columns for block in range(self.blocks)]
         return frozenset(own + self.intercepts)
+
+    @cached_property
+    def column_sds(self) -> Floats:
+        each = np.ma.masked_invalid([part.column_sds for part in self._parts])
+        return np.asarray(each.mean(axis=0).filled(np.nan))
 
     def require_alike(self, positions: Iterable[int]) -> None:
         if unlike := [j for j in positions if j in self.unlike]:

@@ -13,15 +13,17 @@ from .._design import new_row_weights
 from .._strength import ratio_from_log, strength
 from .._types import Floats, Indices
 from .calls import require_memory
-from .distributions import Effects, Predictive, effects_at
+from .distributions import Predictive, row_labels
+from .effects import Effects, contrast_rows, effects_at
 from .frozen import Frozen, read_only
 from .glm import ClassPredictive, ResponsePredictive, Survival, new_row_offset
 from .inclusion import inclusion_bayes_factor, jointness, pair_cells
 from .models import Models
+from .notes import left_out_note, missed_sets_note
 from .pooled import Pooled
 from .status import headline
 from .stored import SET_CORRELATION, SET_LEVEL, Builder, CredibleSet, Search, Stored
-from .summary import left_out_note, missed_sets_note, summarise
+from .summary import summarise
 from .survival import log_partial_likelihood, survival_curves
 from .tables import Summary
 
@@ -192,18 +194,21 @@ class Posterior(Frozen):
     ) -> pd.DataFrame:
         """Odds, rate, mean or hazard ratios for one unit of each column, with mixture intervals.
 
-        A ratio is exp of the averaged coefficient. It is 1 in the models that lack the column,
-        unless `given_inclusion` leaves those out.
+        A ratio is exp of the averaged coefficient, and is 1 in the models that lack the column. The
+        `given_` columns leave those out. With `given_inclusion` only those figures are there.
         """
-        if self._stored.traits.is_linear:
-            raise ValueError("A linear model's coefficients are differences. Use effects().")
-        if not self._stored.traits.ratio:
-            raise ValueError(f"A {self.link} coefficient is no log of a ratio. Use effects().")
-        effects = self.effects(columns, given_inclusion=given_inclusion)
-        with np.errstate(over="ignore", under="ignore"):
-            ratio, (lower, upper) = np.exp(effects.mean), np.exp(effects.interval(level).T)
-        table = {"inclusion": effects.inclusion, self._stored.traits.ratio: ratio}
-        return pd.DataFrame(table | {"lower": lower, "upper": upper}, index=list(effects.names))
+        return self.effects(columns, given_inclusion=given_inclusion).ratios(level)
+
+    def contrast(
+        self, X: Any, reference: Any, *, given_inclusion: bool = False, threads: int | None = None
+    ) -> Effects:
+        """The posterior of each row's linear predictor less that of `reference`.
+
+        That is one row, or one for each row of X. A contrast has a spike for the models that hold
+        no term in which its rows differ, unless `given_inclusion` is set.
+        """
+        given = _options.switch("given_inclusion", given_inclusion)
+        return contrast_rows(self._stored, X, reference, given, threads)
 
     def covariance(self, columns: Any = None, *, intercept: bool = False) -> Floats:
         """Of the averaged coefficients. The arguments are those of `effects`."""
@@ -335,9 +340,7 @@ class Posterior(Frozen):
             predictive = ClassPredictive(build, self.classes, threads, columns)
         else:
             predictive = ResponsePredictive(build, self._stored.traits.name, threads, columns)
-        # A Series may be one row, whose labels are then those of columns.
-        if hasattr(type(X), "iloc") and X.ndim == 2:
-            vars(predictive)["_index"] = X.index
+        vars(predictive)["_index"] = row_labels(X)
         return predictive
 
     def survival(
@@ -366,10 +369,15 @@ class Posterior(Frozen):
         """
         return log_partial_likelihood(self._stored, X, y, offset, strata, weights)
 
-    def summary(self, *, rows: int = 30, models: int = 5) -> Summary:
-        """A table of at most `rows` columns of the data, beside the best `models`."""
+    def summary(self, *, rows: int = 30, models: int | None = None, sort: bool = False) -> Summary:
+        """A table of at most `rows` columns of the data, beside the best `models`.
+
+        By default those are as many as fit in 80 columns, up to five. `sort` orders the rows by
+        inclusion. The result has `to_latex()` and `to_markdown()`.
+        """
         rows = _options.count("rows", rows, least=0)
-        return summarise(self._stored, rows, _options.count("models", models, least=0))
+        models = _options.optional_count("models", models, least=0)
+        return summarise(self._stored, rows, models, _options.switch("sort", sort))
 
     def to_frame(self) -> pd.DataFrame:
         """The coefficient table. `effects().to_frame()` has intervals too."""

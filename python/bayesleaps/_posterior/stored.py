@@ -79,6 +79,11 @@ class Stored:
         return int(self._fields.get("clusters.basis.rows", 0))
 
     @property
+    def model_prior(self) -> str:
+        """In words, with any b that came of the data. Format 1 did not record that."""
+        return str(self.settings.get("model_prior_used", self.settings["model_prior"]))
+
+    @property
     def has_rows(self) -> bool:
         return len(self._fields.get("glm.y", ())) > 0
 
@@ -117,6 +122,22 @@ class Stored:
         return read_only(np.repeat(self["basis.term_of_column"], self.blocks))
 
     @cached_property
+    def forced_factors(self) -> dict[str, range]:
+        """The coefficients of each factor that is always in, and has several columns."""
+        always, terms = set(self["always"].tolist()), self["basis.term_of_column"]
+        return {
+            name: range(own.start * self.blocks, own.stop * self.blocks)
+            for name, own in self.encoder.factor_columns().items()
+            if len(own) > 1 and terms[own.start] in always
+        }
+
+    @cached_property
+    def column_sds(self) -> Floats:
+        """Of the data's columns, NaN where no model holds one, and last of the response."""
+        kept: Floats | None = self.settings.get("column_sds")
+        return self.core.column_sds() if kept is None else kept
+
+    @cached_property
     def own_results(self) -> _core.Results:
         return _core.Results(self.core)
 
@@ -135,13 +156,19 @@ class Stored:
     def predict(
         self, *arguments: Any, levels: Sequence[Any] = (), threads: int | None
     ) -> _core.Distributions:
-        """Of one part. Unlike the core's methods, this, `effects` and `survival` can be pickled."""
+        """Of one part. Unlike the core's methods, this and those around it can be pickled."""
         predict = self.own_results.predict
         return self.call(predict, *arguments, levels, bool(self.classes), threads=threads)
 
     def mixed(self, builders: list[Builder]) -> Builder:
         """From a prediction of each part."""
         return builders[0]
+
+    def contrast(
+        self, rows: list[Any], given_inclusion: bool, threads: int | None
+    ) -> _core.Contrasts:
+        """`rows` has each part's columns, those of the reference, and the offsets' differences."""
+        return self.call(self.own_results.contrast, *rows[0], given_inclusion, threads=threads)
 
     def survival(
         self, rows: list[Any], times: Floats, q: list[float] | None, *, threads: int | None
@@ -225,15 +252,16 @@ class Stored:
 
     def to_state(self) -> dict[str, Any]:
         """Dicts, lists, tuples, text, numbers, None and numpy arrays only. No training row."""
-        fields = self._fields
+        fields, settings = self._fields, dict(self.settings)
         if self.has_rows:
+            settings["column_sds"] = self.column_sds
             max_size = self.settings.get("max_size")
             fields = self.call(self.own_results.without_rows, max_size).fields()
         return {
             "format": FORMAT,
             "core": dict(fields),
             "encoder": self.encoder.to_state(),
-            "settings": dict(self.settings),
+            "settings": settings,
         }
 
     @classmethod

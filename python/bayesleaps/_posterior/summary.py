@@ -1,177 +1,112 @@
-"""What a summary says."""
+"""A posterior's tables: one for the screen, and one for a paper."""
 
 import math
-import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from .._family import FamilyTraits
-from .._messages import counted, listing, quoted
+from .._messages import counted, listing
 from .._types import Floats
-from .distributions import effects_at
-from .glm import separation_note
-from .inclusion import most_probable
+from .effects import Effects, effects_at
+from .facts import model_facts, search_facts
+from .inclusion import by_inclusion, most_probable
+from .markup import Row, Table
 from .models import Models
-from .status import METHOD_NAMES, headline
-from .stored import CredibleSet, Stored
-from .tables import Row, Summary
+from .notes import column_notes, hidden_notes, scope_notes, set_notes
+from .status import headline
+from .stored import Stored
+from .tables import Summary, columns_that_fit
 
-_OPTIONS = ("ratio", "strict", "nbest", "tol", "seed", "max_size")
-# In characters: three lines of a summary.
-_LONGEST_PRIOR = 200
-_MOST_SETS = 10
-# Between these sizes a number is written without an exponent, in at most 6 digits and 4 decimals.
-_PLAIN_SIZES = (0.01, 1e6)
-_MOST_DIGITS, _MOST_DECIMALS = 6, 4
-
-
-def left_out_note(stored: Stored) -> str:
-    pooled = " Or no table's result has the data of them all." * ("imputations" in stored.settings)
-    return (
-        f"The median-probability model leaves out {quoted(stored.settings['left_out'])}. With the "
-        "more probable terms it would have dependent columns, break a rule such as heredity, or be "
-        f"too large.{pooled}"
-    )
+_USUAL_MODELS = 5
+# Between these sizes a number is written without an exponent.
+_PLAIN_SIZES = (1e-4, 1e6)
+_SCREEN_DIGITS, _PAPER_DIGITS = 4, 3
+# On the screen, a number of under 0.1 loses a digit, to keep its column narrow.
+_SMALL = 0.1
+_FOLDED, _UNLIKE, _ABSENT = "+", "*", "."
 
 
-def missed_sets_note(sets: list[CredibleSet]) -> str:
-    members = listing(f"({quoted(each.terms)})" for each in sets)
-    return (
-        f"The median-probability model leaves out {counted(len(sets), 'credible set')}: {members}. "
-        "One term of each is almost surely in, but the data cannot tell which. See credible_sets()."
-    )
+class _Lines:
+    """Which coefficients are shown, and in what order. A forced factor's first stands for all."""
 
+    def __init__(self, stored: Stored, rows: int, sort: bool) -> None:
+        self._stored = stored
+        terms = stored.term_of_column
+        factors = {own[0]: (name, own) for name, own in stored.forced_factors.items()}
+        later = [j for _, own in factors.values() for j in own[1:]]
+        open_to_show = np.delete(np.arange(len(terms)), later)
+        inclusion = stored["inclusion"][terms]
+        shown: list[int] = open_to_show.tolist()
+        if len(shown) > rows:
+            is_always = np.isin(terms[open_to_show], stored["always"])
+            optional = open_to_show[~is_always & (inclusion[open_to_show] > 0)]
+            shown = most_probable(inclusion, open_to_show[is_always], optional, rows)
+        if sort:
+            shown = by_inclusion(shown, inclusion)
+        self._factors = {j: factors[j] for j in shown if j in factors}
+        self.covered = shown + [j for _, own in self._factors.values() for j in own[1:]]
+        self.positions = stored.column_positions(shown, intercept=stored["basis.has_intercept"])
+        names = zip(self.positions, stored.column_names(self.positions), strict=True)
+        self.names = [self._factors[j][0] if j in self._factors else name for j, name in names]
 
-def summarise(stored: Stored, rows: int, models: int) -> Summary:
-    shown = _shown_columns(stored, rows)
-    intercept = stored["basis.has_intercept"]
-    positions = stored.column_positions(shown, intercept=intercept)
-    effects = effects_at(stored, positions, given_inclusion=False)
-    best = Models(stored, min(models, stored["models.listed"]))
-
-    table = {"Incl.": [f"{value:.3f}" for value in effects.inclusion]}
-    if stored["search.method"] == "sample" and not stored.settings.get("single_model"):
-        errors = stored.by_column("inclusion_error", positions, 0)
-        table["Error"] = [f"{error:.3f}" for error in errors]
-
-    def numbers(values: Floats) -> list[str]:
-        pairs = zip(positions, values, strict=True)
-        return ["*" if j in stored.unlike else _number(value) for j, value in pairs]
-
-    table["Mean"] = numbers(effects.mean)
-    table["SD"] = numbers(effects.sd)
-    blank = ("",) * len(table)
-    coef = best._tabulate(positions).coef
-    # The intercepts stand last, as a term that every model holds.
-    terms = np.append(stored.term_of_column, [-1] * len(stored.intercepts))[positions]
-    for rank, which in enumerate(best.which):
-        held = np.append(which, True)[terms]
-        table[f"Model {rank + 1}"] = [
-            text if is_in else "." for text, is_in in zip(numbers(coef[rank]), held, strict=True)
+    def cells(self, write: Callable[..., str], *figures: Floats) -> list[str]:
+        return [
+            _FOLDED if j in self._factors else _UNLIKE if j in self._stored.unlike else write(*own)
+            for j, *own in zip(self.positions, *figures, strict=True)
         ]
+
+    def notes(self, advice: str = "") -> Iterator[str]:
+        for note in hidden_notes(self._stored, self.covered):
+            yield note + advice
+        if self._factors:
+            sizes = (f"{name!r} ({len(own):,} columns)" for name, own in self._factors.values())
+            yield f"{_FOLDED} A factor that is always in: {listing(sizes)}.{advice}"
+        yield from column_notes(self._stored, self.covered)
+
+
+def summarise(stored: Stored, rows: int, models: int | None, sort: bool) -> Summary:
+    """With no number of models, it has as many as fit in one block."""
+    lines = _Lines(stored, rows, sort)
+    effects = effects_at(stored, lines.positions, given_inclusion=False)
+    table = {"": lines.names, "Incl.": _probabilities(effects.inclusion)}
+    if stored["search.method"] == "sample" and not stored.settings.get("single_model"):
+        table["Error"] = _probabilities(stored.by_column("inclusion_error", lines.positions, 0))
+    table["Mean"] = lines.cells(_for_screen, effects.mean)
+    table["SD"] = lines.cells(_for_screen, effects.sd)
+    fixed = len(table)
+    best = Models(stored, stored["models.listed"]).head(_USUAL_MODELS if models is None else models)
+    table |= _model_columns(stored, lines, best)
+    body = list(zip(*table.values(), strict=True))
+    blank = ("",) * (fixed - 1)
+    footer = [(label, *blank, *cells) for label, *cells in _model_rows(best, stored.traits)]
+    width = len(table)
+    if models is None:
+        width = max(fixed, columns_that_fit([tuple(table), *body, *footer]))
+    best = best.head(width - fixed)
+    scope = [*scope_notes(stored)]
+    if len(best) and not stored.settings.get("single_model"):
+        count = counted(len(best), "model")
+        scope.insert(0, f"Cumulative probability of the best {count}: {best.prob.sum():.4g}.")
     return Summary(
         title=headline(stored),
-        facts=tuple(_facts(stored)),
-        header=("", *table),
-        body=tuple(zip(effects.names, *table.values(), strict=True)),
-        footer=tuple((row[0], *blank, *row[1:]) for row in _model_rows(best, stored.traits)),
-        notes=(*_set_notes(stored), *_scope_notes(stored, best), *_column_notes(stored, shown)),
+        facts=(*model_facts(stored), *search_facts(stored)),
+        header=tuple(table)[:width],
+        body=tuple(row[:width] for row in body),
+        footer=tuple(row[:width] for row in footer if len(best)),
+        notes=(*set_notes(stored), *scope, *lines.notes(" See to_frame().")),
+        paper=_paper_table(stored, lines, effects),
     )
 
 
-def _number(value: float) -> str:
-    size = abs(value)
-    if _PLAIN_SIZES[0] <= size < _PLAIN_SIZES[1]:
-        whole_digits = math.floor(math.log10(size)) + 1
-        return f"{value:.{min(_MOST_DECIMALS, _MOST_DIGITS - whole_digits)}f}"
-    # Adding 0 turns -0.0 into 0.0.
-    return f"{value + 0.0:.3g}"
-
-
-def _shown_columns(stored: Stored, rows: int) -> list[int]:
-    """All if they fit. If not, none that is in no model."""
-    terms = stored.term_of_column
-    if len(terms) <= rows:
-        return list(range(len(terms)))
-    is_always = np.isin(terms, stored["always"])
-    inclusion = stored["inclusion"][terms]
-    optional = np.flatnonzero(~is_always & (inclusion > 0))
-    return most_probable(inclusion, np.flatnonzero(is_always), optional, rows)
-
-
-def _facts(stored: Stored) -> Iterator[tuple[str, str]]:
-    settings, traits = stored.settings, stored.traits
-    always = len(stored["always"])
-    data = [
-        counted(stored["basis.rows"], "row"),
-        counted(len(stored.encoder.terms) - always, "optional term"),
-        *([f"{always:,} always in"] if always else []),
-    ]
-    if not (stored["basis.has_intercept"] or traits.has_baseline or stored.encoder.absorbed):
-        data.append("no intercept")
-    if tables := settings.get("imputations"):
-        data.append(f"pooled over {counted(tables, 'imputed table')}")
-    if dropped := settings.get("dropped_rows"):
-        data.append(f"{counted(dropped, 'incomplete row')} dropped")
-    if source := settings.get("source"):
-        data.append(f"from {source}")
-    event = f" = {settings['event']}" if "event" in settings else ""
-    yield "Response", stored.encoder.response + event
-    if not traits.is_linear:
-        yield "Family", ", ".join(_family_facts(stored))
-    yield "Data", ", ".join(data)
-    yield from _row_facts(stored)
-    for label, name in ("Evidence", "evidence"), ("Model prior", "model_prior"):
-        yield label, textwrap.shorten(settings[name], _LONGEST_PRIOR, placeholder=" ...)")
-    yield "Search", _search_facts(stored)
-    if not settings.get("single_model"):
-        both = stored["size_probability"], stored["prior_size_probability"]
-        after, before = (np.arange(len(prob)) @ prob for prob in both)
-        yield "Mean size", f"{after:.2f} terms ({before:.2f} under the prior)"
-
-
-def _row_facts(stored: Stored) -> Iterator[tuple[str, str]]:
-    if absorbed := stored.encoder.absorbed:
-        sizes = (f"{name!r} ({counted(len(own), 'level')})" for name, own in absorbed.items())
-        yield "Absorbed", ", ".join(sizes)
-    if stored.clusters:
-        name = stored.settings.get("cluster")
-        which = "one for each row" if stored["clusters.are_rows"] else name and f"by {name!r}"
-        yield "Clusters", ", ".join(filter(None, [f"{stored.clusters:,}", which]))
-
-
-def _search_facts(stored: Stored) -> str:
-    sampled = stored["search.method"] == "sample"
-    parts = [METHOD_NAMES[stored["search.method"]]]
-    for name in _OPTIONS:
-        value = stored.settings.get(name)
-        if value is None or value is False or (name == "seed" and not sampled):
-            continue
-        parts.append(f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}")
-    work = counted(stored["search.nodes"], "step" if sampled else "node")
-    return f"{', '.join(parts)}; {work} in {stored['search.seconds']:.2g} s"
-
-
-def _family_facts(stored: Stored) -> Iterator[str]:
-    traits = stored.traits
-    yield traits.kind
-    if traits.name != traits.kind:
-        yield f"{traits.link} link"
-    events, cases = (f"{stored[f'glm.{name}']:,.10g} {name}" for name in ("events", "cases"))
-    if traits.has_baseline:
-        yield "Breslow's ties" if stored["glm.breslow"] else "Efron's ties"
-        yield events
-    elif traits.has_classes:
-        yield f"{cases} in the classes {quoted(map(str, stored.classes))}"
-    else:
-        yield cases if traits.outcomes == "amounts" else f"{events} in {cases}"
-    if (strata := len(stored.settings.get("strata", ()))) > 1:
-        yield f"{strata:,} strata"
-    if stored.traits.has_dispersion:
-        yield f"dispersion {stored['glm.dispersion']:.4g}"
-    if stored["glm.has_offset"]:
-        yield "with an offset"
+def _model_columns(stored: Stored, lines: _Lines, best: Models) -> dict[str, list[str]]:
+    # The intercepts stand last, as a term that every model holds.
+    terms = np.append(stored.term_of_column, [-1] * len(stored.intercepts))[lines.positions]
+    columns = {}
+    for which, coef in zip(best.which, best._tabulate(lines.positions).coef, strict=True):
+        cells = zip(lines.cells(_for_screen, coef), np.append(which, True)[terms], strict=True)
+        columns[f"Model {len(columns) + 1}"] = [text if held else _ABSENT for text, held in cells]
+    return columns
 
 
 def _model_rows(best: Models, traits: FamilyTraits) -> list[Row]:
@@ -181,70 +116,63 @@ def _model_rows(best: Models, traits: FamilyTraits) -> list[Row]:
         ("Terms", *map(str, best.size)),
         ("R2" if traits.is_linear else "Deviance R2", *(f"{value:.3f}" for value in best.r2)),
         *([] if best.shape is None else [("Shape", *(f"{value:.4g}" for value in best.shape))]),
-        ("BIC", *(f"{value:.3f}" for value in best.bic)),
+        ("BIC", *(f"{value:.{3 if abs(best.bic).max() < 100 else 1}f}" for value in best.bic)),
         ("Probability", *(f"{p:.3f}" if p >= 0.001 else f"{p:.1e}" for p in best.prob)),
     ]
 
 
-def _set_notes(stored: Stored) -> Iterator[str]:
-    for terms, prob in stored.shared_sets[:_MOST_SETS]:
-        yield f"At least one is in, with probability {prob:.3f}: {quoted(terms)}."
-    if (more := len(stored.shared_sets) - _MOST_SETS) > 0:
-        yield f"See credible_sets() for {more:,} more."
+def _paper_table(stored: Stored, lines: _Lines, averaged: Effects) -> Table:
+    given = effects_at(stored, lines.positions, given_inclusion=True)
+    table = {
+        "": lines.names,
+        "Inclusion": _probabilities(averaged.inclusion),
+        "Mean": lines.cells(_for_paper, averaged.mean, averaged.sd),
+        "SD": lines.cells(_for_paper, averaged.sd),
+        "Cond. mean": lines.cells(_for_paper, given.mean, given.sd),
+        "Cond. SD": lines.cells(_for_paper, given.sd),
+        "P(positive)": lines.cells(_probability, given.prob_positive),
+    }
+    notes = (
+        f"{headline(stored)}.",
+        *(f"{label}: {text}." for label, text in model_facts(stored)),
+        "Mean and SD count an absent coefficient as 0. The last three columns are conditional on "
+        "inclusion.",
+        *set_notes(stored),
+        *scope_notes(stored),
+        *lines.notes(),
+    )
+    return Table(tuple(table), tuple(zip(*table.values(), strict=True)), notes)
 
 
-def _scope_notes(stored: Stored, best: Models) -> Iterator[str]:
-    if stored.settings.get("single_model"):
-        yield "All figures are conditional on this model, and ignore that it was chosen."
-        if not stored["exact"]:
-            yield "The search that chose it was not proven."
-        if stored.settings["left_out"]:
-            yield left_out_note(stored)
-        return
-    if len(best):
-        count = counted(len(best), "model")
-        yield f"Cumulative probability of the best {count}: {best.prob.sum():.4g}."
-    if stored["search.method"] == "window":
-        yield "All figures are conditional on the window."
-    if (tables := len(stored.parts)) > 1:
-        spread = np.std([part["inclusion"] for part in stored.parts], axis=0, ddof=1)
-        error = spread.max(initial=0) / math.sqrt(tables)
-        yield f"With so few tables, inclusion has standard errors of up to {error:.2g}."
-    if (share := stored.settings.get("window_share")) is not None:
-        bound = "at most " if stored.settings["window_share_is_bound"] else ""
-        yield f"The window holds {bound}{100 * share:.3g}% of the whole posterior."
+def _probability(value: float) -> str:
+    return "" if math.isnan(value) else f"{value:.3f}"
 
 
-def _column_notes(stored: Stored, shown: list[int]) -> Iterator[str]:
-    hidden = np.delete(stored.term_of_column, shown)
-    if len(hidden):
-        is_always = np.isin(hidden, stored["always"])
-        parts = [f"{counted(int(is_always.sum()), 'column')} always in"] if is_always.any() else []
-        if len(optional := hidden[~is_always]):
-            largest = stored["inclusion"][optional].max()
-            parts.append(f"{counted(len(optional), 'column')} with inclusion up to {largest:.3f}")
-        yield f"Not shown: {' and '.join(parts)}. See to_frame()."
-    names = stored.encoder.columns
-    if stored.unlike.intersection(shown):
-        yield "* Not pooled, since knots, centres or scales differ between the tables."
-    if stored.encoder.absorbed and (singletons := stored["absorbed.singletons"]):
-        rows = counted(singletons, "row")
-        yield f"Singletons, which are alone in an absorbed level and so tell nothing: {rows}."
-    if stored.clusters and len(lone := stored["clusters.lone"]):
-        yield (
-            "Determined by single clusters, so with errors that take their rows as independent: "
-            f"{quoted(names[j] for j in lone)}."
-        )
-    if separating := stored.core.separating:
-        yield separation_note(tuple(names[j] for j in separating))
-    if len(constant := stored["dependencies.constant"]):
-        cause = " within the strata" if "strata" in stored.settings else ""
-        cause += ", or explained by the columns always in" if len(stored["always"]) else ""
-        cause += ", or absorbed" if stored.encoder.absorbed else ""
-        yield f"Constant{cause}, so in no model: {quoted(names[j] for j in constant)}."
-    if len(redundant := stored["dependencies.redundant"]):
-        cause = "Redundant or absorbed" if stored.encoder.absorbed else "Redundant"
-        yield f"{cause}, so given a coefficient of 0: {quoted(names[j] for j in redundant)}."
-    if sets := stored["dependencies.sets"]:
-        groups = listing(f"({quoted(names[j] for j in columns)})" for columns in sets)
-        yield f"Linearly dependent, so never all in one model: {groups}."
+def _probabilities(values: Floats) -> list[str]:
+    return [f"{value:.3f}" for value in values]
+
+
+def _for_screen(value: float) -> str:
+    is_short = not _SMALL <= abs(value) < _PLAIN_SIZES[1]
+    return _number(value, _SCREEN_DIGITS - is_short)
+
+
+def _for_paper(value: float, sd: float = math.inf) -> str:
+    """With more digits where they are needed to reach the second of its SD."""
+    if math.isnan(value):
+        return ""
+    needed = _exponent(value) - _exponent(sd) + 2 if value and 0 < sd < abs(value) else 0
+    return _number(value, min(max(_PAPER_DIGITS, needed), np.finfo(float).precision))
+
+
+def _number(value: float, digits: int) -> str:
+    if value == 0 or not math.isfinite(value):
+        return f"{abs(value) if value == 0 else value:g}"
+    rounded = f"{value:.{digits - 1}e}"
+    if not _PLAIN_SIZES[0] <= abs(float(rounded)) < _PLAIN_SIZES[1]:
+        return rounded
+    return f"{value:.{max(0, digits - 1 - _exponent(float(rounded)))}f}"
+
+
+def _exponent(value: float) -> int:
+    return math.floor(math.log10(abs(value)))

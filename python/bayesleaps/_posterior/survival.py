@@ -16,6 +16,7 @@ from .._family import SURVIVAL_FAMILIES
 from .._types import Int32s
 from .._watch import Watch
 from .calls import require_memory
+from .distributions import row_labels
 from .glm import Survival, new_row_offset
 from .stored import Builder, Stored
 lazy from .._design.labels import new_row_strata
@@ -25,7 +26,8 @@ def survival_curves(
     stored: Stored, X: Any, times: Any, offset: Any, strata: Any, threads: int | None
 ) -> Survival:
     _require_baseline(stored, "Survival curves need")
-    if times is None:
+    are_event_times = times is None
+    if are_event_times:
         times = np.unique(np.concatenate([part["glm.event_times"] for part in stored.parts]))
     at = np.array(as_floats(times, "times"), ndmin=1)
     if at.ndim != 1:
@@ -40,7 +42,9 @@ def survival_curves(
         rows.append((x.copy(), None if offsets is None else offsets.copy(), codes))
     evaluate = partial(stored.survival, rows, at.copy(), threads=threads)
     curves = Survival(at, evaluate(None).reshape(x.shape[0], len(at)))
-    curves._evaluate = evaluate
+    curves._evaluate, curves._index = evaluate, row_labels(X)
+    curves._are_event_times = are_event_times
+    curves._has_intervals = not stored.clusters or stored["clusters.are_rows"]
     return curves
 
 

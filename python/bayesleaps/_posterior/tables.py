@@ -2,14 +2,17 @@
 
 import textwrap
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 lazy import html
 
-# A standard terminal, of which names may take half.
-_WIDTH = 80
-_WIDEST_NAME = _WIDTH // 2
+from .._messages import printable
+from .markup import Row, Table, latex, markdown
 
-Row = tuple[str, ...]
+# A standard terminal, of which names may take half, or a quarter if the table then fits.
+_WIDTH = 80
+_WIDEST_NAME, _NARROWEST_NAME = _WIDTH // 2, _WIDTH // 4
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,6 +25,21 @@ class Summary:
     body: tuple[Row, ...]
     footer: tuple[Row, ...]
     notes: tuple[str, ...]
+    paper: Table | None = None
+    """What is published, if that differs."""
+
+    def to_latex(self) -> str:
+        """A tabular that needs no package, and a paragraph of notes."""
+        return latex(self._for_paper())
+
+    def to_markdown(self) -> str:
+        """A pipe table, and a paragraph of notes."""
+        return markdown(self._for_paper())
+
+    def _for_paper(self) -> Table:
+        facts = (f"{label} {text}." for label, text in self.facts)
+        notes = (f"{self.title}.", *facts, *self.notes)
+        return self.paper or Table(self.header, self.body + self.footer, notes)
 
     def __repr__(self) -> str:
         indent = max((len(label) for label, _ in self.facts), default=0) + 2
@@ -58,11 +76,14 @@ class Summary:
     def _text_blocks(self) -> list[list[str]]:
         """The table, with the columns that do not fit carried over to further blocks."""
         rows = [self.header, *self.body, ("",) * len(self.header), *self.footer]
-        names = [_shorten(printable(row[0])) for row in rows]
+        widths = _figure_widths(rows)
+        names = _names(rows, _WIDEST_NAME)
+        if _NARROWEST_NAME <= (room := _WIDTH - sum(widths) - len(widths)) < _WIDEST_NAME:
+            shorter = _names(rows, room)
+            names = shorter if len(set(shorter)) == len(set(names)) else names
         name_width = max(map(_width, names))
         margin = [name + " " * (name_width - _width(name)) for name in names]
         blocks, used = [margin], name_width
-        widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)][1:]
         fits_with_wide_gaps = name_width + sum(width + 2 for width in widths) <= _WIDTH
         gap = 2 if fits_with_wide_gaps else 1
         for j, width in enumerate((gap + width for width in widths), start=1):
@@ -76,8 +97,19 @@ class Summary:
         return ["\n".join(line.rstrip() for line in block).rstrip().split("\n") for block in blocks]
 
 
-def printable(text: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+def columns_that_fit(rows: Sequence[Row]) -> int:
+    """In one block, counting that of the names."""
+    ends = accumulate((width + 1 for width in _figure_widths(rows)), initial=0)
+    room = _WIDTH - max(map(_width, _names(rows, _WIDEST_NAME)))
+    return sum(end <= room for end in ends)
+
+
+def _figure_widths(rows: Sequence[Row]) -> list[int]:
+    return [max(map(len, cells)) for cells in zip(*rows, strict=True)][1:]
+
+
+def _names(rows: Sequence[Row], width: int) -> list[str]:
+    return [_shorten(printable(row[0]), width) for row in rows]
 
 
 def _escape(text: str) -> str:
@@ -91,10 +123,10 @@ def _width(text: str) -> int:
     return len(text) + wide - sum(unicodedata.combining(c) > 0 for c in text)
 
 
-def _shorten(name: str) -> str:
+def _shorten(name: str, width: int) -> str:
     """Keep both ends, since a factor's level comes last."""
-    short, keep = name, _WIDEST_NAME // 2
-    while _width(short) > _WIDEST_NAME:
+    short, keep = name, width // 2
+    while _width(short) > width:
         keep -= 1
         short = f"{name[:keep]}..{name[-keep:]}"
     return short

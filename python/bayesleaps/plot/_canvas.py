@@ -9,9 +9,9 @@ from typing import Any
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 
+from .._messages import printable
 from .._posterior import Posterior
 from .._posterior.status import FINISHED
-from .._posterior.tables import printable
 from .._types import Floats
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
@@ -33,6 +33,10 @@ NOTE_HEIGHT = 0.2
 def require_type(name: str, value: Any, kind: type) -> None:
     if not isinstance(value, kind):
         raise TypeError(f"{name} must be a {kind.__name__}, not a {type(value).__name__}.")
+
+
+def colour(place: int) -> str:
+    return PALETTE[place % len(PALETTE)]
 
 
 def axes(ax: Axes | None, width: float = 6.4, height: float = 4.2) -> Axes:

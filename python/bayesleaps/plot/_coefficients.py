@@ -7,7 +7,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
+from .. import _options
 from .._posterior import Posterior
 from .._posterior.distributions import Distributions
 from .._types import Floats
@@ -21,6 +23,8 @@ _LEAST_SPIKE = 0.001
 # The central probability that is drawn however low its density, as beside a narrow mode.
 _ALWAYS_DRAWN = 0.82
 _TITLE_WIDTH = 20
+# Of a ratio that is drawn. Past it, the margins of a log axis overflow.
+_LARGEST_LOG = 200
 
 
 def density_curves(distributions: Distributions) -> tuple[Floats, Floats]:
@@ -86,30 +90,66 @@ def forest(
     columns: Any = None,
     *,
     level: float = 0.95,
+    standardised: bool = False,
+    ratios: bool = False,
     top: int = 30,
     order: str = "inclusion",
     ax: Axes | None = None,
 ) -> Axes:
-    """Means and credible intervals, averaged and given inclusion, in the units of the data.
+    """Means and credible intervals, averaged and given inclusion.
+
+    Args:
+        standardised: For one SD of each column, and in a linear model in SDs of the response.
+        ratios: Odds, rate, mean or hazard ratios, on a log axis.
 
     The other arguments are those of `coefficients`.
     """
     rows = column_rows(post, columns, top, order)
+    stored = post._stored
+    units = np.ones(len(rows.positions))
+    if standardised := _options.switch("standardised", standardised):
+        sds = stored.column_sds
+        units = np.nan_to_num(sds[np.array(rows.positions, np.intp) // stored.blocks] / sds[-1])
+    what = stored.traits.require_ratio() if _options.switch("ratios", ratios) else "coefficient"
+    if stored.traits.ratio and not ratios:
+        what = f"log {stored.traits.ratio}"
+    if standardised:
+        what = "standardised coefficient" if stored.traits.is_linear else f"{what} for one SD"
+
+    def scaled(values: Floats) -> Floats:
+        values = values.T * units
+        return np.exp(values.clip(-_LARGEST_LOG, _LARGEST_LOG)) if ratios else values
+
     both = [post.effects(rows.positions, given_inclusion=given) for given in (False, True)]
     intervals = [effects.interval(level) for effects in both]
     notes = rows.notes + _canvas.caveats(post)
     ax = _canvas.row_axes(ax, rows.names, 0.27, _canvas.NOTE_HEIGHT * len(notes))
     at = np.arange(len(rows.names))
-    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.axvline(1 if ratios else 0, color=GREY, linewidth=0.8)
     styles = ("Averaged", BLUE, "o", -0.17), ("Given inclusion", VERMILLION, "s", 0.17)
     entries = {}
     for effects, ends, (label, colour, marker, shift) in zip(both, intervals, styles, strict=True):
-        ax.hlines(at + shift, ends[:, 0], ends[:, 1], colour)
-        (entries[label],) = ax.plot(effects.mean, at + shift, marker, color=colour, ms=4)
+        ax.hlines(at + shift, *scaled(ends), colour)
+        (entries[label],) = ax.plot(scaled(effects.mean), at + shift, marker, color=colour, ms=4)
     _canvas.label_rows(ax, "Inclusion probability", both[0].inclusion)
-    _canvas.label_x(ax, f"Coefficient: mean and {100 * level:g}% interval", notes)
+    if ratios:
+        _use_ratio_axis(ax)
+    what = what.replace("_", " ")
+    _canvas.label_x(ax, f"{what[0].upper()}{what[1:]}, with its {100 * level:g}% interval", notes)
     _canvas.legend(ax, entries)
     return ax
+
+
+def _use_ratio_axis(ax: Axes) -> None:
+    """Plain numbers, as many as have room."""
+    ax.set_xscale("log")
+    decades = np.ptp(np.log10(ax.get_xlim()))
+    if decades < 1:
+        ax.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 2.5, 5, 10]))
+    elif decades < 3:
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_locator(NullLocator())
 
 
 def _panels_across(count: int) -> int:

@@ -9,11 +9,12 @@ lazy from scipy.stats import binom
 
 from .._design import new_row_values
 from .._design.arrays import as_floats
+from .._family import LINEAR, OF_LOG_ODDS, FamilyTraits, traits_named
 from .._positions import checked_index
 from .._posterior import Predictive
 from .._posterior.glm import ClassPredictive, ResponsePredictive
 from . import _canvas
-from ._canvas import BLUE, GREY, PALETTE, PLAIN, VERMILLION
+from ._canvas import BLUE, GREY, PLAIN, VERMILLION
 from ._coefficients import density_curves
 
 # From so many rows on, full-sized dots would hide the bands.
@@ -41,8 +42,10 @@ def bands(
     widest_first = np.unique(as_floats(levels, "levels"))[::-1].tolist()
     if isinstance(predictive, ClassPredictive):
         return _class_bands(predictive, x, y, widest_first[0], ax)
+    traits = _traits(predictive)
     if y is not None:
         predictive = getattr(predictive, "outcome", predictive)
+    quantity = traits.mean_name if y is None or not traits.outcomes else traits.outcomes[:-1]
     of_what = " for the mean" if isinstance(predictive, ResponsePredictive) else ""
     observed = None if y is None else new_row_values(y, "y", rows)
     key = predictive.mean if x is None else new_row_values(x, "x", rows)
@@ -61,7 +64,9 @@ def bands(
         dots: dict[str, Any] = {"ms": 3} if rows < _CROWD else {"ms": 1, "alpha": 0.3}
         (entries["Observed"],) = ax.plot(along, observed[order], "ko", zorder=1.5, **dots)
     _canvas.label_x(ax, "Rows, ranked by predicted mean" if x is None else _name(x, "x"))
-    ax.set_ylabel(_name(y, "Response"), **PLAIN)
+    # Zeros and ones are dots about a probability, which their name would not tell.
+    is_like_y = traits.is_linear or bool(traits.outcomes)
+    ax.set_ylabel(_name(y if is_like_y else None, quantity.capitalize()), **PLAIN)
     _canvas.legend(ax, entries, min(len(entries), 5))
     return ax
 
@@ -78,7 +83,7 @@ def _class_bands(
     ax = _canvas.axes(ax)
     entries: dict[str, Any] = {}
     for j, name in enumerate(_class_names(predictive)):
-        colour = _colour(j)
+        colour = _canvas.colour(j)
         (entries[name],) = ax.plot(
             along, predictive.mean[order, j], "-" if rows > 1 else "D", color=colour
         )
@@ -132,9 +137,11 @@ def _reliability(predictive: Predictive, y: Any, ax: Axes | None) -> Axes:
     for j, (name, mean, outcome) in enumerate(zip(names, means.T, outcomes.T, strict=True)):
         groups = np.array_split(np.argsort(mean, kind="stable"), min(_RISK_GROUPS, len(mean)))
         points = [[values[group].mean() for group in groups] for values in (mean, outcome)]
-        (entries[name],) = ax.plot(*points, "o-", color=_colour(j))
-    ax.set_ylabel("Mean outcome")
-    _canvas.label_x(ax, "Mean prediction")
+        (entries[name],) = ax.plot(*points, "o-", color=_canvas.colour(j))
+    traits = _traits(predictive)
+    observed = f"Mean observed {traits.outcomes[:-1]}" if traits.outcomes else "Observed share"
+    ax.set_ylabel(observed)
+    _canvas.label_x(ax, f"Mean {traits.mean_name}" if traits.outcomes else "Predicted probability")
     _canvas.legend(ax, entries | {"If calibrated": ideal})
     return ax
 
@@ -157,7 +164,7 @@ def density(predictive: Predictive, row: int = 0, *, ax: Axes | None = None) -> 
     if isinstance(predictive, ClassPredictive):
         entries = {}
         for j, name in enumerate(_class_names(predictive)):
-            (entries[name],) = ax.plot(all_points[j], all_heights[j], color=_colour(j))
+            (entries[name],) = ax.plot(all_points[j], all_heights[j], color=_canvas.colour(j))
         ax.set(xlabel="Log odds against the other classes", ylabel="Density", ylim=(0, None))
         _canvas.legend(ax, entries)
         return ax
@@ -165,8 +172,7 @@ def density(predictive: Predictive, row: int = 0, *, ax: Axes | None = None) -> 
     (curve,) = ax.plot(points, heights, color=BLUE)
     ax.fill_between(points, heights, color=BLUE, alpha=0.2, linewidth=0)
     mean = ax.axvline(weights @ loc, color=VERMILLION, linestyle="--")
-    scale_name = "Linear predictor" if isinstance(predictive, ResponsePredictive) else "Response"
-    ax.set(xlabel=scale_name, ylabel="Density", ylim=(0, None))
+    ax.set(xlabel=_traits(predictive).predictor_name.capitalize(), ylabel="Density", ylim=(0, None))
     entries = {"Density": curve, "Mean": mean}
     if not is_smooth.all():
         spike = f"Probability {weights[~is_smooth].sum():.2g}"
@@ -184,8 +190,12 @@ def _require_rows(predictive: Predictive) -> None:
         raise ValueError("predictive has no rows to plot.")
 
 
-def _colour(place: int) -> str:
-    return PALETTE[place % len(PALETTE)]
+def _traits(predictive: Predictive) -> FamilyTraits:
+    if isinstance(predictive, ClassPredictive):
+        return traits_named(OF_LOG_ODDS)
+    return (
+        traits_named(predictive._family) if isinstance(predictive, ResponsePredictive) else LINEAR
+    )
 
 
 def _class_names(predictive: ClassPredictive) -> list[str]:

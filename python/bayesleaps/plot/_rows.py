@@ -6,8 +6,8 @@ import numpy as np
 
 from .. import _options
 from .._posterior import Posterior
-from .._posterior.inclusion import most_probable
-from .._types import Floats
+from .._posterior.inclusion import by_inclusion, most_probable
+from .._types import Floats, Mask
 from ._canvas import require_type
 
 # At the usual pitch, a figure of so many rows is already over a metre high.
@@ -27,16 +27,20 @@ def term_rows(
     require_type("post", post, Posterior)
     chosen = None if terms is None else post._stored.term_positions(terms)
     inclusion = post.inclusion if inclusion is None else inclusion
-    return _rows(
-        post, "terms", post.terms, np.arange(len(post.terms)), inclusion, chosen, top, order
-    )
+    always = np.isin(np.arange(len(post.terms)), post._stored["always"])
+    return _rows("terms", post.terms, always, [], inclusion, chosen, top, order)
 
 
 def column_rows(post: Posterior, columns: Any, top: int, order: str) -> Rows:
+    """Factors that are always in are left out, unless they are asked for."""
     require_type("post", post, Posterior)
     chosen = None if columns is None else post._stored.column_positions(columns)
     terms = post.term_of_column
-    return _rows(post, "columns", post.columns, terms, post.inclusion[terms], chosen, top, order)
+    always = np.isin(terms, post._stored["always"])
+    factors = [j for own in post._stored.forced_factors.values() for j in own]
+    return _rows(
+        "columns", post.columns, always, factors, post.inclusion[terms], chosen, top, order
+    )
 
 
 def require_few(count: int, kind: str, advice: str) -> None:
@@ -45,30 +49,29 @@ def require_few(count: int, kind: str, advice: str) -> None:
 
 
 def _rows(
-    post: Posterior,
     kind: str,
     names: tuple[str, ...],
-    terms: Any,
+    always: Mask,
+    unwanted: list[int],
     inclusion: Floats,
     chosen: list[int] | None,
     top: int,
     order: str,
 ) -> Rows:
     top = _options.count("top", top, least=1)
-    by_inclusion = _options.choice("order", order, ("data", "inclusion")) == "inclusion"
+    is_sorted = _options.choice("order", order, ("data", "inclusion")) == "inclusion"
     notes = []
     if chosen is None:
-        always = np.isin(terms, post._stored["always"])
-        chosen = most_probable(inclusion, np.flatnonzero(always), np.flatnonzero(~always), top)
-        left_out = np.delete(np.arange(len(terms)), chosen)
+        wanted = np.setdiff1d(np.flatnonzero(always), unwanted)
+        chosen = most_probable(inclusion, wanted, np.flatnonzero(~always), top)
+        left_out = np.delete(np.arange(len(names)), chosen)
         forced, hidden = left_out[always[left_out]], left_out[~always[left_out]]
         parts = [f"{len(forced):,} always in"] if len(forced) else []
         if len(hidden):
             parts.append(f"{len(hidden):,} with inclusion up to {inclusion[hidden].max():.2g}")
         if parts:
             notes.append(f"{kind.capitalize()} not shown: {' and '.join(parts)}.")
-    require_few(len(chosen), kind, f"Lower top, or list fewer in {kind}.")
-    if by_inclusion:
-        # Rounded, so that terms that tie but for rounding error keep the order of the data.
-        chosen.sort(key=lambda j: -round(float(inclusion[j]), 12))
+    require_few(len(chosen), kind, f"Lower top, list fewer in {kind}, or use plot.manhattan.")
+    if is_sorted:
+        chosen = by_inclusion(chosen, inclusion)
     return Rows(chosen, [names[j] for j in chosen], notes)

@@ -1,4 +1,4 @@
-"""Plots of inclusion probabilities, with a row for each term."""
+"""Plots of inclusion probabilities."""
 
 from typing import Any
 
@@ -6,11 +6,20 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from .._design.arrays import as_floats
+from .._messages import counted
+from .._positions import by_name
 from .._posterior import Posterior
+from .._posterior.stored import SET_CORRELATION, SET_LEVEL
 from .._sensitivity import Sensitivity
 from . import _canvas
 from ._canvas import BLUE, GREY, MARKERS, PALE, PALETTE, SKY, VERMILLION
 from ._rows import Rows, term_rows
+
+# Past so many dots, a vector file is slow to open.
+_CROWD = 5000
+# Three lines of a legend.
+_MOST_NAMED = 12
 
 
 def inclusion(
@@ -42,6 +51,70 @@ def inclusion(
             values, at, xerr=arms, fmt="none", color="black", capsize=2, linewidth=1
         )
     _canvas.legend(ax, entries)
+    return ax
+
+
+def manhattan(
+    post: Posterior,
+    positions: Any = None,
+    *,
+    level: float = SET_LEVEL,
+    min_correlation: float = SET_CORRELATION,
+    ax: Axes | None = None,
+) -> Axes:
+    """Inclusion along any number of terms. Each credible set has a colour, and its lead a name.
+
+    Args:
+        positions: A number for each term, such as its place on a chromosome. By default they are
+            in the order of the data. Terms that are always in are not drawn, and need none.
+
+    The other arguments are those of `credible_sets`.
+    """
+    _canvas.require_type("post", post, Posterior)
+    terms = np.delete(np.arange(len(post.terms)), post._stored["always"])
+    along = np.arange(len(post.terms), dtype=np.float64)
+    if positions is not None:
+        given = as_floats(positions, "positions")
+        if given.shape not in (along.shape, terms.shape):
+            raise ValueError(
+                f"positions has shape {given.shape}. Give a number for each of the {len(terms):,} "
+                "optional terms."
+            )
+        along[terms] = given[terms] if given.shape == along.shape else given
+        if not np.isfinite(along).all():
+            raise ValueError("positions has missing or infinite values.")
+    sets = post.credible_sets(level, min_correlation)
+    ax = _canvas.axes(ax, 8, 3.6)
+    dots: dict[str, Any] = {"linestyle": "", "clip_on": False}
+    ax.plot(
+        along[terms],
+        post.inclusion[terms],
+        ".",
+        color=GREY,
+        ms=4,
+        rasterized=len(terms) > _CROWD,
+        **dots,
+    )
+    place = by_name(post.terms)
+    entries = {}
+    names = _canvas.short_names([own.terms[0] for own in sets[:_MOST_NAMED]], 20)
+    for j, own in enumerate(sets):
+        members = [place[term] for term in own.terms]
+        style = dots | {
+            "color": _canvas.colour(j),
+            "marker": MARKERS[j // len(PALETTE) % len(MARKERS)],
+        }
+        (marks,) = ax.plot(along[members], post.inclusion[members], ms=6, **style)
+        if j < len(names):
+            entries[names[j] + (f" and {len(members) - 1:,} more" if members[1:] else "")] = marks
+    notes = [f"In colour: {counted(len(sets), 'credible set')}, at a level of {level:g}."]
+    if len(sets) > len(names):
+        notes.append(f"The first {len(names)} are named.")
+    ax.set(ylim=(0, 1.03), ylabel="Inclusion probability")
+    label = "Terms, in the order of the data" if positions is None else "Position"
+    _canvas.label_x(ax, label, [" ".join(notes), *_canvas.caveats(post)])
+    if entries:
+        _canvas.legend(ax, entries, min(len(entries), 4))
     return ax
 
 

@@ -1,0 +1,79 @@
+"""Tables for a paper, in LaTeX and Markdown.
+
+tabulate lays them out. Its escaping misses `|` and `[` in LaTeX and all of Markdown, as pandas's
+does, so that is done here.
+"""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+lazy from tabulate import tabulate
+
+from .._messages import printable
+
+type Row = tuple[str, ...]
+
+_IN_LATEX = str.maketrans(
+    {c: "\\" + c for c in "&%$#_{}"}
+    # After the end of a row, these would be read as its options.
+    | {c: f"{{{c}}}" for c in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "|": r"\textbar{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        '"': r"\texttt{\char34}",
+        "`": r"\textasciigrave{}",
+    }
+)
+_IN_MARKDOWN = str.maketrans(
+    {c: "\\" + c for c in "\\`*_[]|$~"} | {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+)
+_NUMBER = re.compile(r"(-?[\d.]+)(?:e([+-]\d+))?")
+
+
+class Table(NamedTuple):
+    """Plain text. The first column holds names."""
+
+    header: Row
+    body: tuple[Row, ...]
+    notes: tuple[str, ...]
+
+
+def latex(table: Table) -> str:
+    notes = _latex_text(" ".join(table.notes))
+    tabular = _laid_out(table, "latex_raw", _latex_text, _latex_figure)
+    return f"{tabular}\n\\par{{\\footnotesize {notes}\\par}}\n"
+
+
+def markdown(table: Table) -> str:
+    notes = _markdown_text(" ".join(table.notes))
+    return f"{_laid_out(table, 'pipe', _markdown_text, _markdown_text)}\n\n{notes}\n"
+
+
+def _laid_out(
+    table: Table, style: str, text: Callable[[str], str], figure: Callable[[str], str]
+) -> str:
+    width = len(table.header)
+    rows = [[text(name), *map(figure, cells)] for name, *cells in table.body] or [[""] * width]
+    sides = ["left"] + ["right"] * (width - 1)
+    return tabulate(rows, [*map(text, table.header)], style, disable_numparse=True, colalign=sides)
+
+
+def _latex_text(text: str) -> str:
+    # Two hyphens would make a dash.
+    return re.sub(r"-(?=-)", "-{}", printable(text).translate(_IN_LATEX))
+
+
+def _latex_figure(cell: str) -> str:
+    if not (number := _NUMBER.fullmatch(cell)):
+        return _latex_text(cell)
+    power = rf" \times 10^{{{int(number[2])}}}" if number[2] else ""
+    return f"${number[1]}{power}$"
+
+
+def _markdown_text(text: str) -> str:
+    return printable(text).translate(_IN_MARKDOWN)
