@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <string_view>
 #include <utility>
 
 #ifdef __linux__
@@ -24,6 +25,8 @@ constexpr double kMostSumOfSquares = 1e280;
 // A transform may round equal inputs differently. As a share of a column's values and its norm, a
 // difference below this is that rounding.
 constexpr double kLeastDifference = 16 * kEpsilon;
+
+using Line = Eigen::Array<double, kTileRows, 1>;
 
 // With small pages, first touching the memory takes longer than all the arithmetic on it.
 void ask_for_huge_pages([[maybe_unused]] Buffer& values) {
@@ -180,7 +183,6 @@ Combinations Axes::new_rows(const AnyMatrix& x, const PredictOptions& options,
       monitor, 0, out.tile_count(), tiles_at_once(), [&](auto from, auto to, int /*worker*/) {
         Block forced(basis_.forced, kTileRows);
         Block along;
-        using Line = Eigen::Array<double, kTileRows, 1>;
         // The last tile is filled up with copies of the last row.
         Indices all =
             index_range(static_cast<int>(from * kTileRows), static_cast<int>(to * kTileRows));
@@ -231,8 +233,8 @@ Axes::Differences Axes::differences(const AnyMatrix& x, const AnyMatrix& referen
   out.combinations.units = {basis_.scale.back()};
   for (int i = 0; i < count; ++i)
     out.combinations.shifts.push_back(offset == nullptr ? 0 : offset[i / blocks]);
-  // A character for each column of the basis: whether it differs.
-  std::vector<std::string> patterns(count, std::string(width, 0));
+  // For each combination, a character for each column of the basis: whether it differs.
+  std::string patterns(out.combinations.tile_count() * kTileRows * width, 0);
   const auto work = [&](std::int64_t from, std::int64_t to, int /*worker*/) {
     const int first = static_cast<int>(from * kTileRows);
     Indices rows = index_range(first, static_cast<int>(to * kTileRows));
@@ -244,29 +246,34 @@ Axes::Differences Axes::differences(const AnyMatrix& x, const AnyMatrix& referen
     Block along;
     for (std::int64_t index = from; index < to; ++index) {
       double* tile = out.combinations.tile(index);
-      double check = 0;
+      const std::int64_t at = index * kTileRows;
+      Line check = Line::Zero();
       for (int j = 0; j < width; ++j) {
+        const Line base =
+            is_shared ? Line::Constant(other[j][0]) : Line(Line::Map(other[j] + (at - first)));
+        Line gaps = Line::Map(own[j] + (at - first)) - base;
+        const Line excess = gaps.abs() - (kLeastDifference * (base.abs() + basis_.scale[j]));
         const int column = basis_.column[j];
-        double* line = line_of(j, forced, tile);
-        for (int i = 0, at = static_cast<int>(index * kTileRows); i < kTileRows; ++i, ++at) {
-          const double base = other[j][is_shared ? 0 : at - first];
-          const double gap = own[j][at - first] - base;
-          const bool differs =
-              column >= 0 && at < count && predictors_.feeds(column, at % blocks) &&
-              !(std::abs(gap) - (kLeastDifference * (std::abs(base) + basis_.scale[j])) <= 0);
-          check += square(line[i] = differs ? gap / basis_.scale[j] : 0);
-          if (differs) patterns[at][j] = 1;
+        for (int i = 0; i < kTileRows; ++i) {
+          const bool counts =
+              column >= 0 &&
+              (blocks == 1 || predictors_.feeds(column, static_cast<int>(at + i) % blocks));
+          const bool differs = counts && !(excess[i] <= 0);
+          patterns[((at + i) * width) + j] = differs ? 1 : 0;
+          gaps[i] = differs ? gaps[i] : 0;
         }
+        check += (Line::Map(line_of(j, forced, tile)) = gaps * (1 / basis_.scale[j])).square();
       }
-      require_moderate(check);
+      require_moderate(check.sum());
       project(forced, along, tile);
     }
   };
   for_each_part(monitor, 0, out.combinations.tile_count(), tiles_at_once(), work);
 
-  std::map<std::string, int> known;
-  for (std::string& pattern : patterns) {
-    const auto [entry, is_new] = known.try_emplace(std::move(pattern), length(known));
+  std::map<std::string_view, int> known;
+  for (std::size_t i = 0; i < static_cast<std::size_t>(count); ++i) {
+    const auto [entry, is_new] =
+        known.try_emplace(std::string_view(patterns).substr(i * width, width), length(known));
     out.set_of.push_back(entry->second);
     if (!is_new) continue;
     Indices& terms = out.terms.emplace_back();

@@ -169,15 +169,8 @@ Distributions::Components Distributions::components(std::int64_t row,
   require(row >= 0 && row < rows(), "there is no such row");
   Monitor monitor(options);
   Components out;
-  source_->visit(row, row + 1, monitor, [&](std::int64_t /*row*/, const Mixture& mixture) {
-    for (int i = 0; i < mixture.size(); ++i) {
-      const Mixture::Component component = mixture.component(i);
-      out.weight.push_back(component.weight);
-      out.freedom.push_back(component.freedom);
-      out.location.push_back(component.location);
-      out.scale.push_back(component.scale);
-    }
-  });
+  source_->visit(row, row + 1, monitor,
+                 [&](std::int64_t /*row*/, const Mixture& mixture) { mixture.append_to(out, 1); });
   return out;
 }
 

@@ -15,38 +15,30 @@ constexpr std::int64_t kFirstRows = 16;
 // One thread's part.
 constexpr int kMixedRows = 8;
 
-using Components = std::vector<Mixture::Component>;
+using Components = Distributions::Components;
 
 // A mixture that keeps its shapes from row to row, while they stay the same.
 class Loader {
  public:
-  const Mixture& load(const Components& all) {
-    Vector weights;
-    Vector freedoms;
-    double total = 0;
-    double largest = 0;
-    for (const auto& own : all) {
-      total += own.weight;
-      largest = std::fmax(largest, own.scale);
+  // It overwrites the locations and scales.
+  const Mixture& load(Components& all) {
+    if (all.weight != weights_ || all.freedom != freedoms_) {
+      Vector shares = weights_ = all.weight;
+      const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+      for (double& share : shares) share /= total;
+      mixture_.set_shapes(shares, freedoms_ = all.freedom);
     }
-    const double unit = power_of_two_near(largest);
-    locations_.clear();
-    squares_.clear();
-    for (const auto& own : all) {
-      weights.push_back(own.weight / total);
-      freedoms.push_back(own.freedom);
-      locations_.push_back(own.location / unit);
-      squares_.push_back(square(own.scale / unit));
-    }
-    if (weights != weights_ || freedoms != freedoms_)
-      mixture_.set_shapes(weights_ = std::move(weights), freedoms_ = std::move(freedoms));
-    mixture_.place(locations_.data(), squares_.data(), 1, 0, unit);
+    auto scales = Eigen::ArrayXd::Map(all.scale.data(), length(all.scale));
+    const double unit = power_of_two_near(scales.maxCoeff());
+    scales = (scales * (1 / unit)).square();
+    for (double& location : all.location) location *= 1 / unit;
+    mixture_.place(all.location.data(), all.scale.data(), 1, 0, unit);
     return mixture_;
   }
 
  private:
   Mixture mixture_;
-  Vector weights_, freedoms_, locations_, squares_;
+  Vector weights_, freedoms_;
 };
 
 class Mixed final : public MixtureSource {
@@ -82,19 +74,21 @@ class Mixed final : public MixtureSource {
     for (std::int64_t step = kFirstRows, last = first; first < end; first = last) {
       last = std::min(end, first + step);
       held.resize(last - first);
-      for (Components& own : held) own.clear();
+      for (Components& own : held) {
+        for (Vector* each : {&own.weight, &own.freedom, &own.location, &own.scale}) each->clear();
+      }
       for (int part = 0; part < length(parts_); ++part) {
         parts_[part].source().visit(first, last, monitor, [&](auto row, const Mixture& mixture) {
-          if (std::isnan(mixture.component(0).scale)) return;
-          for (int i = 0; i < mixture.size(); ++i)
-            held[row - first].emplace_back(mixture.component(i)).weight *= weight(row, part);
+          if (!std::isnan(mixture.component(0).scale))
+            mixture.append_to(held[row - first], weight(row, part));
         });
       }
       std::int64_t most = 1;
       for (Components& own : held) {
-        if (std::none_of(own.begin(), own.end(), [](const auto& each) { return each.weight > 0; }))
-          own = {{1, kInfinity, 0, kNotANumber}};
-        most = std::max<std::int64_t>(most, length(own));
+        if (std::none_of(own.weight.begin(), own.weight.end(),
+                         [](double each) { return each > 0; }))
+          own = {{1}, {kInfinity}, {0}, {kNotANumber}};
+        most = std::max<std::int64_t>(most, length(own.weight));
       }
       for_each_part(monitor, first, last, kMixedRows, [&](auto from, auto to, int worker) {
         for (auto row = from; row < to; ++row) work(row, loaders[worker].load(held[row - first]));

@@ -102,6 +102,25 @@ Mixture::Component Mixture::component(int i) const {
           scale == 0 && unknown_ > 0 ? kNotANumber : scale};
 }
 
+void Mixture::append_to(Distributions::Components& all, double share) const {
+  const auto longer = [count = size()](std::vector<double>& values) {
+    values.resize(values.size() + count);
+    return values.data() + values.size() - count;
+  };
+  double* weight = longer(all.weight);
+  double* location = longer(all.location);
+  double* scale = longer(all.scale);
+  all.freedom.insert(all.freedom.end(), freedom_.begin(), freedom_.end());
+  const double origin = origin_;
+  const double unit = unit_;
+  for (int i = 0, end = size(); i < end; ++i) {
+    weight[i] = share * all_weight_[i];
+    location[i] = origin + (unit * location_[i]);
+    scale[i] = unit / precision_[i];
+  }
+  std::replace(scale, scale + size(), kInfinity, unknown_ > 0 ? kNotANumber : 0);
+}
+
 kernels::Components Mixture::components() const {
   return {&table_.curves(),  origins_.data(),  weight_.data(), location_.data(),
           precision_.data(), length(origins_), narrowest_};

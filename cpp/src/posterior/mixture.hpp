@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "bayesleaps/distributions.hpp"
 #include "kernels/results.hpp"
 #include "posterior/student.hpp"
 #include "support/block.hpp"
@@ -41,6 +42,8 @@ class Mixture {
   };
   [[nodiscard]] int size() const { return length(freedom_); }
   [[nodiscard]] Component component(int i) const;
+  // Appends all of them, with their weights times `share`.
+  void append_to(Distributions::Components& all, double share) const;
 
  private:
   // In scales. Unused pieces cost nothing, so the table reaches far past any ordinary value.

@@ -99,12 +99,12 @@ Tails gamma_tails(double shape, double x) {
     double total = term;
     for (int i = 1; term > kEpsilon * total; ++i) total += term *= x / (shape + i);
     const double lower = std::min(1.0, height * total);
-    return {lower, 1 - lower};
+    return {lower, 1 - lower, height};
   }
   const double upper = height / continued_fraction(x + 1 - shape, [&](int i) {
                          return std::pair(i * (shape - i), x + 1 - shape + (2 * i));
                        });
-  return {1 - upper, upper};
+  return {1 - upper, upper, height};
 }
 
 Tails beta_tails(double a, double b, double x, double rest) {

@@ -16,6 +16,8 @@ GammaRest gamma_rest(double x);
 // A distribution's probability up to a point and above it, each to its own precision.
 struct Tails {
   double lower, upper;
+  // Of a gamma, x times its density. 0 where it is not worked out.
+  double height = 0;
 };
 // The regularised incomplete functions. `rest` is 1 - x.
 Tails gamma_tails(double shape, double x);

@@ -22,9 +22,9 @@ class Effects(Distributions):
     Figures are NaN where no stored model tells.
     """
 
-    names: tuple[str, ...]
     inclusion: Floats
     """Of each coefficient's term, or of any term in which a contrast's rows differ."""
+    _labels: Any
     _family: str
     _build_given: Callable[[], _core.Distributions] | None
     """None where these are given inclusion already."""
@@ -34,18 +34,22 @@ class Effects(Distributions):
         stored: Stored,
         build: Callable[[bool], _core.Distributions],
         given_inclusion: bool,
-        names: tuple[str, ...],
+        labels: Any,
         inclusion: Floats,
         threads: int | None = None,
         built: _core.Distributions | None = None,
     ) -> None:
         super().__init__(partial(build, given_inclusion), threads, built, stored.encoder.columns)
         vars(self).update(
-            names=names,
+            _labels=list(labels) if isinstance(labels, tuple) else labels,
             inclusion=read_only(inclusion),
             _family=stored.traits.name,
             _build_given=None if given_inclusion else partial(build, True),
         )
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(map(str, self._labels))
 
     @cached_property
     def prob_positive(self) -> Floats:
@@ -55,7 +59,7 @@ class Effects(Distributions):
         """Inclusion, mean, SD, a credible interval and the probability of a positive sign."""
         frame = super().to_frame(level).assign(prob_positive=self.prob_positive)
         frame.insert(0, "inclusion", self.inclusion)
-        return frame.set_axis(self._labels())
+        return frame.set_axis(self._labels)
 
     def ratios(self, level: float = 0.95) -> pd.DataFrame:
         """Odds, rate, mean or hazard ratios: exp of each mean, and of its interval.
@@ -70,10 +74,7 @@ class Effects(Distributions):
             given = Distributions(self._build_given, self._threads, columns=self._columns)
             names = "given_ratio", "given_lower", "given_upper"
             table |= zip(names, _exponentiated(given, level), strict=True)
-        return pd.DataFrame(table, index=self._labels())
-
-    def _labels(self) -> Any:
-        return list(self.names) if self._index is None else self._index
+        return pd.DataFrame(table, index=self._labels)
 
 
 def effects_at(stored: Stored, positions: list[int], *, given_inclusion: bool) -> Effects:
@@ -92,15 +93,11 @@ def contrast_rows(
     rows = [_encoded_pair(part, X, reference) for part in stored.parts]
     found = stored.contrast(rows, given_inclusion, threads)
     index = row_labels(X)
-    names = tuple(map(str, range(rows[0][0].shape[0]) if index is None else index))
+    names: Any = range(rows[0][0].shape[0]) if index is None else index
     if stored.blocks > 1:
-        index, names = None, tuple(f"{row} ({own})" for row in names for own in stored.classes[1:])
+        names = [f"{row} ({own})" for row in names for own in stored.classes[1:]]
     build = partial(_contrasts_of, stored, rows, threads)
-    effects = Effects(
-        stored, build, given_inclusion, names, found.inclusion, threads, found.effects
-    )
-    vars(effects)["_index"] = index
-    return effects
+    return Effects(stored, build, given_inclusion, names, found.inclusion, threads, found.effects)
 
 
 def _encoded_pair(part: Stored, X: Any, reference: Any) -> tuple[Any, Any, Floats | None]:

@@ -1,6 +1,7 @@
 // The distribution of a new count or amount.
 
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "bayesleaps/glm.hpp"
@@ -23,6 +24,14 @@ constexpr double kMergedWidth = 0.02;
 constexpr double kLargestCount = 0x1p52;
 constexpr double kRelativeAccuracy = 1e-12;
 constexpr int kMostSteps = 200;
+// Up to about this count, summing its probabilities is quicker than a few of its tails.
+constexpr double kMostSummedCount = 300;
+// Such a sum is good to this share, and must stay well short of 1.
+constexpr double kRoundingOfSum = 1e-13;
+constexpr double kMostSummedProbability = 1 - 1e-6;
+// Halley's method leaves about the cube of its last gap, in log probability.
+constexpr double kLastGap = 1e-4;
+constexpr int kMostHalleySteps = 12;
 
 struct Component {
   double weight, mean, shape;
@@ -58,6 +67,11 @@ class OutcomeMixture {
   [[nodiscard]] double quantile(double probability) const;
 
  private:
+  // The first two are quick, and give up outside the usual cases.
+  [[nodiscard]] std::optional<double> quantile_by_sums(double probability) const;
+  [[nodiscard]] std::optional<double> quantile_by_halley(double probability, double y) const;
+  [[nodiscard]] double quantile_by_bracket(double probability) const;
+
   [[nodiscard]] double variance(const Component& part) const {
     return (counts_ ? part.mean : 0) + (square(part.mean) / part.shape);
   }
@@ -101,9 +115,70 @@ OutcomeMixture OutcomeMixture::merged() const {
   return {counts_, std::move(parts)};
 }
 
-// A bracket grows from the mean, and then closes by the Illinois rule.
 double OutcomeMixture::quantile(double probability) const {
   if (probability == 0 || probability == 1) return probability == 0 ? 0 : kInfinity;
+  std::optional<double> found;
+  if (counts_) {
+    found = quantile_by_sums(probability);
+  } else {
+    // One gamma with the same mean and variance is a close start.
+    const auto [mean, variance] = moments();
+    found = OutcomeMixture(false, {{1, mean, square(mean) / variance}})
+                .quantile_by_halley(probability, mean);
+    if (found) found = quantile_by_halley(probability, *found);
+  }
+  return found ? *found : quantile_by_bracket(probability);
+}
+
+// Each count's probability is that of the one before times (first + count * step) / (count + 1).
+std::optional<double> OutcomeMixture::quantile_by_sums(double probability) const {
+  if (probability > kMostSummedProbability) return std::nullopt;
+  Eigen::ArrayX3d terms(parts_.size(), 3);
+  auto chances = terms.col(0);
+  for (int i = 0; i < length(parts_); ++i) {
+    const auto [weight, mean, shape] = parts_[i];
+    if (!(mean < kMostSummedCount)) return std::nullopt;
+    const double extra = mean < kLeastExtraVariance * shape ? 0 : mean / shape;
+    terms(i, 0) = weight * std::exp(extra == 0 ? -mean : -shape * std::log1p(extra));
+    terms(i, 1) = mean / (1 + extra);
+    terms(i, 2) = extra / (1 + extra);
+  }
+  double total = 0;
+  for (double count = 0; count < 2 * kMostSummedCount; ++count) {
+    total += chances.sum();
+    if (total >= probability * (1 - kRoundingOfSum)) return count;
+    chances *= (terms.col(1) + (count * terms.col(2))) * (1 / (count + 1));
+  }
+  return std::nullopt;
+}
+
+// On the log of the nearer tail, as a function of log y.
+std::optional<double> OutcomeMixture::quantile_by_halley(double probability, double y) const {
+  const double sign = probability <= 0.5 ? 1 : -1;
+  const double wanted = sign > 0 ? probability : 1 - probability;
+  for (int steps = 0; steps < kMostHalleySteps; ++steps) {
+    double tail = 0;
+    double first = 0;
+    double second = 0;
+    for (const auto& [weight, mean, shape] : parts_) {
+      const double x = shape * y / mean;
+      const Tails own = gamma_tails(shape, x);
+      tail += weight * (sign > 0 ? own.lower : own.upper);
+      first += weight * own.height;
+      second += weight * own.height * (shape - x);
+    }
+    const double gap = std::log(wanted / tail);
+    const double rate = sign * first / tail;
+    const double correction = 1 + (gap / rate * ((second / first) - rate) / 2);
+    y *= std::exp(gap / rate / std::clamp(correction, 0.5, 3.0));
+    if (!(y > 0 && y < kInfinity)) break;
+    if (std::abs(gap) < kLastGap && std::abs(correction - 1) < kLastGap) return y;
+  }
+  return std::nullopt;
+}
+
+// A bracket grows from the mean, and then closes by the Illinois rule.
+double OutcomeMixture::quantile_by_bracket(double probability) const {
   const auto surplus = [&](double y) {
     const Tails own = tails(y);
     return probability <= 0.5 ? own.lower - probability : 1 - probability - own.upper;
@@ -153,6 +228,7 @@ Vector for_each_row(const Distributions& linear, const std::string& name, std::i
   Vector out(linear.rows() * each);
   linear.source().visit(0, linear.rows(), monitor, [&](std::int64_t row, const Mixture& mixture) {
     std::vector<Component> parts;
+    parts.reserve(mixture.size());
     for (int i = 0; i < mixture.size(); ++i) {
       const Mixture::Component part = mixture.component(i);
       const double mean = family.mean(std::clamp(part.location, -kLargestEta, kLargestEta));
