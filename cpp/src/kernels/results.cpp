@@ -86,6 +86,31 @@ void quadratic(const double* form, int size, int stride, const double* tile, dou
   }
 }
 
+PlacedSums place(const Placing& job) {
+  const double reference = job.location[0];
+  Vec smooth{}, spike{}, unknown{}, first{}, second{}, farthest{}, sharpest{};
+  Vec spike_location = splat(-__builtin_inf());
+  for (int i = 0; i < job.count; i += kLanes) {
+    const Vec squared = at(job.precision + i);
+    const Vec own = at(job.all_weight + i);
+    const Ints is_smooth = (squared > 0) & (squared < __builtin_inf());
+    const Vec weight = at(job.weight + i) = is_smooth ? own : Vec{};
+    const Vec precision = at(job.precision + i) = is_smooth ? 1 / square_root(squared) : Vec{};
+    const Vec gap = is_smooth ? at(job.location + i) - reference : Vec{};
+    const Vec moment = is_smooth ? (gap * gap) + squared : Vec{};
+    smooth += weight;
+    spike += squared == 0 ? own : Vec{};
+    unknown += squared == 0 ? Vec{} : own - weight;
+    spike_location = squared == 0 ? at(job.location + i) : spike_location;
+    first += weight * gap;
+    second += weight * moment;
+    farthest = larger(farthest, moment);
+    sharpest = larger(sharpest, precision);
+  }
+  return {sum(smooth), sum(spike),  sum(unknown),      largest(spike_location),
+          sum(first),  sum(second), largest(farthest), largest(sharpest)};
+}
+
 BAYESLEAPS_INLINE Lookup look_up(const Components& components, int first, Vec distance) {
   return {*components.curves, *reinterpret_cast<const Ints*>(components.origins + first),
           distance + 1};
@@ -153,6 +178,6 @@ double mean_distance(const Components& components, const double* over_freedom, d
 
 }  // namespace
 
-const ResultKernels kResultKernels = {locate, quadratic, tail, density, mean_distance};
+const ResultKernels kResultKernels = {locate, quadratic, place, tail, density, mean_distance};
 
 }  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

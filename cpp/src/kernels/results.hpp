@@ -49,6 +49,23 @@ struct MixtureSums {
   double farthest;  // The largest |z|.
 };
 
+// Makes Components of padded lines. Those whose squared scale is 0 or unknown get no weight.
+struct Placing {
+  const double* all_weight;
+  const double* location;
+  double* weight;
+  double* precision;  // It holds the squared scales at first.
+  int count;
+};
+
+struct PlacedSums {
+  double smooth, spike, unknown;  // Of the weights.
+  double spike_location;
+  // Moments of the smooth part about the first location, and the largest share in the second.
+  double first, second, farthest;
+  double sharpest;
+};
+
 struct ResultKernels {
   // The location and squared scale that one model gives each row, `out_stride` apart by tile. The
   // second may be null.
@@ -58,6 +75,7 @@ struct ResultKernels {
   // upper triangle.
   void (*quadratic)(const double* form, int size, int stride, const double* tile, double* full,
                     double* diagonal);
+  PlacedSums (*place)(const Placing& job);
   // The distribution of sign * Y, at sign * y.
   MixtureSums (*tail)(const Components& components, double y, double sign);
   // Only the density, and to more digits.

@@ -124,7 +124,7 @@ double Mixture::crps(double y) const {
   }
   if (const auto score = crps_on_a_grid(y)) return unit_ * *score;
   for (int i = 0; i < size(); ++i) {
-    if (weight_[i] > 0 && freedom_[i] <= 0.5) return kInfinity;
+    if (weight_[i] > 0 && shapes_->freedom[i] <= 0.5) return kInfinity;
   }
   return unit_ * (squared_tail_integral(y, 1) + squared_tail_integral(y, -1));
 }

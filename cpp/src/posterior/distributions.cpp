@@ -169,8 +169,11 @@ Distributions::Components Distributions::components(std::int64_t row,
   require(row >= 0 && row < rows(), "there is no such row");
   Monitor monitor(options);
   Components out;
-  source_->visit(row, row + 1, monitor,
-                 [&](std::int64_t /*row*/, const Mixture& mixture) { mixture.append_to(out, 1); });
+  source_->visit(row, row + 1, monitor, [&](std::int64_t /*row*/, const Mixture& mixture) {
+    const auto& [weight, freedom] = *mixture.shapes();
+    out = {weight, freedom, Vector(weight.size()), Vector(weight.size())};
+    mixture.write(out.location.data(), out.scale.data());
+  });
   return out;
 }
 

@@ -9,36 +9,80 @@
 namespace bayesleaps {
 namespace {
 
-// Of the rows that are held at once: 64 MB. The first few tell how many each has.
+// Of the rows that are held at once: 32 MB. The first few tell how many each has.
 constexpr std::int64_t kMostComponents = 1 << 21;
 constexpr std::int64_t kFirstRows = 16;
+// The parts share multiples of this evenly between two threads.
+constexpr std::int64_t kEvenRows = 64;
 // One thread's part.
 constexpr int kMixedRows = 8;
 
-using Components = Distributions::Components;
+// One row's components, from one part after another.
+struct Gathered {
+  struct Piece {
+    std::shared_ptr<const Mixture::Shapes> shapes;
+    double share;
+
+    bool operator==(const Piece& other) const {
+      return share == other.share &&
+             (shapes == other.shapes ||
+              (shapes->weight == other.shapes->weight && shapes->freedom == other.shapes->freedom));
+    }
+  };
+
+  void clear() {
+    pieces.clear();
+    locations.clear();
+    scales.clear();
+  }
+  void add(const Mixture& mixture, double share) {
+    const std::size_t before = locations.size();
+    pieces.push_back({mixture.shapes(), share});
+    locations.resize(before + mixture.size());
+    scales.resize(locations.size());
+    mixture.write(&locations[before], &scales[before]);
+  }
+
+  std::vector<Piece> pieces;
+  Buffer locations, scales;
+};
 
 // A mixture that keeps its shapes from row to row, while they stay the same.
 class Loader {
  public:
-  // It overwrites the locations and scales.
-  const Mixture& load(Components& all) {
-    if (all.weight != weights_ || all.freedom != freedoms_) {
-      Vector shares = weights_ = all.weight;
-      const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
-      for (double& share : shares) share /= total;
-      mixture_.set_shapes(shares, freedoms_ = all.freedom);
+  // It overwrites the row.
+  const Mixture& load(Gathered& row) {
+    if (std::none_of(row.pieces.begin(), row.pieces.end(),
+                     [](const auto& own) { return own.share > 0; })) {
+      row.pieces = {{std::make_shared<Mixture::Shapes>(Mixture::Shapes{{1}, {kInfinity}}), 1}};
+      row.locations = {0};
+      row.scales = {kNotANumber};
     }
-    auto scales = Eigen::ArrayXd::Map(all.scale.data(), length(all.scale));
+    if (!(row.pieces == loaded_)) set_shapes(row.pieces);
+    loaded_.swap(row.pieces);
+    auto scales = Eigen::ArrayXd::Map(row.scales.data(), length(row.scales));
     const double unit = power_of_two_near(scales.maxCoeff());
     scales = (scales * (1 / unit)).square();
-    for (double& location : all.location) location *= 1 / unit;
-    mixture_.place(all.location.data(), all.scale.data(), 1, 0, unit);
+    Eigen::ArrayXd::Map(row.locations.data(), scales.size()) *= 1 / unit;
+    mixture_.place(row.locations.data(), row.scales.data(), 1, 0, unit);
     return mixture_;
   }
 
  private:
+  void set_shapes(const std::vector<Gathered::Piece>& pieces) {
+    Vector weights;
+    Vector freedoms;
+    for (const auto& [shapes, share] : pieces) {
+      for (const double weight : shapes->weight) weights.push_back(share * weight);
+      freedoms.insert(freedoms.end(), shapes->freedom.begin(), shapes->freedom.end());
+    }
+    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+    for (double& weight : weights) weight /= total;
+    mixture_.set_shapes(weights, freedoms);
+  }
+
   Mixture mixture_;
-  Vector weights_, freedoms_;
+  std::vector<Gathered::Piece> loaded_;
 };
 
 class Mixed final : public MixtureSource {
@@ -70,30 +114,24 @@ class Mixed final : public MixtureSource {
   void visit(std::int64_t first, std::int64_t end, Monitor& monitor,
              const Work& work) const override {
     PerWorker<Loader> loaders(monitor);
-    std::vector<Components> held;
+    std::vector<Gathered> held;
     for (std::int64_t step = kFirstRows, last = first; first < end; first = last) {
       last = std::min(end, first + step);
       held.resize(last - first);
-      for (Components& own : held) {
-        for (Vector* each : {&own.weight, &own.freedom, &own.location, &own.scale}) each->clear();
-      }
+      for (Gathered& own : held) own.clear();
       for (int part = 0; part < length(parts_); ++part) {
         parts_[part].source().visit(first, last, monitor, [&](auto row, const Mixture& mixture) {
           if (!std::isnan(mixture.component(0).scale))
-            mixture.append_to(held[row - first], weight(row, part));
+            held[row - first].add(mixture, weight(row, part));
         });
       }
       std::int64_t most = 1;
-      for (Components& own : held) {
-        if (std::none_of(own.weight.begin(), own.weight.end(),
-                         [](double each) { return each > 0; }))
-          own = {{1}, {kInfinity}, {0}, {kNotANumber}};
-        most = std::max<std::int64_t>(most, length(own.weight));
-      }
+      for (const Gathered& own : held) most = std::max<std::int64_t>(most, length(own.scales));
       for_each_part(monitor, first, last, kMixedRows, [&](auto from, auto to, int worker) {
         for (auto row = from; row < to; ++row) work(row, loaders[worker].load(held[row - first]));
       });
       step = std::clamp(kMostComponents / most, kFirstRows, kFirstRows * step);
+      if (step > kEvenRows) step -= step % kEvenRows;
     }
   }
 

@@ -36,8 +36,7 @@ Mixture::Mixture()
 
 void Mixture::set_shapes(const std::vector<double>& weight, const std::vector<double>& freedom) {
   assert(weight.size() == freedom.size());
-  all_weight_ = weight;
-  freedom_ = freedom;
+  shapes_ = std::make_shared<Shapes>(Shapes{weight, freedom});
   curve_.clear();
   origins_.clear();
   for (const double value : freedom) {
@@ -47,13 +46,13 @@ void Mixture::set_shapes(const std::vector<double>& weight, const std::vector<do
   }
   origins_.resize(padded(size()));
   for (int i = 0; i < padded(size()); ++i) origins_[i] = table_.origin(curve_[i < size() ? i : 0]);
-  for (Buffer* buffer : {&weight_, &location_, &precision_, &over_freedom_}) {
+  for (Buffer* buffer : {&all_weight_, &weight_, &location_, &precision_, &over_freedom_}) {
     buffer->resize(origins_.size());
     std::fill(buffer->begin(), buffer->end(), 0.0);
   }
   least_freedom_ = kInfinity;
   for (int i = 0; i < size(); ++i) {
-    if (weight[i] == 0) continue;
+    if ((all_weight_[i] = weight[i]) == 0) continue;
     over_freedom_[i] = 1 / freedom[i];
     least_freedom_ = std::min(least_freedom_, freedom[i]);
   }
@@ -63,58 +62,34 @@ void Mixture::place(const double* location, const double* squared_scale, std::pt
                     double origin, double unit) {
   origin_ = origin;
   unit_ = unit;
-  spike_ = unknown_ = 0;
-  const double reference = location[0];
-  double total = 0;
-  double first = 0;
-  double second = 0;
-  double sharpest = 0;
-  double farthest = 0;
-  for (int i = 0; i < size(); ++i) {
-    const double at = location_[i] = location[i * stride];
-    const double squared = squared_scale[i * stride];
-    const double weight = all_weight_[i];
-    if (!(squared > 0 && squared < kInfinity)) {
-      (squared == 0 ? spike_ : unknown_) += weight;
-      if (squared == 0) spike_location_ = at;
-      weight_[i] = precision_[i] = 0;
-      continue;
-    }
-    weight_[i] = weight;
-    precision_[i] = 1 / std::sqrt(squared);
-    sharpest = std::max(sharpest, precision_[i]);
-    total += weight;
-    first += weight * (at - reference);
-    const double moment = square(at - reference) + squared;
-    second += weight * moment;
-    farthest = std::max(farthest, moment);
+  for (int i = 0, end = size(); i < end; ++i) {
+    location_[i] = location[i * stride];
+    precision_[i] = squared_scale[i * stride];
   }
-  smooth_ = total;
-  narrowest_ = 1 / sharpest;
-  centre_ = reference + (first / total);
-  reach_ = std::abs(first / total) + std::sqrt(2 * farthest);
-  spread_ = std::sqrt(std::max(square(narrowest_), (second / total) - square(first / total)));
+  std::fill(precision_.begin() + size(), precision_.end(), kNotANumber);
+  const kernels::PlacedSums sums = kernels::table().results->place(
+      {all_weight_.data(), location_.data(), weight_.data(), precision_.data(), length(origins_)});
+  smooth_ = sums.smooth;
+  spike_ = sums.spike;
+  unknown_ = sums.unknown;
+  spike_location_ = sums.spike_location > -kInfinity ? sums.spike_location : 0;
+  narrowest_ = 1 / sums.sharpest;
+  const double shift = sums.first / smooth_;
+  centre_ = location[0] + shift;
+  reach_ = std::abs(shift) + std::sqrt(2 * sums.farthest);
+  spread_ = std::sqrt(std::max(square(narrowest_), (sums.second / smooth_) - square(shift)));
 }
 
 Mixture::Component Mixture::component(int i) const {
   const double scale = precision_[i] > 0 ? unit_ / precision_[i] : 0;
-  return {all_weight_[i], freedom_[i], origin_ + (unit_ * location_[i]),
+  return {all_weight_[i], shapes_->freedom[i], origin_ + (unit_ * location_[i]),
           scale == 0 && unknown_ > 0 ? kNotANumber : scale};
 }
 
-void Mixture::append_to(Distributions::Components& all, double share) const {
-  const auto longer = [count = size()](std::vector<double>& values) {
-    values.resize(values.size() + count);
-    return values.data() + values.size() - count;
-  };
-  double* weight = longer(all.weight);
-  double* location = longer(all.location);
-  double* scale = longer(all.scale);
-  all.freedom.insert(all.freedom.end(), freedom_.begin(), freedom_.end());
+void Mixture::write(double* location, double* scale) const {
   const double origin = origin_;
   const double unit = unit_;
   for (int i = 0, end = size(); i < end; ++i) {
-    weight[i] = share * all_weight_[i];
     location[i] = origin + (unit * location_[i]);
     scale[i] = unit / precision_[i];
   }
@@ -184,8 +159,8 @@ double Mixture::solve(double probability, double sign) const {
   const double wanted = std::log(probability);
   const double share = probability / smooth_;
   double t = (sign * centre_) +
-             (spread_ *
-              rough_student_quantile(freedom_[0], std::log(std::min(share, kMostShareForGuess))));
+             (spread_ * rough_student_quantile(shapes_->freedom[0],
+                                               std::log(std::min(share, kMostShareForGuess))));
   double low = -kInfinity;
   double high = kInfinity;
   double reach = kFirstReach * spread_;
@@ -235,7 +210,7 @@ double Mixture::quantile(double probability) const {
 }
 
 void Mixture::draw(Random& random, std::int64_t count, double* out) const {
-  const WeightedChoice choose(all_weight_);
+  const WeightedChoice choose(shapes_->weight);
   for (std::int64_t i = 0; i < count; ++i) {
     const Component chosen = component(choose(random));
     const double factor = draw_student_factor(chosen.freedom, random);

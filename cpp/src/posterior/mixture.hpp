@@ -2,10 +2,10 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
-#include "bayesleaps/distributions.hpp"
 #include "kernels/results.hpp"
 #include "posterior/student.hpp"
 #include "support/block.hpp"
@@ -40,10 +40,14 @@ class Mixture {
   struct Component {
     double weight, freedom, location, scale;
   };
-  [[nodiscard]] int size() const { return length(freedom_); }
+  [[nodiscard]] int size() const { return length(curve_); }
   [[nodiscard]] Component component(int i) const;
-  // Appends all of them, with their weights times `share`.
-  void append_to(Distributions::Components& all, double share) const;
+  // The same object until they are set again.
+  struct Shapes {
+    std::vector<double> weight, freedom;
+  };
+  [[nodiscard]] const std::shared_ptr<const Shapes>& shapes() const { return shapes_; }
+  void write(double* location, double* scale) const;
 
  private:
   // In scales. Unused pieces cost nothing, so the table reaches far past any ordinary value.
@@ -70,8 +74,8 @@ class Mixture {
   std::vector<Student> students_;
   kernels::CurveTable table_;
 
-  std::vector<double> all_weight_;
-  std::vector<double> freedom_;
+  std::shared_ptr<const Shapes> shapes_;
+  Buffer all_weight_;
   Indices curve_;
   std::vector<std::int64_t, AlignedAllocator<std::int64_t>> origins_;
   Buffer weight_;  // Zero for the spike.
