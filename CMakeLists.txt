@@ -16,7 +16,7 @@ endif()
 include(cmake/compiler.cmake)
 
 if(BAYESLEAPS_SANITIZE)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
+  set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1")
   # In any build type, a fault ends the program and assertions are on.
   add_compile_options(-fsanitize=${BAYESLEAPS_SANITIZE} -fno-sanitize-recover=all -UNDEBUG)
   # Checks of every pointer make Eigen far slower to compile, and ASan catches most of their faults.

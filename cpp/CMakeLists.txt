@@ -34,6 +34,8 @@ foreach(source IN LISTS sources)
   string(REGEX MATCH "^[a-z]+" layer "${path}")
   set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${layer})
 endforeach()
+# The shared library has its own copy.
+set_source_files_properties(src/api/c_interface.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(bayesleaps PUBLIC Threads::Threads PRIVATE "$<BUILD_INTERFACE:bayesleaps_private>")
 if(BAYESLEAPS_SANITIZE)
   target_link_options(bayesleaps INTERFACE -fsanitize=${BAYESLEAPS_SANITIZE})

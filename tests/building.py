@@ -29,7 +29,8 @@ def run(*command, text="", cwd=None):
 def cmake_build(source, folder, **settings):
     definitions = [f"-D{name}={value}" for name, value in settings.items()]
     run("cmake", "-S", source, "-B", folder, "-G", "Ninja", *definitions)
-    run("cmake", "--build", folder)
+    # Other tests run meanwhile, and some of those have time limits.
+    run("nice", "cmake", "--build", folder, "--parallel", str(os.process_cpu_count()))
     return folder
 
 

@@ -41,3 +41,8 @@ def _from_start(number: int, count: int, things: str, subject: str) -> int:
     if not -count <= number < count:
         raise ValueError(f"{subject} {number}, but there are {count} {things}, counted from 0.")
     return number % count
+
+
+def is_named(values: Any) -> bool:
+    """Whether it is a mapping or a Series. One with the default index says nothing of names."""
+    return hasattr(values, "keys") and type(getattr(values, "index", None)).__name__ != "RangeIndex"

@@ -160,7 +160,8 @@ def _status_notes(fits: dict[str, Posterior]) -> list[str]:
     notes = []
     for keys in alike.values():
         worst = max(keys, key=lambda key: fits[key].inclusion_error.max(initial=0))
-        notes.append(f"{' '.join(keys)} {headline(fits[worst]._stored)}.")
+        which = f"Fits {', '.join(keys)}" if len(alike) > 1 else "Every fit"
+        notes.append(f"{which}: {headline(fits[worst]._stored)}.")
     return notes
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from . import _options
 from ._messages import quoted
+from ._positions import is_named
 
 __all__ = ["Bernoulli", "BetaBinomial", "ModelPrior", "SizePrior", "Uniform"]
 
@@ -45,12 +46,12 @@ class Bernoulli(ModelPrior):
     prob: Any
 
     def __post_init__(self) -> None:
-        named = dict(self.prob) if hasattr(self.prob, "keys") else None
+        named = dict(self.prob) if is_named(self.prob) else None
         values = _numbers("prob", self.prob if named is None else list(named.values()))
         if not np.all((values >= 0) & (values <= 1)):
             raise ValueError("prob must lie from 0 to 1.")
         plain: Any = values.item() if values.ndim == 0 else tuple(values.tolist())
-        if named and not _is_plain_series(self.prob):
+        if named:
             plain = dict(zip(map(str, named), plain, strict=True))
         object.__setattr__(self, "prob", plain)
 
@@ -136,11 +137,6 @@ def _numbers(name: str, values: Any) -> np.typing.NDArray[np.float64]:
     if array.dtype.kind not in "fiu" or array.ndim > 1:
         raise TypeError(f"{name} must be a number or a flat sequence of numbers.")
     return array.astype(np.float64)
-
-
-def _is_plain_series(values: Any) -> bool:
-    """A Series with the default index says nothing of names."""
-    return type(getattr(values, "index", None)).__name__ == "RangeIndex"
 
 
 def _brief(values: Any) -> str:

@@ -6,6 +6,8 @@ import pytest
 
 from building import SANITIZERS, ctest, run
 
+pytestmark = pytest.mark.xdist_group("build")
+
 MIXTURES = [("hyper_g", 3), ("hyper_g", 2.1), ("hyper_g_n", 4), ("zellner_siow", 0), ("robust", 0)]
 
 

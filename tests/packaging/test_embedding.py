@@ -12,6 +12,8 @@ import pytest
 import bayesleaps as bl
 from building import ROOT, SANITIZERS, cmake_build, eigen_prefix, run
 
+pytestmark = pytest.mark.xdist_group("build")
+
 HOST = Path(__file__).parent / "host"
 HAS_WHEEL = any(importlib.metadata.distributions(name="bayesleaps"))
 

@@ -107,8 +107,17 @@ def test_offsets_classes_and_absorbed_levels():
     panel = bl.average("selfLR ~ age + income", ANES, absorb="educ", cluster=False)
     older = panel.contrast(ANES[:3].assign(age=ANES.age[:3] + 10), ANES[:3])
     assert_allclose(older.sd, 10 * panel.coef_sd[0])
-    with pytest.raises(ValueError, match="differ in 'educ', which is absorbed"):
+    with pytest.raises(ValueError, match="differ in 'educ'"):
         panel.contrast(ANES, ANES[:1])
+    assert_allclose(
+        panel.contrast({"age": 10, "income": 0}, {"age": 0, "income": 0}).sd, older.sd[0]
+    )
+    with pytest.raises(ValueError, match="same exposure"):
+        counts.contrast(ANES[:4], ANES[:1]).ratios()
+    cox = bl.average("Surv(selfLR, vote) ~ age + strata(educ)", ANES, family="cox")
+    assert cox.contrast(ANES[:9].assign(age=1), ANES[:9]).sd.all()
+    with pytest.raises(ValueError, match=r"differ in 'strata\(educ\)'"):
+        cox.contrast(ANES, ANES[:1])
 
 
 def test_any_storage_and_later_changes():

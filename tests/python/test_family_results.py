@@ -226,3 +226,20 @@ def test_bands_beside_outcomes_are_those_of_outcomes(family):
         (band,) = bl.plot.bands(predicted, y=given, levels=0.95).collections
         assert band.get_paths()[0].vertices[:, 1].max() == wanted.interval().max()
     plt.close("all")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_quantiles_of_one_model_against_scipy(seed):
+    rng = np.random.default_rng(seed)
+    shape, levels = 10 ** rng.uniform(-1, 3), np.array([1e-12, 0.025, 0.5, 0.9, 1 - 1e-5, 1 - 1e-9])
+    amounts = rng.gamma(shape, 5 / shape, 300)
+    offsets = np.linspace(-6, 9, 40)
+    for family, y in ("gamma", amounts), ("negative_binomial", rng.poisson(amounts)):
+        post = bl.average(np.empty((300, 0)), y, family=family)
+        outcome, (own,) = post.predict(np.empty((40, 0)), offset=offsets).outcome, post.models.shape
+        mean = outcome.mean[:, None]
+        if family == "gamma":
+            wanted = stats.gamma.ppf(levels, own) * mean / own
+        else:
+            wanted = stats.nbinom.ppf(levels, own, own / (own + mean))
+        assert_allclose(outcome.quantile(levels), wanted, rtol=1e-8)

@@ -101,6 +101,14 @@ def test_a_forest_of_ratios(family):
     assert ax.get_xlabel().lower().startswith(post.ratios().columns[1].replace("_", " "))
 
 
+def test_an_interval_that_says_nothing_does_not_hide_the_others():
+    X, y = simulate("binomial", 200, 3, 0)
+    rare = np.arange(200) == y.argmax()
+    ax = bl.plot.forest(bl.average(np.c_[X, rare], y, family="binomial"), ratios=True)
+    assert "run off the plot" in ax.get_xlabel()
+    assert ax.get_xlim()[0] > 1e-3
+
+
 def test_forced_factors_are_left_out():
     X, y = bl.datasets.uscrime()
     post = bl.average(X[["M", "Ed"]].assign(f=list("abcd" * 12)[:47]), y, always=["f", "M"])
@@ -115,6 +123,8 @@ def test_manhattan(wide):
     ax = bl.plot.manhattan(post, positions)
     assert_array_equal(ax.lines[0].get_data(), [positions, post.inclusion])
     assert sorted(line.get_xdata()[0] for line in ax.lines[1:]) == [997, 998, 999]
+    by_name = pd.Series(positions, post.terms)[::-1]
+    assert_array_equal(bl.plot.manhattan(post, by_name).lines[0].get_xdata(), positions)
     ax.figure.draw_without_rendering()
     assert "<b>é</b>" in [text.get_text() for text in ax.get_legend().get_texts()]
 

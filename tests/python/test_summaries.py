@@ -19,7 +19,7 @@ ODD_NAMES = [
     "[a]*b",
     "*x^2~y$",
     r"\input{x}#",
-    "<b>é</b>--`c`",
+    "<b>é</b>--`β≥Δλ`",
     'a "b"\n_c_',
 ]
 
@@ -74,7 +74,7 @@ def test_a_forced_factor_is_one_line():
     summary = post.summary()
     assert [row[0] for row in summary.body[:3]] == ["Intercept", "C(year)", "value"]
     assert len(summary.body) == 14
-    assert summary.body[1][1:4] == ("1.000", "+", "+")
+    assert summary.body[1][1:4] == ("1.000", "", "")
     assert "'C(year)' (19 columns)" in str(summary)
     assert "Not shown" not in str(summary)
     assert "19 columns always in" in str(post.summary(rows=2))
@@ -126,7 +126,7 @@ def test_latex_compiles(odd, tmp_path):
         bl.average(X, y, fit_intercept=False).summary(rows=0),
         bl.average(X.assign(constant=1), pd.qcut(y, 3), family="ordinal").summary(),
         bl.sensitivity(X, y).summary(),
-        bl.compare(dict.fromkeys(ODD_NAMES, -1.0)).summary(),
+        bl.compare(dict(zip(ODD_NAMES, range(0, 7000, 1000), strict=True))).summary(),
     ]
     tables = "\n".join(summary.to_latex() for summary in summaries)
     document = f"\\documentclass{{article}}\\begin{{document}}\n{tables}\\end{{document}}\n"

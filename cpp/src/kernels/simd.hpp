@@ -13,10 +13,16 @@
 
 #include "kernels/table.hpp"
 
-#define BAYESLEAPS_INLINE inline __attribute__((always_inline))
+#ifdef NDEBUG
 #define BAYESLEAPS_INLINED __attribute__((always_inline))
-#define BAYESLEAPS_APART __attribute__((noinline))
 #define BAYESLEAPS_UNROLL _Pragma("GCC unroll 16")
+#else
+// With a sanitizer's checks in each copy, the kernels would take several times as long to compile.
+#define BAYESLEAPS_INLINED
+#define BAYESLEAPS_UNROLL
+#endif
+#define BAYESLEAPS_INLINE inline BAYESLEAPS_INLINED
+#define BAYESLEAPS_APART __attribute__((noinline))
 
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any, cast
 
 import numpy as np
@@ -50,15 +50,21 @@ class Encoder:
                 "GaussianPrior. Pass the formula and the table in place of the reduced data."
             )
 
+    def predictor_columns(self) -> list[range]:
+        """The columns of each term, before any grouping."""
+        if self.recipe is None:
+            return [range(j, j + 1) for j in range(len(self.columns))]
+        ends = accumulate((len(block["columns"]) for block in self.recipe["blocks"]), initial=0)
+        return [range(*pair) for pair in pairwise(ends)]
+
     def factor_columns(self) -> dict[str, range]:
-        """The columns of each term that has a factor in it, before any grouping."""
+        """Those of the terms that have a factor in them."""
         if self.recipe is None:
             return {}
         variables, blocks = self.recipe["variables"], self.recipe["blocks"]
-        ends = accumulate(len(block["columns"]) for block in blocks)
         return {
-            block["name"]: range(end - len(block["columns"]), end)
-            for block, end in zip(blocks, ends, strict=True)
+            block["name"]: columns
+            for block, columns in zip(blocks, self.predictor_columns(), strict=True)
             if any(variables[v]["levels"] is not None for v in block["variables"])
         }
 
@@ -99,6 +105,22 @@ class Encoder:
         if self.recipe is None or "strata" not in self.recipe:
             return None
         return replay_strata(self.recipe["strata"], self._table(X))
+
+    def read_baselines(self, X: Any) -> dict[str, Any]:
+        """The rows' absorbed levels and strata, of those that X has."""
+        strata = None if self.recipe is None else self.recipe.get("strata")
+        X = self._with_layout(X)
+        if not (self.absorbed or strata):
+            return {}
+        table = self._table(X)
+        found = {
+            name: new_row_levels(table.raw(name), levels, table.describe(name))
+            for name, levels in self.absorbed.items()
+            if name in table.names
+        }
+        if strata and set(strata["inputs"].values()).issubset(table.names):
+            found[strata["name"]] = replay_strata(strata, table)
+        return found
 
     def read_numbers(self, X: Any) -> Matrix:
         """The inputs as a matrix, not yet checked for missing values."""

@@ -5,6 +5,7 @@ library's spelling of that call matters, and equal calls in one expression share
 """
 
 import ast
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -103,7 +104,8 @@ def evaluate(
         ) from None
     except Exception as error:
         # The user's own code may raise anything.
-        raise ValueError(f"{label} cannot be computed: {error}") from error
+        cause = re.sub(r"^_\w+\(\)", "it", str(error))
+        raise ValueError(f"{label} cannot be computed: {cause}") from error
     evaluated = _normalise(result, label)
     if len(evaluated.values) != rows:
         raise ValueError(f"{label} must give one value for each row.")

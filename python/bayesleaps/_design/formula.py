@@ -139,7 +139,8 @@ def _check_tokens(code: str, table: Table) -> None:
     if any(token.kind is Token.Kind.OPERATOR and "|" in token.token for token in tokens):
         raise ValueError(
             "A formula takes no '|', as in the random effect (1 | site). For rows that depend on "
-            'each other within a site, pass cluster="site". For fixed effects, absorb="site".'
+            'each other within a site, pass cluster="site". For fixed effects, name the factor in '
+            "always=, or for a linear model in absorb=."
         )
     for token in tokens:
         if token.kind is Token.Kind.NAME and not re.fullmatch(r"\.|in|_column\d+_", token.token):

@@ -1,7 +1,6 @@
 """The result of a search, and everything that is worked out from it."""
 
-from .distributions import Predictive
-from .effects import Effects
+from .distributions import Effects, Predictive
 from .models import Models
 from .posterior import Posterior
 from .stored import Search

@@ -9,12 +9,13 @@ lazy import pandas as pd
 
 from .. import _core, _options
 from .._design.arrays import as_floats
+from .._family import traits_named
 from .._positions import checked_index
 from .._types import Floats
 from .._watch import Watch
 from .calls import call, require_memory
 from .frozen import Frozen, read_only
-from .stored import Builder
+from .stored import Builder, Stored
 
 _FEWER = "Ask for fewer at a time."
 
@@ -203,6 +204,75 @@ class Predictive(Distributions):
         return self._evaluate(self._mixtures.crps, y)
 
 
+class Effects(Distributions):
+    """The posterior of each of some coefficients or contrasts.
+
+    Figures are NaN where no stored model tells.
+    """
+
+    inclusion: Floats
+    """Of each coefficient's term, or of any term in which a contrast's rows differ."""
+    _family: str
+    _build_given: Callable[[], _core.Distributions] | None
+    """None where these are given inclusion already."""
+    _spans_offsets = False
+
+    def __init__(
+        self,
+        stored: Stored,
+        build: Callable[[bool], _core.Distributions],
+        given_inclusion: bool,
+        labels: tuple[str, ...] | pd.Index[Any],
+        inclusion: Floats,
+        threads: int | None = None,
+        built: _core.Distributions | None = None,
+    ) -> None:
+        super().__init__(partial(build, given_inclusion), threads, built, stored.encoder.columns)
+        vars(self).update(
+            {"names" if isinstance(labels, tuple) else "_index": labels},
+            inclusion=read_only(inclusion),
+            _family=stored.traits.name,
+            _build_given=None if given_inclusion else partial(build, True),
+        )
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(map(str, self._labels()))
+
+    @cached_property
+    def prob_positive(self) -> Floats:
+        return read_only(self.sf(0.0))
+
+    def to_frame(self, level: float = 0.95) -> pd.DataFrame:
+        """Inclusion, mean, SD, a credible interval and the probability of a positive sign."""
+        frame = super().to_frame(level).assign(prob_positive=self.prob_positive)
+        frame.insert(0, "inclusion", self.inclusion)
+        return frame.set_axis(self._labels())
+
+    def ratios(self, level: float = 0.95) -> pd.DataFrame:
+        """Odds, rate, mean or hazard ratios: exp of each mean, and of its interval.
+
+        The models that lack an effect count as a ratio of 1, so an improbable one's interval may be
+        1 to 1. The `given_` columns leave those models out.
+        """
+        if self._spans_offsets:
+            raise ValueError(
+                "X and reference differ in their offset, which is no part of a ratio of rates or "
+                "odds. Give them the same exposure."
+            )
+        table = {"inclusion": self.inclusion}
+        names = traits_named(self._family).require_ratio(), "lower", "upper"
+        table |= zip(names, _exponentiated(self, level), strict=True)
+        if self._build_given is not None:
+            given = Distributions(self._build_given, self._threads, columns=self._columns)
+            names = "given_ratio", "given_lower", "given_upper"
+            table |= zip(names, _exponentiated(given, level), strict=True)
+        return pd.DataFrame(table, index=self._labels())
+
+    def _labels(self) -> Any:
+        return list(self.names) if self._index is None else self._index
+
+
 def interval_ends(level: float) -> list[float]:
     if _options.number("level", level) > 1:
         raise ValueError(f"level must be a share such as 0.95, not {level!r}.")
@@ -212,6 +282,11 @@ def interval_ends(level: float) -> list[float]:
 def row_labels(X: Any) -> pd.Index[Any] | None:
     """A Series may be one row, whose labels are then those of columns."""
     return X.index if hasattr(type(X), "iloc") and X.ndim == 2 else None
+
+
+def _exponentiated(distributions: Distributions, level: float) -> Floats:
+    with np.errstate(over="ignore", under="ignore"):
+        return np.exp(np.vstack([distributions.mean, distributions.interval(level).T]))
 
 
 def _mixtures_of(*components: Floats) -> _core.Distributions:

@@ -5,6 +5,7 @@ does, so that is done here.
 """
 
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -14,8 +15,16 @@ from .._messages import printable
 
 type Row = tuple[str, ...]
 
+# pdfLaTeX has accented letters, but these only as symbols.
+_SYMBOLS = dict(zip("≤≥≠≈", ["leq", "geq", "neq", "approx"], strict=True)) | {
+    c: (str.title if c.isupper() else str.lower)(
+        unicodedata.name(c).split()[-1].replace("LAMDA", "LAMBDA")
+    )
+    for c in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+}
 _IN_LATEX = str.maketrans(
     {c: "\\" + c for c in "&%$#_{}"}
+    | {c: rf"\ensuremath{{\{symbol}}}" for c, symbol in _SYMBOLS.items()}
     # After the end of a row, these would be read as its options.
     | {c: f"{{{c}}}" for c in "[]*"}
     | {
@@ -46,7 +55,7 @@ class Table(NamedTuple):
 def latex(table: Table) -> str:
     notes = _latex_text(" ".join(table.notes))
     tabular = _laid_out(table, "latex_raw", _latex_text, _latex_figure)
-    return f"{tabular}\n\\par{{\\footnotesize {notes}\\par}}\n"
+    return f"{tabular}\n\\par\\smallskip\\noindent{{\\footnotesize {notes}\\par}}\n"
 
 
 def markdown(table: Table) -> str:
@@ -69,10 +78,12 @@ def _latex_text(text: str) -> str:
 
 
 def _latex_figure(cell: str) -> str:
+    if power := re.fullmatch(r"10\^(-?[\d.]+)", cell):
+        return f"$10^{{{power[1]}}}$"
     if not (number := _NUMBER.fullmatch(cell)):
         return _latex_text(cell)
-    power = rf" \times 10^{{{int(number[2])}}}" if number[2] else ""
-    return f"${number[1]}{power}$"
+    times = rf" \times 10^{{{int(number[2])}}}" if number[2] else ""
+    return f"${number[1]}{times}$"
 
 
 def _markdown_text(text: str) -> str:

@@ -13,8 +13,8 @@ from .._design import new_row_weights
 from .._strength import ratio_from_log, strength
 from .._types import Floats, Indices
 from .calls import require_memory
-from .distributions import Predictive, row_labels
-from .effects import Effects, contrast_rows, effects_at
+from .distributions import Effects, Predictive, row_labels
+from .effects import contrast_rows, effects_at
 from .frozen import Frozen, read_only
 from .glm import ClassPredictive, ResponsePredictive, Survival, new_row_offset
 from .inclusion import inclusion_bayes_factor, jointness, pair_cells

@@ -122,6 +122,11 @@ class Stored:
         return read_only(np.repeat(self["basis.term_of_column"], self.blocks))
 
     @cached_property
+    def term_of_predictor(self) -> Indices:
+        firsts = [columns.start for columns in self.encoder.predictor_columns()]
+        return read_only(np.take(self["basis.term_of_column"], np.array(firsts, np.intp)))
+
+    @cached_property
     def forced_factors(self) -> dict[str, range]:
         """The coefficients of each factor that is always in, and has several columns."""
         always, terms = set(self["always"].tolist()), self["basis.term_of_column"]

@@ -8,7 +8,8 @@ import numpy as np
 from .._family import FamilyTraits
 from .._messages import counted, listing
 from .._types import Floats
-from .effects import Effects, effects_at
+from .distributions import Effects
+from .effects import effects_at
 from .facts import model_facts, search_facts
 from .inclusion import by_inclusion, most_probable
 from .markup import Row, Table
@@ -24,7 +25,7 @@ _PLAIN_SIZES = (1e-4, 1e6)
 _SCREEN_DIGITS, _PAPER_DIGITS = 4, 3
 # On the screen, a number of under 0.1 loses a digit, to keep its column narrow.
 _SMALL = 0.1
-_FOLDED, _UNLIKE, _ABSENT = "+", "*", "."
+_UNLIKE, _ABSENT = "*", "."
 
 
 class _Lines:
@@ -52,7 +53,7 @@ class _Lines:
 
     def cells(self, write: Callable[..., str], *figures: Floats) -> list[str]:
         return [
-            _FOLDED if j in self._factors else _UNLIKE if j in self._stored.unlike else write(*own)
+            "" if j in self._factors else _UNLIKE if j in self._stored.unlike else write(*own)
             for j, *own in zip(self.positions, *figures, strict=True)
         ]
 
@@ -61,7 +62,7 @@ class _Lines:
             yield note + advice
         if self._factors:
             sizes = (f"{name!r} ({len(own):,} columns)" for name, own in self._factors.values())
-            yield f"{_FOLDED} A factor that is always in: {listing(sizes)}.{advice}"
+            yield f"Factors that are always in take one line: {listing(sizes)}.{advice}"
         yield from column_notes(self._stored, self.covered)
 
 
@@ -102,7 +103,7 @@ def summarise(stored: Stored, rows: int, models: int | None, sort: bool) -> Summ
 def _model_columns(stored: Stored, lines: _Lines, best: Models) -> dict[str, list[str]]:
     # The intercepts stand last, as a term that every model holds.
     terms = np.append(stored.term_of_column, [-1] * len(stored.intercepts))[lines.positions]
-    columns = {}
+    columns: dict[str, list[str]] = {}
     for which, coef in zip(best.which, best._tabulate(lines.positions).coef, strict=True):
         cells = zip(lines.cells(_for_screen, coef), np.append(which, True)[terms], strict=True)
         columns[f"Model {len(columns) + 1}"] = [text if held else _ABSENT for text, held in cells]
@@ -130,7 +131,7 @@ def _paper_table(stored: Stored, lines: _Lines, averaged: Effects) -> Table:
         "SD": lines.cells(_for_paper, averaged.sd),
         "Cond. mean": lines.cells(_for_paper, given.mean, given.sd),
         "Cond. SD": lines.cells(_for_paper, given.sd),
-        "P(positive)": lines.cells(_probability, given.prob_positive),
+        "P(>0)": lines.cells(_probability, given.prob_positive),
     }
     notes = (
         f"{headline(stored)}.",

@@ -25,6 +25,8 @@ _ALWAYS_DRAWN = 0.82
 _TITLE_WIDTH = 20
 # Of a ratio that is drawn. Past it, the margins of a log axis overflow.
 _LARGEST_LOG = 200
+# An interval is cut this far past all the estimates, or one that says nothing would hide the rest.
+_WIDEST_RATIO = 30
 
 
 def density_curves(distributions: Distributions) -> tuple[Floats, Floats]:
@@ -129,27 +131,35 @@ def forest(
     styles = ("Averaged", BLUE, "o", -0.17), ("Given inclusion", VERMILLION, "s", 0.17)
     entries = {}
     for effects, ends, (label, colour, marker, shift) in zip(both, intervals, styles, strict=True):
-        ax.hlines(at + shift, *scaled(ends), colour)
+        lower, upper = scaled(ends)
+        ax.hlines(at + shift, lower, upper, colour)
         (entries[label],) = ax.plot(scaled(effects.mean), at + shift, marker, color=colour, ms=4)
     _canvas.label_rows(ax, "Inclusion probability", both[0].inclusion)
     if ratios:
-        _use_ratio_axis(ax)
+        notes += _use_ratio_axis(ax, scaled(both[1].mean))
     what = what.replace("_", " ")
     _canvas.label_x(ax, f"{what[0].upper()}{what[1:]}, with its {100 * level:g}% interval", notes)
     _canvas.legend(ax, entries)
     return ax
 
 
-def _use_ratio_axis(ax: Axes) -> None:
-    """Plain numbers, as many as have room."""
+def _use_ratio_axis(ax: Axes, ratios: Floats) -> list[str]:
+    """Plain numbers, as many as have room. It returns a note of any interval that it cuts."""
     ax.set_xscale("log")
+    least = np.nanmin(ratios, initial=1) / _WIDEST_RATIO
+    most = np.nanmax(ratios, initial=1) * _WIDEST_RATIO
+    low, high = ax.dataLim.intervalx
+    is_cut = low < least or high > most
+    if is_cut:
+        ax.set_xlim(max(ax.get_xlim()[0], least), min(ax.get_xlim()[1], most))
     decades = np.ptp(np.log10(ax.get_xlim()))
     if decades < 1:
         ax.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 2.5, 5, 10]))
-    elif decades < 3:
-        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    else:
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 3 else (1,), numticks=8))
     ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_minor_locator(NullLocator())
+    return ["Some intervals run off the plot."] if is_cut else []
 
 
 def _panels_across(count: int) -> int:

@@ -131,7 +131,7 @@ def _reliability(predictive: Predictive, y: Any, ax: Axes | None) -> Axes:
         # This refuses whatever is no outcome of the family.
         predictive.log_score(outcomes)
     ax = _canvas.axes(ax, 4.8, 4.8)
-    ideal = ax.axline((0, 0), slope=1, linestyle="--", color=GREY, linewidth=1)
+    ideal = ax.axline((outcomes.mean(),) * 2, slope=1, linestyle="--", color=GREY, linewidth=1)
     entries = {}
     means = predictive.mean.reshape(outcomes.shape)
     for j, (name, mean, outcome) in enumerate(zip(names, means.T, outcomes.T, strict=True)):

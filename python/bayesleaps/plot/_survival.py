@@ -11,6 +11,8 @@ from . import _canvas
 from ._canvas import PALETTE
 
 _DASHES = ("-", "--", ":")
+# Up to so many given times are marked, since the lines between them are only a guide.
+_MOST_MARKED = 20
 
 
 def survival(
@@ -47,16 +49,16 @@ def survival(
             own[:, 0],
             linestyle=_DASHES[j // len(PALETTE)],
             drawstyle="steps-post" if curves._are_event_times else "default",
-            marker="D" if len(times) == 1 else "",
+            marker="" if curves._are_event_times or len(times) > _MOST_MARKED else "o",
             **style,
         )
         if level is not None:
-            step = "post" if curves._are_event_times else None
+            style["step"] = "post" if curves._are_event_times else None
             width = 8 if len(times) == 1 else 0
-            ax.fill_between(times, *own.T[1:], step=step, alpha=0.2, linewidth=width, **style)
+            ax.fill_between(times, own[:, 1], own[:, 2], alpha=0.2, linewidth=width, **style)
     band = "" if level is None else f", with its {100 * level:g}% interval"
     ax.set(ylim=(0, 1.02), ylabel=f"Probability of survival{band}")
-    ax.margins(x=0)
+    ax.margins(x=0 if curves._are_event_times else 0.03)
     _canvas.label_x(ax, "Time", notes)
     _canvas.legend(ax, entries, min(len(entries), 4 if max(map(len, names)) < 12 else 2))
     return ax

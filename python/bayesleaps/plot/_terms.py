@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from .._design.arrays import as_floats
-from .._messages import counted
-from .._positions import by_name
+from .._messages import counted, quoted
+from .._positions import by_name, is_named
 from .._posterior import Posterior
 from .._posterior.stored import SET_CORRELATION, SET_LEVEL
 from .._sensitivity import Sensitivity
+from .._types import Floats, Indices
 from . import _canvas
 from ._canvas import BLUE, GREY, MARKERS, PALE, PALETTE, SKY, VERMILLION
 from ._rows import Rows, term_rows
@@ -65,8 +67,8 @@ def manhattan(
     """Inclusion along any number of terms. Each credible set has a colour, and its lead a name.
 
     Args:
-        positions: A number for each term, such as its place on a chromosome. By default they are
-            in the order of the data. Terms that are always in are not drawn, and need none.
+        positions: A number for each term, such as its place on a chromosome: in order, or by
+            name in a mapping or a Series. Terms that are always in are not drawn, and need none.
 
     The other arguments are those of `credible_sets`.
     """
@@ -74,15 +76,7 @@ def manhattan(
     terms = np.delete(np.arange(len(post.terms)), post._stored["always"])
     along = np.arange(len(post.terms), dtype=np.float64)
     if positions is not None:
-        given = as_floats(positions, "positions")
-        if given.shape not in (along.shape, terms.shape):
-            raise ValueError(
-                f"positions has shape {given.shape}. Give a number for each of the {len(terms):,} "
-                "optional terms."
-            )
-        along[terms] = given[terms] if given.shape == along.shape else given
-        if not np.isfinite(along).all():
-            raise ValueError("positions has missing or infinite values.")
+        along[terms] = _positions_of(post, terms, positions)
     sets = post.credible_sets(level, min_correlation)
     ax = _canvas.axes(ax, 8, 3.6)
     dots: dict[str, Any] = {"linestyle": "", "clip_on": False}
@@ -100,22 +94,41 @@ def manhattan(
     names = _canvas.short_names([own.terms[0] for own in sets[:_MOST_NAMED]], 20)
     for j, own in enumerate(sets):
         members = [place[term] for term in own.terms]
-        style = dots | {
+        style: dict[str, Any] = dots | {
             "color": _canvas.colour(j),
             "marker": MARKERS[j // len(PALETTE) % len(MARKERS)],
         }
         (marks,) = ax.plot(along[members], post.inclusion[members], ms=6, **style)
         if j < len(names):
             entries[names[j] + (f" and {len(members) - 1:,} more" if members[1:] else "")] = marks
-    notes = [f"In colour: {counted(len(sets), 'credible set')}, at a level of {level:g}."]
+    notes = [f"Larger marks: {counted(len(sets), 'credible set')}, at a level of {level:g}."]
     if len(sets) > len(names):
         notes.append(f"The first {len(names)} are named.")
     ax.set(ylim=(0, 1.03), ylabel="Inclusion probability")
     label = "Terms, in the order of the data" if positions is None else "Position"
+    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=positions is None))
     _canvas.label_x(ax, label, [" ".join(notes), *_canvas.caveats(post)])
     if entries:
         _canvas.legend(ax, entries, min(len(entries), 4))
     return ax
+
+
+def _positions_of(post: Posterior, terms: Indices, positions: Any) -> Floats:
+    if is_named(positions):
+        named = {str(name).strip(): value for name, value in positions.items()}
+        if absent := [post.terms[term] for term in terms if post.terms[term] not in named]:
+            raise ValueError(f"positions is by name, and lacks {quoted(absent)}.")
+        positions = [named[post.terms[term]] for term in terms]
+    given = as_floats(positions, "positions")
+    if given.shape not in ((len(post.terms),), terms.shape):
+        raise ValueError(
+            f"positions has shape {given.shape}. Give a number for each of the {len(terms):,} "
+            "optional terms."
+        )
+    given = given if given.shape == terms.shape else given[terms]
+    if not np.isfinite(given).all():
+        raise ValueError("positions has missing or infinite values.")
+    return given
 
 
 def chains(post: Posterior, terms: Any = None, *, top: int = 30, ax: Axes | None = None) -> Axes:

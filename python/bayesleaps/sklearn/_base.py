@@ -12,11 +12,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from .. import _options
-from .._data_options import completed
 from .._design.arrays import is_table
 from .._design.rows import check_indexes
 from .._design.tables import read_table
-from .._design.terms import resolve_terms
 from .._fit import average, occam_window
 from .._posterior import Posterior
 from .._types import Mask
@@ -123,10 +121,7 @@ class BMAEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         else:
             own = {name: getattr(self, name) for name in _WINDOW_OPTIONS}
             posterior = occam_window(X, y, **own, **options)
-        features = posterior._stored.encoder.inputs
-        terms = resolve_terms(features, completed({"groups": self.groups}))
-        self._term_of_feature = terms.term_of_predictor
-        self.inclusion_ = posterior.inclusion[self._term_of_feature]
+        self.inclusion_ = posterior.inclusion[posterior._stored.term_of_predictor]
         self.coef_ = posterior.coef
         self.intercept_ = posterior.intercept
         self.posterior_ = posterior
@@ -147,7 +142,7 @@ class BMAEstimator(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             return self.inclusion_ >= threshold
         stored = self.posterior_._stored
         leaders = [terms[0] for terms, prob in stored.shared_sets if prob >= threshold]
-        leads = np.isin(self._term_of_feature, stored.term_positions(leaders))
+        leads = np.isin(stored.term_of_predictor, stored.term_positions(leaders))
         return (self.inclusion_ >= threshold) | leads
 
     def _checked_threshold(self) -> float:
