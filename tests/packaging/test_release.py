@@ -75,7 +75,9 @@ def build_with_zig(system, target, **settings):
     """CMake takes each tool as one program, and Zig has them as subcommands."""
     tools = ROOT / "build" / f"{target}-tools"
     tools.mkdir(parents=True, exist_ok=True)
-    commands = {"CXX_COMPILER": f"c++ -target {target}", "AR": "ar", "RANLIB": "ranlib"}
+    # Zig turns that sanitizer on in files that are not optimised, but does not link it.
+    compiler = f"c++ -target {target} -fno-sanitize=undefined"
+    commands = {"CXX_COMPILER": compiler, "AR": "ar", "RANLIB": "ranlib"}
     for name, command in commands.items():
         tool = settings[f"CMAKE_{name}"] = tools / command.split()[0]
         tool.write_text(f'#!/bin/sh\nexec "{sys.executable}" -m ziglang {command} "$@"\n')

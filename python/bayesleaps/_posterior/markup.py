@@ -41,6 +41,11 @@ _IN_LATEX = str.maketrans(
 _IN_MARKDOWN = str.maketrans(
     {c: "\\" + c for c in "\\`*_[]|$~"} | {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 )
+# Seven columns then fit the text of an article.
+_LATEX_FRAME = r"""{\footnotesize\setlength{\tabcolsep}{4pt}\noindent
+%s
+\par\smallskip\noindent %s\par}
+"""
 _NUMBER = re.compile(r"(-?[\d.]+)(?:e([+-]\d+))?")
 
 
@@ -53,9 +58,10 @@ class Table(NamedTuple):
 
 
 def latex(table: Table) -> str:
-    notes = _latex_text(" ".join(table.notes))
+    # An opening quote is another character.
+    notes = re.sub(r"(?<![^ (])'", "`", _latex_text(" ".join(table.notes)))
     tabular = _laid_out(table, "latex_raw", _latex_text, _latex_figure)
-    return f"{tabular}\n\\par\\smallskip\\noindent{{\\footnotesize {notes}\\par}}\n"
+    return _LATEX_FRAME % (tabular, notes)
 
 
 def markdown(table: Table) -> str:
@@ -82,7 +88,7 @@ def _latex_figure(cell: str) -> str:
         return f"$10^{{{power[1]}}}$"
     if not (number := _NUMBER.fullmatch(cell)):
         return _latex_text(cell)
-    times = rf" \times 10^{{{int(number[2])}}}" if number[2] else ""
+    times = rf"{{\times}}10^{{{int(number[2])}}}" if number[2] else ""
     return f"${number[1]}{times}$"
 
 

@@ -124,7 +124,8 @@ class Stored:
     @cached_property
     def term_of_predictor(self) -> Indices:
         firsts = [columns.start for columns in self.encoder.predictor_columns()]
-        return read_only(np.take(self["basis.term_of_column"], np.array(firsts, np.intp)))
+        terms: Indices = self["basis.term_of_column"][firsts]
+        return read_only(terms)
 
     @cached_property
     def forced_factors(self) -> dict[str, range]:
