@@ -91,11 +91,6 @@ RowMatrix SemidefiniteRoot::inverse() const {
   return out;
 }
 
-RowMatrix SemidefiniteRoot::whole_inverse() const {
-  const RowMatrix root = inverse();
-  return product(root, root.transpose());
-}
-
 RowMatrix SemidefiniteRoot::null_space() const {
   const auto size = static_cast<int>(rows.cols());
   const Indices rest = without(index_range(0, size), pivots);

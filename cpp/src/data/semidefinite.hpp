@@ -13,8 +13,6 @@ struct SemidefiniteRoot {
   [[nodiscard]] int rank() const { return length(pivots); }
   // T, with a row for each of the matrix's and a column for each pivot: T' matrix T = I.
   [[nodiscard]] RowMatrix inverse() const;
-  // T T', which is the inverse of a matrix of full rank.
-  [[nodiscard]] RowMatrix whole_inverse() const;
   // Orthonormal rows that the matrix takes to 0.
   [[nodiscard]] RowMatrix null_space() const;
 

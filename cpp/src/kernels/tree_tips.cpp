@@ -10,9 +10,9 @@
 namespace bayesleaps::kernels::BAYESLEAPS_ISA {
 namespace {
 
-// Rows of singles up to this width get loops of a length known at compile time. Each width takes
-// about a second to compile.
-constexpr int kMostUnrolled = kLanes < 4 ? 40 : 80;
+// Rows up to this size get loops of a length known at compile time. Each takes about a second to
+// compile, and narrow vectors make them longest.
+constexpr std::size_t kMostUnrolledBytes = kLanes < 4 ? 160 : 320;
 // A pivot that is not this multiple of its move has lost too much to prune well.
 constexpr double kLeastPivotOverMove = 4;
 // Keeps a gain of 0 positive, so that an undecided column has the highest priority.
@@ -304,13 +304,14 @@ class Tips {
   Matrix inverse_{};
 };
 
-template <int Width = kPadding>
-bool search_in_singles(const Node& node, Arena arena, TipSearch& search) {
-  if constexpr (Width > kMostUnrolled) {
-    return Tips<float, 0>(node, search).run(node, arena);
+template <class Real, int Width = kPadding>
+bool search_at_width(const Node& node, Arena arena, TipSearch& search) {
+  if constexpr (Width * sizeof(Real) > kMostUnrolledBytes) {
+    return Tips<Real, 0>(node, search).run(node, arena);
   } else {
-    return node.frame->width == Width ? Tips<float, Width>(node, search).run(node, arena)
-                                      : search_in_singles<Width + kPadding>(node, arena, search);
+    return node.frame->width == Width
+               ? Tips<Real, Width>(node, search).run(node, arena)
+               : search_at_width<Real, Width + kPadding>(node, arena, search);
   }
 }
 
@@ -327,12 +328,12 @@ void round_base(const LazyMatrix& from, const Frame& frame, SingleMatrix& to) {
 bool search_tips(const Node& node, bool in_singles, Arena arena, TipSearch& search) {
   // Its slack can take all of the RSS of a perfect fit.
   if (!(node.forward.rss > kLeastSquare)) return false;
-  if (!in_singles) return Tips<double, 0>(node, search).run(node, arena);
+  if (!in_singles) return search_at_width<double>(node, arena, search);
   if (Frame& frame = *node.frame; frame.single_gram.base == nullptr) {
     round_base(frame.gram, frame, frame.single_gram);
     round_base(frame.inverse, frame, frame.single_inverse);
   }
-  return search_in_singles(node, arena, search);
+  return search_at_width<float>(node, arena, search);
 }
 
 }  // namespace bayesleaps::kernels::BAYESLEAPS_ISA

@@ -1,6 +1,7 @@
 #include "linear/local/light_factor.hpp"
 
-#include "data/semidefinite.hpp"
+#include <utility>
+
 #include "kernels/product.hpp"
 #include "kernels/weights.hpp"
 #include "linear/branch_factor.hpp"
@@ -22,6 +23,18 @@ constexpr double kMostWearWhenNew = 0.25;
 constexpr int kBand = 2 * kernels::kPadding;
 // A rebuild runs on the kernels, and so costs about as much as flipping this share of the columns.
 constexpr double kShareWorthRebuild = 0.125;
+
+// Of a definite matrix, which needs no pivoting. Eigen's LU is slow to compile.
+Eigen::MatrixXd inverse_of(Eigen::MatrixXd matrix) {
+  for (Eigen::Index j = 0; j < matrix.cols(); ++j) {
+    const double reciprocal = 1 / std::exchange(matrix(j, j), 1);
+    matrix.col(j) *= reciprocal;
+    for (Eigen::Index other = 0; other < matrix.cols(); ++other) {
+      if (other != j) matrix.col(other) -= std::exchange(matrix(j, other), 0) * matrix.col(j);
+    }
+  }
+  return matrix;
+}
 
 }  // namespace
 
@@ -267,8 +280,7 @@ void LightFactor::flip(int term) {
     return block;
   };
   const bool enters = is_in()[first] == 0;
-  Eigen::MatrixXd after_exit;
-  if (!enters) after_exit = SemidefiniteRoot(-block_from_rows(), 0).whole_inverse();
+  const Eigen::MatrixXd after_exit = enters ? Eigen::MatrixXd() : inverse_of(-block_from_rows());
   for (int column = first; column < first + span; ++column) {
     if (width() > kMostNarrowColumns) monitor_.throw_if_cancelled();
     flip_column(column);
